@@ -34,10 +34,18 @@ def _cache_root() -> Path | None:
 
 
 @cache
-def _fingerprint(package: Path) -> str:
-    """Numba misses edits to a kernel that is called from another file, so the folder is named for its package."""
-    sources = [file.read_bytes() for file in sorted(package.glob("*.py"))]
-    return hashlib.sha256(b"".join([Path(__file__).read_bytes(), *sources])).hexdigest()[:16]
+def _fingerprint(layer: Path) -> str:
+    """Numba misses edits to a kernel that is called from another file, so the cache is named for all that it can call.
+
+    That is the kernel's own layer, with its subfolders, and this one.
+    """
+    files = [file for folder in (Path(__file__).parent, layer) for file in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def _layer_of(function: Callable[..., Any]) -> Path:
+    """The folder directly under `riata` that holds the function, however deep."""
+    return Path(function.__code__.co_filename).parents[max(0, function.__module__.count(".") - 2)]
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -49,7 +57,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     if root is not None and not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         settings = vars(numba.config)
         usual = settings["CACHE_DIR"]
-        settings["CACHE_DIR"] = str(root / _fingerprint(Path(function.__code__.co_filename).parent))
+        settings["CACHE_DIR"] = str(root / _fingerprint(_layer_of(function)))
         try:
             compiled.enable_caching()
         finally:
