@@ -66,11 +66,11 @@ def only_reading(folder):
 
 
 def source_in(folder):
-    from riata.study.batches import source_of
-    from riata.tables.stream import prepare_stream
+    from riata.study.batches import encoder_of, source_of
+    from riata.tables.streaming.stream import prepare_stream
 
     stream = prepare_stream(folder, "y")
-    return source_of(stream, stream.encoder("dummies"), None)
+    return source_of(stream, encoder_of(stream, "dummies"), None)
 
 
 def against_dask_glm(folder):
@@ -134,7 +134,7 @@ def main():
             return
 
         from riata.study.single import fit_files
-        from riata.tables.stream import prepare_stream
+        from riata.tables.streaming.stream import prepare_stream
 
         fit_files(smallest, "y")
         for millions, folder in tables.items():

@@ -15,7 +15,7 @@ from sklearn.base import clone
 import riata
 from riata.blocks import Batch, Partition, Source, running
 from riata.errors import InputError
-from riata.models import forest_sources
+from riata.models.forest import streaming as forest_sources
 
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
 

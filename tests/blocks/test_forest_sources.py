@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from riata import InputError, RandomForestClassifier, RandomForestRegressor
-from riata.models import forest_sources
+from riata.models.forest import streaming as forest_sources
 
 
 @pytest.fixture

@@ -13,9 +13,10 @@ from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 import riata
 from riata import InputError, cv_path, fit_path
 from riata.blocks import Batch, running
-from riata.models import source_folds, source_problem
+from riata.models import source_folds
 from riata.models.census import moments_of
-from riata.threads import limited_threads, thread_count
+from riata.models.linear import source_problem
+from riata.runtime.threads import limited_threads, thread_count
 
 FAMILIES = ["gaussian", "binomial", "multinomial", "poisson"]
 WEIGHTS = np.random.default_rng(1).integers(0, 4, 600) / 2
@@ -208,7 +209,7 @@ def test_a_source_needs_no_dask():
     script = """
 import sys, numpy as np, riata
 from riata.blocks import Batch, Partition, Source, running
-from riata.threads import limited_threads, thread_count
+from riata.runtime.threads import limited_threads, thread_count
 riata.Ridge().fit(Source([Partition(lambda: [Batch(np.eye(3), np.arange(3.0))])]))
 assert "dask" not in sys.modules
 """

@@ -6,7 +6,7 @@ import pytest
 
 from riata.blocks.running import Task, run_tasks
 from riata.errors import InputError
-from riata.threads import limited_threads
+from riata.runtime.threads import limited_threads
 
 
 def fail(number, _):

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import riata
 from riata.cli.app import app
 from riata.study import batches, holding_out, large_diagnosis, single
-from riata.tables import cutting, folders, pieces, size
+from riata.tables.streaming import cutting, folders, pieces, size
 
 ROWS = 900
 NUMBERS = ["a", "b", "c", "d"]

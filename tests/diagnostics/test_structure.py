@@ -14,7 +14,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from riata import InputError, diagnose
 from riata.diagnostics import diagnose_moments, structure
-from riata.linear.moments import Moments
+from riata.linear.design.moments import Moments
 
 pytestmark = pytest.mark.filterwarnings("error")
 

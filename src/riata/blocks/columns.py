@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from riata.linear.arrays import Floats, Mask
-from riata.linear.scattered import Scattered
+from riata.linear.design.column_views import ColumnViews
 
 
 def columns_of(X: Any) -> list[Floats]:
-    return list(X.vectors if isinstance(X, Scattered) else np.asfortranarray(X, float).T)
+    return list(X.vectors if isinstance(X, ColumnViews) else np.asfortranarray(X, float).T)
 
 
-def side_by_side(columns: list[Floats]) -> Scattered:
-    return Scattered(columns, lambda: np.array(columns).T)
+def side_by_side(columns: list[Floats]) -> ColumnViews:
+    return ColumnViews(columns, lambda: np.array(columns).T)
 
 
 def with_gaps(columns: list[Floats]) -> list[int]:
@@ -35,6 +35,6 @@ def filled(X: Any, means: Floats, gapped: Iterable[int] | None = None) -> Any:
 
 
 def rows_of(X: Any, kept: Mask) -> Any:
-    if not isinstance(X, Scattered):
+    if not isinstance(X, ColumnViews):
         return X[kept]
-    return Scattered([column[kept] for column in X.vectors], partial(X.__getitem__, kept))
+    return ColumnViews([column[kept] for column in X.vectors], partial(X.__getitem__, kept))

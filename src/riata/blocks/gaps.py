@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from riata.blocks.columns import columns_of, side_by_side, with_gaps
-from riata.compiled import kernel
 from riata.linear.arrays import Floats, Indices
-from riata.linear.design import design_of
-from riata.linear.moments import Cells, Moments
+from riata.linear.design.base import design_of
+from riata.linear.design.moments import Cells, Moments
+from riata.runtime.compiling import kernel
 
 
 @kernel

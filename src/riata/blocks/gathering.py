@@ -13,9 +13,9 @@ from riata.blocks.rows import NO_TRAINING_ROWS, weights_in_fold
 from riata.blocks.source import Batch
 from riata.errors import InputError
 from riata.linear.arrays import Floats, Indices
-from riata.linear.design import design_of
-from riata.linear.moments import Cells, Moments
-from riata.threads import lazy
+from riata.linear.design.base import design_of
+from riata.linear.design.moments import Cells, Moments
+from riata.runtime.threads import lazy
 
 _GLANCE = 64  # rows
 

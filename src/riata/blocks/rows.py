@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from riata.blocks.columns import filled
-from riata.blocks.convoy import shared_reduce
 from riata.blocks.running import Merge
+from riata.blocks.shared_passes import shared_reduce
 from riata.blocks.source import Batch, Source
 from riata.errors import InputError
 from riata.linear.arrays import Floats
-from riata.linear.rows import Block
+from riata.linear.design.rows import Block
 
 NO_TRAINING_ROWS = "In one split every training row has weight zero."
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.threads import limited_threads, one_blas_thread, parallel_map, thread_count
+from riata.runtime.threads import limited_threads, one_blas_thread, parallel_map, thread_count
 
 Merge = Callable[[Any, Any], Any]
 Progress = Callable[[int, int], None]

@@ -15,7 +15,7 @@ from riata.blocks.running import Merge, Progress, Task, merge_present, run_tasks
 from riata.errors import InputError
 
 if TYPE_CHECKING:  # predicting from a linear model needs no Numba
-    from riata.linear.moments import Moments
+    from riata.linear.design.moments import Moments
 
 
 class Batch(NamedTuple):

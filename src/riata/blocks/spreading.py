@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from riata.blocks.running import Task, current_client, run_tasks
-from riata.threads import parallel_map
+from riata.runtime.threads import parallel_map
 
 
 def spread(

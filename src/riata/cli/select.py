@@ -71,7 +71,7 @@ def select(
         from riata.study.output import check_folder
         from riata.study.selection import read_methods, select_columns
         from riata.tables import prepare, read_table
-        from riata.tables.size import check_fits_in_memory
+        from riata.tables.streaming.size import check_fits_in_memory
 
         methods = read_methods(method)
         out = out / "selection" if (out / "model.riata").exists() else out  # never in place of a study

@@ -94,7 +94,7 @@ class Terminal:
 
         @cache
         def listen() -> None:
-            from riata.compiled import on_compile
+            from riata.runtime.compiling import on_compile
 
             listeners.enter_context(on_compile(compiling))
 

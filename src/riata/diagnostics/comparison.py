@@ -10,7 +10,7 @@ from riata.diagnostics.components import STEPS_TO_DOUBLE, Components
 from riata.diagnostics.result import SWING, Comparison, Diagnosis
 from riata.diagnostics.terms import Encoded, Terms, filled
 from riata.evaluation.splits import Fold
-from riata.threads import parallel_map
+from riata.runtime.threads import parallel_map
 
 MOST_RESAMPLES, FEWEST_RESAMPLES = 500, 50
 RESAMPLING_WORK = 3e10  # operations, within those limits

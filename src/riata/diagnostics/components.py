@@ -14,7 +14,7 @@ from scipy import sparse
 
 from riata.diagnostics.correlation import UnitColumns
 from riata.diagnostics.factor import Factor, dense
-from riata.threads import parallel_map
+from riata.runtime.threads import parallel_map
 
 STEPS_TO_DOUBLE = 3  # of the grid of alphas
 BLOCK = 4096

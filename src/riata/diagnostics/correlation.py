@@ -14,7 +14,7 @@ from scipy.spatial.distance import squareform
 from riata.diagnostics.factor import EPSILON, dense, varies
 from riata.diagnostics.result import TWIN_CORRELATION
 from riata.diagnostics.terms import filled
-from riata.threads import parallel_map
+from riata.runtime.threads import parallel_map
 
 TILE = 512
 

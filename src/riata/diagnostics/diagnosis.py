@@ -19,8 +19,8 @@ from riata.diagnostics.terms import FEWEST_ROWS, Encoded, Terms, encode, filled,
 from riata.errors import InputError
 from riata.evaluation.splits import Fold, Splitter, copied_rows, merge_groups
 from riata.language import Message
+from riata.runtime.threads import one_blas_thread
 from riata.tables.target import find_target
-from riata.threads import one_blas_thread
 
 LARGEST_RESAMPLED = 1500  # the side of the largest system that is solved for every resample
 MOST_LOADINGS = 50_000_000

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from riata.diagnostics.terms import TEXT_PRECISION
-from riata.threads import lazy, parallel_map
+from riata.runtime.threads import lazy, parallel_map
 
 EPSILON = float(np.finfo(float).eps)
 

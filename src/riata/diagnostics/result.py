@@ -15,7 +15,7 @@ import pandas as pd
 
 from riata.diagnostics.terms import Terms
 from riata.language import Message
-from riata.threads import lazy
+from riata.runtime.threads import lazy
 
 HIGH_VIF = 10.0  # the other columns explain 90% of a column's variance
 MODERATE_VIF = 5.0

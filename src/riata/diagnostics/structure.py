@@ -17,7 +17,7 @@ from riata.diagnostics.result import Cluster, Details, Diagnosis
 from riata.diagnostics.terms import Terms
 from riata.errors import InputError
 from riata.language import Message
-from riata.threads import one_blas_thread
+from riata.runtime.threads import one_blas_thread
 
 LARGEST_FACTOR = 4000  # the side of the largest matrix that is factorised
 LARGEST_CORRELATION = 500

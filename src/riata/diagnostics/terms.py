@@ -11,10 +11,10 @@ from scipy import sparse
 
 from riata.errors import InputError
 from riata.language import Message, tr
-from riata.tables import Encoding, limits
-from riata.tables.encoding import MISSING_LEVEL
+from riata.runtime.threads import lazy
+from riata.tables import limits
 from riata.tables.names import some
-from riata.threads import lazy
+from riata.terms.encoding import MISSING_LEVEL, Encoding
 
 FEWEST_ROWS = 3
 TEXT_PRECISION = 1e-14  # numbers that have been through a file often keep only 15 digits

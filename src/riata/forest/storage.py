@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from riata.errors import InputError
-from riata.forest.binning import MAX_LEVELS, MISSING, Bins
+from riata.forest.coding.binning import MAX_LEVELS, MISSING, Bins
 from riata.forest.trees import MAX_COLUMNS, MAX_NODES, Forest, Trees, pack, unpack
 from riata.language import Message
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riata.forest.binning import MISSING, Bins
-from riata.forest.machine import at, inlined
+from riata.forest.coding.binning import MISSING, Bins
+from riata.forest.intrinsics import at, inlined
 
 MISSING_LEFT = 1 << 16
 COLUMN_SHIFT = 17

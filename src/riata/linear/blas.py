@@ -10,9 +10,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address
 
-from riata.compiled import inner, intrinsic, kernel, leaf
 from riata.linear.arrays import Floats
-from riata.threads import blas_architectures
+from riata.runtime.compiling import inner, intrinsic, kernel, leaf
+from riata.runtime.threads import blas_architectures
 
 # A routine is linked by name: its address, compiled in, would not be valid in the next process.
 for _library, _names in {"blas": ("dgemm", "dgemv", "dsyrk", "dtrsm", "dtrsv"), "lapack": ("dpotrf",)}.items():

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from riata.blocks.from_dask import is_source
 from riata.linear.arrays import Floats
 from riata.models import inputs
-from riata.models.problem import as_offsets
+from riata.models.linear.preparing import as_offsets
 
 Class = TypeVar("Class", bound=type)
 

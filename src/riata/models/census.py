@@ -14,9 +14,9 @@ from riata.blocks.source import BadRows, Batch, Source
 from riata.errors import InputError
 from riata.language import Message
 from riata.linear.arrays import Floats
-from riata.linear.moments import Moments
+from riata.linear.design.moments import Moments
 from riata.models import inputs
-from riata.models.problem import check_offsets
+from riata.models.linear.preparing import check_offsets
 
 _MOST_PRODUCTS = 1e8  # over all folds
 

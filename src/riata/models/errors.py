@@ -10,8 +10,8 @@ import numpy as np
 from riata.errors import InputError
 from riata.language import Message, tr
 from riata.linear.arrays import Floats
-from riata.linear.settings import Settings
-from riata.linear.solution import Solution
+from riata.linear.path.settings import Settings
+from riata.linear.path.solution import Solution
 
 
 class SeparationError(InputError):

@@ -12,7 +12,7 @@ from riata.blocks.rows import NO_TRAINING_ROWS
 from riata.errors import InputError
 from riata.language import Message, tr
 from riata.linear.arrays import Floats, Indices
-from riata.linear.validation import Split
+from riata.linear.path.validation import Split
 from riata.models.inputs import check_length
 
 

@@ -16,9 +16,9 @@ from scipy import sparse
 from riata.errors import InputError
 from riata.language import Message
 from riata.linear.arrays import Floats
-from riata.linear.predicting import times
-from riata.linear.scattered import Scattered
-from riata.linear.settings import NotFinite
+from riata.linear.design.column_views import ColumnViews
+from riata.linear.design.predicting import times
+from riata.linear.path.settings import NotFinite
 
 _LARGEST = np.float64(1e150)  # a plain float would be cast to X's precision
 _LONG = 20_000  # rows, at which copying a column takes longer than asking a frame for it
@@ -41,13 +41,13 @@ def names_or_numbers(names: Sequence[str] | None, count: int) -> Sequence[str]:
 
 def as_matrix_in_place(X: Any, least_rows: int = 2) -> Any:
     """As `as_matrix`, but the columns of a long frame stay where they are."""
-    if isinstance(X, Scattered):
+    if isinstance(X, ColumnViews):
         return X
     if hasattr(X, "columns") and hasattr(X, "to_numpy") and X.shape[0] >= _LONG and _lies_apart(X):
         vectors = [np.asarray(X.iloc[:, j] if hasattr(X, "iloc") else X[:, j]) for j in range(X.shape[1])]
         numbers = all(vector.ndim == 1 and vector.dtype.kind in "biuf" for vector in vectors)
         if numbers and any(vector.dtype == float for vector in vectors):
-            return Scattered(vectors, partial(as_matrix, X))
+            return ColumnViews(vectors, partial(as_matrix, X))
     return as_matrix(X, least_rows)
 
 

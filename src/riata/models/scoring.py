@@ -14,7 +14,7 @@ from riata.blocks.from_dask import is_source
 from riata.blocks.lazy import predict_batch
 from riata.blocks.source import Batch
 from riata.errors import InputError
-from riata.models.source_problem import open_source
+from riata.models.linear.source_problem import open_source
 
 
 class ScoresSources:

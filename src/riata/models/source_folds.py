@@ -13,7 +13,7 @@ from scipy import sparse
 
 from riata.blocks.source import Batch, Source
 from riata.errors import InputError
-from riata.linear.validation import Split
+from riata.linear.path.validation import Split
 from riata.models.census import Checks
 from riata.models.folds import check_count, splits_of
 

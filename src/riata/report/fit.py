@@ -15,10 +15,10 @@ from riata.plots.rankings import plot_bars
 from riata.report import numbers
 from riata.report.names import metric_meaning, metric_name, model_meaning, model_name, term_name
 from riata.report.page import Page
-from riata.tables import Target
+from riata.tables import TargetColumn
 
 if TYPE_CHECKING:
-    from riata.models.results import CVPath
+    from riata.models.linear.results import CVPath
 
 MOST_BARS = 20
 
@@ -46,7 +46,7 @@ class FitReport:
     """By term: `sources` is its column; `strength` its largest standardised coefficient, or its importance."""
 
     source: str
-    target: Target
+    target: TargetColumn
     family: str
     model: str
     rows: int

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from riata.language import Message, current_language, tr
-from riata.tables.encoding import MISSING_LEVEL
+from riata.terms.encoding import MISSING_LEVEL
 
 if TYPE_CHECKING:
     from riata.selection.methods import Method

@@ -20,7 +20,7 @@ from riata.plots.saving import has_fonts_for, inline_svg, save_png, to_svg
 from riata.report import numbers
 from riata.report.names import paragraph
 from riata.report.spreadsheet import write_csv
-from riata.threads import parallel_map
+from riata.runtime.threads import parallel_map
 
 _NO_FONT = Message(
     "Some figures are saved only as SVG, because the computer that made them has no font for some of their characters. "

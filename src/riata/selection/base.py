@@ -16,9 +16,9 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
 from riata.models.base import check_columns, estimator
+from riata.runtime.threads import lazy
 from riata.selection.columns import as_table, is_numeric, remember_columns, take_columns
 from riata.selection.problem import Problem, forced_mask
-from riata.threads import lazy
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,9 +16,9 @@ from riata.evaluation.intervals import Difference, Estimate, Spread
 from riata.evaluation.metrics import metrics
 from riata.evaluation.scoring import Choice, Scorer
 from riata.evaluation.splits import Fold
+from riata.runtime.threads import parallel_map
 from riata.selection.base import Selector
 from riata.selection.problem import Problem
-from riata.threads import parallel_map
 
 MAJORITY, ALL, BASELINE = "majority", "all", "baseline"
 MOST_TWINS_ASKED = 500

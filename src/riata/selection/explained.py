@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riata.compiled import kernel
 from riata.diagnostics.factor import dense, varies
-from riata.linear.dense import in_spans, total
-from riata.linear.design import design_of
+from riata.linear.design.base import design_of
+from riata.linear.design.dense import in_spans, total
 from riata.models.inputs import not_finite
+from riata.runtime.compiling import kernel
 
 Sums = tuple[np.ndarray, ...]
 _CELL_WORK = 8  # multiply-adds in the time that one cell takes

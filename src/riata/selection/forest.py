@@ -10,10 +10,10 @@ from scipy.stats import binom
 from riata.diagnostics.factor import dense
 from riata.language import tr
 from riata.models.base import estimator
-from riata.models.forests import RandomForestClassifier, RandomForestRegressor
+from riata.models.forest.estimators import RandomForestClassifier, RandomForestRegressor
 from riata.selection.base import Choice, Selector, check_count, check_share
 from riata.selection.problem import Problem
-from riata.tables import Encoder
+from riata.terms.encoder import Encoder
 
 # The original drops a column's shadow with it. The bar then sinks as noise is rejected, and the luckiest noise passes.
 FEWEST_SHADOWS = 50

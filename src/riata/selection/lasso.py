@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from riata.language import tr
 from riata.models.base import estimator
 from riata.models.inputs import as_alphas, check_choice
-from riata.models.results import Path
+from riata.models.linear.results import Path
+from riata.runtime.threads import lazy
 from riata.selection.base import Choice, Selector, check_count, check_share
 from riata.selection.net import Net, exit_alphas
 from riata.selection.problem import Problem, Terms
-from riata.threads import lazy
 
 
 @dataclass(frozen=True)

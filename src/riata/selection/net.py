@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from riata.linear.design import design_of
-from riata.models.increments import Seen
-from riata.models.paths import cv_path, fit_path, lars_path, path_and_rows, path_of
-from riata.models.problem import Options
-from riata.models.results import CVPath, Path
-from riata.models.source_problem import SourceProblem
+from riata.linear.design.base import design_of
+from riata.models.linear.increments import Seen
+from riata.models.linear.paths import cv_path, fit_path, lars_path, path_and_rows, path_of
+from riata.models.linear.preparing import Options
+from riata.models.linear.results import CVPath, Path
+from riata.models.linear.source_problem import SourceProblem
 from riata.selection.problem import Problem
 
 NARROW = 250  # terms whose whole least-squares path costs little more than one fit

@@ -26,7 +26,7 @@ from riata.selection.columns import (
     remember_columns,
     take_columns,
 )
-from riata.tables import Encoder
+from riata.terms.encoder import Encoder
 
 
 @estimator()

@@ -18,9 +18,9 @@ from riata.errors import InputError
 from riata.evaluation.splits import Fold, Splitter
 from riata.language import Message
 from riata.models.inputs import check_choice
+from riata.runtime.threads import lazy
 from riata.selection.columns import categorical_mask, has_missing, take_columns
-from riata.tables import Encoder
-from riata.threads import lazy
+from riata.terms.encoder import Encoder
 
 MOST_CLASS_CODES = 20
 MOST_REPEATED_CELLS = 10_000_000

@@ -10,6 +10,7 @@ from scipy import sparse, stats
 from scipy.special import chdtrc, fdtrc, fdtri
 
 from riata.diagnostics.correlation import UnitColumns
+from riata.runtime.threads import lazy, one_blas_thread, parallel_map
 from riata.selection.columns import column_blocks
 from riata.selection.explained import squared_correlations
 from riata.selection.information import (
@@ -20,7 +21,6 @@ from riata.selection.information import (
     information_of_table,
 )
 from riata.selection.problem import Problem
-from riata.threads import lazy, one_blas_thread, parallel_map
 
 LARGEST_F = 1e12  # a perfect fit leaves only rounding, which should not rank it
 

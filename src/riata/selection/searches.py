@@ -13,9 +13,9 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from riata.diagnostics.factor import dense
 from riata.evaluation.splits import Fold
-from riata.linear.moments import Moments
+from riata.linear.design.moments import Moments
+from riata.runtime.threads import parallel_map
 from riata.selection.problem import Problem
-from riata.threads import parallel_map
 
 # Keeps copied columns and the levels of a category solvable, as a share of each term's variance.
 LEAST_RIDGE = 1e-8

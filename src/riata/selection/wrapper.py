@@ -13,8 +13,8 @@ from riata.evaluation.splits import Fold
 from riata.language import tr
 from riata.models import base
 from riata.models.inputs import check_choice
-from riata.models.nets import LogisticNet
-from riata.models.ridge import Ridge
+from riata.models.linear.elastic_net import LogisticNet
+from riata.models.linear.ridge import Ridge
 from riata.selection.base import Choice, Selector, check_count
 from riata.selection.problem import Problem
 from riata.selection.scores import f_test

@@ -26,8 +26,8 @@ from riata.study.output import not_ours, writing_file
 from riata.study.progress import Progress, no_progress
 from riata.tables import ReadOptions
 from riata.tables.names import some
-from riata.tables.pieces import Piece
-from riata.tables.stream import Reader, open_like
+from riata.tables.streaming.pieces import Piece
+from riata.tables.streaming.stream import Reader, open_like
 
 MOST_NOTES = 20
 LONGEST_HEADER = 100_000

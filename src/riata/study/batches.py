@@ -14,10 +14,11 @@ import pandas as pd
 from riata.blocks import Batch, Partition, Source
 from riata.blocks.columns import rows_of, side_by_side
 from riata.blocks.running import Progress, Task, run_tasks
-from riata.linear.scattered import Scattered
-from riata.tables import Column, Encoding
-from riata.tables.pieces import BATCH_CELLS, Piece
-from riata.tables.stream import Reader, Stream
+from riata.linear.design.column_views import ColumnViews
+from riata.tables import Column
+from riata.tables.streaming.pieces import BATCH_CELLS, Piece
+from riata.tables.streaming.stream import Reader, Stream
+from riata.terms.encoding import Encoding
 
 # So few cells are read once and held.
 SMALL_CELLS = 10_000_000
@@ -25,6 +26,16 @@ SMALL_CELLS = 10_000_000
 
 class Miscounted(Exception):
     """A piece has fewer rows than it seemed to: some are blank, or have no target."""
+
+
+def encoder_of(stream: Stream, kind: str) -> Encoding:
+    """With the levels of all rows. Its means are NaN, so that missing cells stay so until a fold fills them."""
+    levels = {
+        index: Encoding(kind).fit(stream.survey.values(column.name).to_frame()).levels_[0]
+        for index, column in enumerate(stream.reader.schema.columns)
+        if column.kind == "category"
+    }
+    return Encoding.of_levels(kind, stream.features, levels)
 
 
 def source_of(
@@ -73,7 +84,7 @@ def _numbers(reader: Reader, piece: Piece) -> Iterator[Batch]:
     """Arrow's own columns, unless some rows have no target."""
     for matrix in reader.matrices(piece):
         if np.isfinite(y := matrix.vectors[-1]).all():
-            yield Batch(Scattered(matrix.vectors[:-1], partial(matrix.__getitem__, np.s_[:, :-1])), y)
+            yield Batch(ColumnViews(matrix.vectors[:-1], partial(matrix.__getitem__, np.s_[:, :-1])), y)
         else:
             rows = matrix[~np.isnan(y)]
             yield Batch(rows[:, :-1], rows[:, -1])
@@ -95,7 +106,7 @@ def slices(frame: pd.DataFrame, terms: int) -> Iterator[pd.DataFrame]:
     return (frame.iloc[start : start + size] for start in range(0, len(frame), size))
 
 
-def encoded(frame: pd.DataFrame, encoder: Encoding) -> Scattered:
+def encoded(frame: pd.DataFrame, encoder: Encoding) -> ColumnViews:
     """The frame's leading columns, with missing numbers as NaN."""
     return side_by_side(encoder.vectors(frame.iloc[:, : encoder.n_features_in_]))
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, logit
 
-from riata.models.results import CVPath
+from riata.models.linear.results import CVPath
 from riata.report.results import Axis, Equation, Nomogram, Term, Trace
 from riata.study.fitting import Fit, Training, strongest
 from riata.study.predictors import Linear
-from riata.tables.encoding import MISSING_LEVEL
+from riata.terms.encoding import MISSING_LEVEL
 
 MOST_AXES = 20
 MOST_LINES = 200

@@ -11,19 +11,19 @@ import pandas as pd
 from riata.errors import InputError
 from riata.language import Message
 from riata.models.errors import SeparationError
-from riata.models.forests import RandomForestClassifier, RandomForestRegressor
-from riata.models.nets import LogisticNet
-from riata.models.paths import cv_path, fit_path
-from riata.models.results import CVPath
-from riata.models.ridge import LinearRegression
+from riata.models.forest.estimators import RandomForestClassifier, RandomForestRegressor
+from riata.models.linear.elastic_net import LogisticNet
+from riata.models.linear.paths import cv_path, fit_path
+from riata.models.linear.results import CVPath
+from riata.models.linear.ridge import LinearRegression
+from riata.runtime.threads import lazy
 from riata.selection.methods import make_selector
 from riata.selection.pipeline import accepted
 from riata.study.candidates import BASELINE, L1_RATIOS, Candidates
 from riata.study.plan import Split
 from riata.study.predictors import Forest, Linear, Predictor
 from riata.study.problem import Problem
-from riata.tables import Encoding
-from riata.threads import lazy
+from riata.terms.encoding import Encoding
 
 ALPHAS = 50
 # Keeps the forests of a long table within memory.

@@ -10,11 +10,11 @@ from riata.diagnostics import Diagnosis, near_twins
 from riata.evaluation.intervals import Spread
 from riata.evaluation.metrics import row_losses
 from riata.report.results import Importance, Ranked
+from riata.runtime.threads import parallel_map
 from riata.study.fitting import Fit
 from riata.study.plan import Plan, Split
 from riata.study.problem import Problem
 from riata.study.validation import Validation
-from riata.threads import parallel_map
 
 SHOWN = 30
 # Each fold shuffles only the clusters that its own model leans on most; the rest count as 0 there.

@@ -18,13 +18,14 @@ from riata.diagnostics.terms import missing_note, too_small
 from riata.errors import InputError
 from riata.language import Message, tr
 from riata.report.diagnosis import TableDiagnosis
-from riata.study.batches import SMALL_CELLS, encoded, slices
+from riata.study.batches import SMALL_CELLS, encoded, encoder_of, slices
 from riata.study.diagnosis import diagnose_table
 from riata.study.progress import Progress
-from riata.tables import Column, Encoding, ReadOptions, read_table
-from riata.tables.pieces import Piece
-from riata.tables.size import cells_in
-from riata.tables.stream import Reader, prepare_stream
+from riata.tables import Column, ReadOptions, read_table
+from riata.tables.streaming.pieces import Piece
+from riata.tables.streaming.size import cells_in
+from riata.tables.streaming.stream import Reader, prepare_stream
+from riata.terms.encoding import Encoding
 
 if TYPE_CHECKING:  # it brings Numba, which a table that is read whole does not need
     from riata.blocks.gaps import Gapped
@@ -66,7 +67,7 @@ def diagnose_files(
         return diagnose_table(table, target, **choices, group=group, seed=seed)
 
     stream = prepare_stream(path, target, options, **choices, reserve=group, progress=reading)
-    encoder, reader, goal = stream.encoder("dummies"), stream.reader, stream.target
+    encoder, reader, goal = encoder_of(stream, "dummies"), stream.reader, stream.target
     terms, rows = len(encoder.sources_), stream.files.rows
     if group is not None:
         reader = replace(reader, columns=[*reader.columns, Column(stream.survey.table.find(group), "text")])

@@ -10,14 +10,14 @@ import numpy as np
 
 from riata.blocks import Batch, Source
 from riata.blocks.columns import filled
-from riata.linear.moments import Moments
-from riata.models.paths import cv_path, fit_path, search
-from riata.models.problem import Options
-from riata.models.results import CVPath, Path
-from riata.models.source_problem import prepare_source
+from riata.linear.design.moments import Moments
+from riata.models.linear.paths import cv_path, fit_path, search
+from riata.models.linear.preparing import Options
+from riata.models.linear.results import CVPath, Path
+from riata.models.linear.source_problem import prepare_source
+from riata.runtime.threads import one_blas_thread
 from riata.study.batches import gathered, is_small
 from riata.study.predictors import Forest, Linear, Predictor
-from riata.threads import one_blas_thread
 
 FOLDS = 10
 # With more terms, the products of all pairs would take more memory than the rows.
@@ -147,7 +147,7 @@ def _filled_and_scaled(means: np.ndarray, scale: float, batch: Batch) -> Batch:
 
 
 def _forest(source: Source, recipe: Recipe) -> Learned:
-    from riata.models.forests import RandomForestClassifier, RandomForestRegressor
+    from riata.models.forest.estimators import RandomForestClassifier, RandomForestRegressor
 
     rows = source.rows or 0
     forest = (RandomForestClassifier if recipe.classes else RandomForestRegressor)(

@@ -20,8 +20,9 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.study.output import to_json, writing_file
 from riata.study.predictors import Predictor, restore
-from riata.tables import Dataset, Encoding, ReadOptions, Schema, Table, Target, read_like
+from riata.tables import Dataset, ReadOptions, Schema, Table, TargetColumn, read_like
 from riata.tables.names import some
+from riata.terms.encoding import Encoding
 
 FORMAT = 1
 DESCRIPTION = "model.json"
@@ -38,7 +39,7 @@ class Model:
     """
 
     name: str
-    target: Target
+    target: TargetColumn
     schema: Schema
     encoder: Encoding
     predictor: Predictor
@@ -163,7 +164,7 @@ def _read(archive: ZipFile, file: Path) -> Model:
             )
         )
     classes = tuple(description["classes"])
-    target = Target(str(description["target"]), description["task"], classes)
+    target = TargetColumn(str(description["target"]), description["task"], classes)
     schema, encoder = Schema.from_dict(description["schema"]), Encoding.from_dict(description["encoder"])
     kinds = {column.name: column.kind for column in schema.columns}
     if (

@@ -46,7 +46,7 @@ class Forest:
         return Forest(estimator.forest_, hasattr(estimator, "classes_"), estimator.to_arrays)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        from riata.forest.predicting import predict
+        from riata.forest.predicting.averaging import predict
 
         outputs, count = predict(self.trees, matrix), self.trees.size
         if not self.has_classes:
@@ -63,7 +63,7 @@ Predictor = Linear | Forest
 def restore(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray], terms: int, classes: int) -> Predictor:
     """The inverse of `describe`. Raises KeyError, TypeError or ValueError unless it fits these terms and classes."""
     if description["kind"] == "forest":
-        from riata.models.forest_arrays import read_forest
+        from riata.models.forest.arrays import read_forest
 
         trees, votes = read_forest(arrays, classes > 0), float(description["even_votes"])
         labelled = np.array_equal(arrays.get("classes", []), np.arange(classes)) and not arrays.get("hard_voting")

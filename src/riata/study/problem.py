@@ -11,7 +11,8 @@ import pandas as pd
 from riata.errors import InputError
 from riata.evaluation.splits import Splitter, copied_rows, merge_groups
 from riata.language import Message
-from riata.tables import Dataset, Encoding
+from riata.tables import Dataset
+from riata.terms.encoding import Encoding
 
 FEWEST_ROWS = 10
 

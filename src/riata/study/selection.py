@@ -14,9 +14,9 @@ import pandas as pd
 
 import riata
 from riata.language import tr
-from riata.models.forests import RandomForestClassifier, RandomForestRegressor
-from riata.models.nets import LogisticNetCV
-from riata.models.ridge import RidgeCV
+from riata.models.forest.estimators import RandomForestClassifier, RandomForestRegressor
+from riata.models.linear.elastic_net import LogisticNetCV
+from riata.models.linear.ridge import RidgeCV
 from riata.report.selection import REDUCED_FILE, SelectionReport, save_selection_page
 from riata.report.spreadsheet import write_csv
 from riata.selection import METHODS, make_selector, method_name
@@ -29,7 +29,8 @@ from riata.study.problem import Jobs, without_weightless
 from riata.study.problem import Problem as StudyProblem
 from riata.study.progress import Progress, no_progress
 from riata.study.subjects import with_subjects
-from riata.tables import Dataset, Encoder, Role
+from riata.tables import Dataset, Role
+from riata.terms.encoder import Encoder
 
 DEFAULT_METHODS = ("lasso", "elastic_net", "stability", "forest", "forward", "filter", "mrmr")
 DESIGN = ("model", "folds", "repeats", "seed", "group", "time", "weight", "keep")

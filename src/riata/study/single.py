@@ -16,7 +16,7 @@ from riata.errors import InputError
 from riata.language import Message, tr
 from riata.report.fit import FitReport, fit_page
 from riata.report.page import Page
-from riata.study.batches import Miscounted, count_rows, held, is_small, source_of
+from riata.study.batches import Miscounted, count_rows, encoder_of, held, is_small, source_of
 from riata.study.holding_out import NESTED_ROWS, score
 from riata.study.learning import FOLDS, WIDE_TERMS, Learned, Recipe, learn
 from riata.study.model import Model
@@ -25,12 +25,13 @@ from riata.study.plan import FEWEST_GROUPS, too_rare
 from riata.study.predictors import Linear
 from riata.study.progress import Progress, no_progress
 from riata.study.subjects import FEWEST_NAMED
-from riata.tables import Encoding, ReadOptions, Role
+from riata.tables import ReadOptions, Role
 from riata.tables.dataset import no_predictors, no_target_note
-from riata.tables.stream import Stream, prepare_stream
-from riata.tables.survey import DIGEST_ROWS
+from riata.tables.formats.typed import as_label
+from riata.tables.streaming.stream import Stream, prepare_stream
+from riata.tables.streaming.survey import DIGEST_ROWS
 from riata.tables.table import Wanted
-from riata.tables.typed import as_label
+from riata.terms.encoding import Encoding
 
 L1_RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic_net": 0.5, "forest": None}
 FEWEST_ROWS = 10
@@ -123,7 +124,7 @@ def fit_files(
     name, notes, head = stream.target.name, list(stream.notes), stream.survey.table
     _check_classes(stream)
     group = _subjects(stream) if group is None else head.find(group)
-    encoder = stream.encoder("codes" if model == "forest" else "dummies")
+    encoder = encoder_of(stream, "codes" if model == "forest" else "dummies")
     if not len(encoder.sources_):
         raise no_predictors()
     family = {"binary": "binomial", "multiclass": "multinomial"}.get(stream.target.task, "gaussian")

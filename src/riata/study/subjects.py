@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from riata.study.problem import Jobs
-from riata.tables import Dataset, Encoding, Role
+from riata.tables import Dataset, Role
+from riata.terms.encoding import Encoding
 
 FEWEST_NAMED, FEWEST_UNNAMED = 5, 10
 # Rows to a value. Larger groups are as likely to be sites or kinds as subjects, and only earn a caution.

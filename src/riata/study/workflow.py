@@ -11,6 +11,7 @@ import numpy as np
 from riata.blocks.spreading import spread
 from riata.errors import InputError
 from riata.language import Message, current_language, speaking, tr
+from riata.runtime.threads import one_blas_thread
 from riata.study.audit import audit
 from riata.study.candidates import Candidates
 from riata.study.conclusions import conclude, state_design
@@ -23,10 +24,10 @@ from riata.study.progress import Progress, no_progress
 from riata.study.study import Study
 from riata.study.subjects import with_subjects
 from riata.study.validation import Mapper, validate
-from riata.tables import Encoding, ReadOptions, prepare, read_table
-from riata.tables.size import check_fits_in_memory
+from riata.tables import ReadOptions, prepare, read_table
+from riata.tables.streaming.size import check_fits_in_memory
 from riata.tables.table import Wanted
-from riata.threads import one_blas_thread
+from riata.terms.encoding import Encoding
 
 
 def analyze(

@@ -8,38 +8,38 @@
 Reading has three steps: find the layout (`layout`), read the cells (`files`), and convert them (`convert`).
 """
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-import lazy_loader
-
-from riata.tables.columns import Column
 from riata.tables.dataset import Dataset, left_out_notes, prepare
-from riata.tables.encoding import Encoding
 from riata.tables.names import find_column
 from riata.tables.options import ReadOptions
 from riata.tables.roles import Role
 from riata.tables.schema import Schema, read_like
 from riata.tables.table import Table, read_table
-from riata.tables.target import Target
+from riata.tables.target import TargetColumn
+from riata.tables.values.columns import Column
 
-if TYPE_CHECKING:
-    from riata.tables.encoder import Encoder
-
-# Only `Encoder` needs scikit-learn, which takes longer to import than most tables take to read.
-__getattr__, _, _ = lazy_loader.attach(__name__, submod_attrs={"encoder": ["Encoder"]})
 __all__ = [
     "Column",
     "Dataset",
     "Encoder",
-    "Encoding",
     "ReadOptions",
     "Role",
     "Schema",
     "Table",
-    "Target",
+    "TargetColumn",
     "find_column",
     "left_out_notes",
     "prepare",
     "read_like",
     "read_table",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`Encoder` belongs to the layer above, and needs scikit-learn, which is slower to import than a table to read."""
+    if name == "Encoder":
+        from riata.terms.encoder import Encoder
+
+        return Encoder
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,13 +10,13 @@ import pandas as pd
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.columns import Column
 from riata.tables.names import some
 from riata.tables.options import ReadOptions, as_list
 from riata.tables.roles import Role
 from riata.tables.schema import Schema, read_like
 from riata.tables.table import Table, Wanted
-from riata.tables.target import Target, find_target
+from riata.tables.target import TargetColumn, find_target
+from riata.tables.values.columns import Column
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Dataset:
 
     X: pd.DataFrame
     y: np.ndarray
-    target: Target
+    target: TargetColumn
     table: Table
     rows: np.ndarray
     keep: list[str]

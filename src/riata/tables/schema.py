@@ -12,17 +12,17 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.linear.scattered import Scattered
-from riata.tables.cells import Cells
-from riata.tables.columns import Column
-from riata.tables.convert import Converter
-from riata.tables.files import read_cells
-from riata.tables.folders import naming
+from riata.linear.design.column_views import ColumnViews
+from riata.tables.formats.cells import Cells
+from riata.tables.formats.files import read_cells
 from riata.tables.names import Names, default_name, some
-from riata.tables.notes import conversion_notes
 from riata.tables.options import ReadOptions
 from riata.tables.roles import Role
+from riata.tables.streaming.folders import naming
 from riata.tables.table import Table, source_name
+from riata.tables.values.columns import Column
+from riata.tables.values.convert import Converter
+from riata.tables.values.notes import conversion_notes
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def table_like(
     )
 
 
-def matrix_like(cells: Cells, wanted: list[Column], schema: Schema, options: ReadOptions, path: Path) -> Scattered:
+def matrix_like(cells: Cells, wanted: list[Column], schema: Schema, options: ReadOptions, path: Path) -> ColumnViews:
     """The numbers and codes of `table_like` with settled conventions. Infinity is refused when they are stacked."""
     _rename(cells, wanted, schema)
     converter = Converter(cells, options)
@@ -128,7 +128,7 @@ def matrix_like(cells: Cells, wanted: list[Column], schema: Schema, options: Rea
                 raise InputError(converter.problems[faulty[0]])
         return values
 
-    return Scattered(checked(converter.vectors), partial(checked, converter.matrix))
+    return ColumnViews(checked(converter.vectors), partial(checked, converter.matrix))
 
 
 def _rename(cells: Cells, wanted: list[Column], schema: Schema) -> None:

@@ -15,15 +15,15 @@ import pandas as pd
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.cells import Cells
-from riata.tables.columns import Column, Kind
-from riata.tables.convert import Converter
-from riata.tables.files import read_cells
-from riata.tables.kinds import find_kind
+from riata.tables.formats.cells import Cells
+from riata.tables.formats.files import read_cells
 from riata.tables.names import Names, some
-from riata.tables.notes import conversion_notes
 from riata.tables.options import ReadOptions, as_list
 from riata.tables.roles import Role, are_pressures, is_prose, role_of_labels, role_of_numbers
+from riata.tables.values.columns import Column, Kind
+from riata.tables.values.convert import Converter
+from riata.tables.values.kinds import find_kind
+from riata.tables.values.notes import conversion_notes
 
 Wanted = Sequence[str | int] | str | int | None
 

@@ -12,9 +12,9 @@ import pandas as pd
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.labels import Levels, fold, number_label
 from riata.tables.names import some
-from riata.tables.numbers import read_number
+from riata.tables.values.labels import Levels, fold, number_label
+from riata.tables.values.numbers import read_number
 
 Task = Literal["binary", "multiclass", "regression"]
 TASKS = ("binary", "multiclass", "classification", "regression")
@@ -34,7 +34,7 @@ _CLASS_NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetColumn:
     """`classes` are the labels in the order of their codes; for a binary task, the negative and then the positive."""
 
     name: str
@@ -48,7 +48,7 @@ class Target:
 
 def find_target(
     values: pd.Series, task: str | None, positive: object, notes: list[Message]
-) -> tuple[Target, np.ndarray]:
+) -> tuple[TargetColumn, np.ndarray]:
     """The target, and its values as floats or as class codes. `values` has no missing cell."""
     name = str(values.name)
     if task not in (None, *TASKS):
@@ -85,7 +85,7 @@ def find_target(
                 )
             )
         _refuse_positive(positive, name)
-        return Target(name, "regression"), values.to_numpy()
+        return TargetColumn(name, "regression"), values.to_numpy()
 
     if len(distinct) > limits.CLASSES or (len(distinct) > 10 and 2 * len(distinct) > len(values)):
         raise InputError(
@@ -110,7 +110,7 @@ def find_target(
                 )
             )
         _refuse_positive(positive, name)
-        return Target(name, "multiclass", classes), codes
+        return TargetColumn(name, "multiclass", classes), codes
     index = _default_positive(classes, codes) if positive is None else Levels(classes).find(str(positive))
     if index is None:
         raise InputError(
@@ -121,7 +121,7 @@ def find_target(
                 names=some(classes),
             )
         )
-    return Target(name, "binary", (classes[1 - index], classes[index])), (codes == index).astype(np.intp)
+    return TargetColumn(name, "binary", (classes[1 - index], classes[index])), (codes == index).astype(np.intp)
 
 
 def _refuse_positive(positive: object, name: str) -> None:

@@ -1,0 +1,1 @@
+"""Columns as small ordered integers."""

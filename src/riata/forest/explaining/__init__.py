@@ -1,0 +1,1 @@
+"""What a fitted forest's predictions depend on."""

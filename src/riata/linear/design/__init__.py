@@ -1,0 +1,1 @@
+"""X as the solvers see it, however it is stored."""

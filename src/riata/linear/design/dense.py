@@ -1,0 +1,204 @@
+"""Dense X: which tiles go to which thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.blas import STRIPS_PAY
+from riata.linear.design import tiles
+from riata.linear.design.column_views import ColumnViews
+from riata.linear.design.moments import Cells, Spread
+from riata.linear.design.sparse_kernels import Lines, Scaled
+from riata.linear.families.base import Response
+from riata.runtime.threads import lazy, parallel_map
+
+Result = TypeVar("Result")
+_TASK_WORK = 1e7  # multiply-adds that are worth waking a thread for
+_LOAD_WORK = 24  # multiply-adds in the time that it takes to load a cell
+
+
+def spans(length: int, work: float, most: float = 16) -> list[tuple[int, int]]:
+    """Even parts of a range, by how many multiply-adds it takes. They do not depend on the number of threads."""
+    count = int(min(work / _TASK_WORK, max(2, most), 16, length / 16)) // 2 * 2
+    if count < 2:
+        return [(0, length)]
+    return list(pairwise([*(length * part // count // 8 * 8 for part in range(count)), length]))
+
+
+def in_spans(function: Callable[[int, int], Result], length: int, work: float, most: float = 16) -> list[Result]:
+    """Call function(start, stop) on each of the `spans`."""
+    if work < 2 * _TASK_WORK:
+        return [function(0, length)]
+    return parallel_map(lambda span: function(*span), spans(length, work, most))
+
+
+def total(parts: list[Floats]) -> Floats:
+    for part in parts[1:]:
+        parts[0] += part
+    return parts[0]
+
+
+def _as_read(values: Any, row_step: int, starts: Indices) -> tiles.Dense:
+    values = values.view()
+    values.flags.writeable = False
+    return tiles.Dense(values, row_step, starts, np.zeros(len(starts)), np.ones(len(starts)), STRIPS_PAY)
+
+
+@dataclass(frozen=True)
+class DenseDesign:
+    matrix: tiles.Dense
+    rows: int
+    original: Any = None  # X itself, if BLAS can read it as it is
+    owner: ColumnViews | None = None  # keeps alive the columns that lie beyond the end of the matrix's values
+
+    @staticmethod
+    def of(X: Any) -> DenseDesign:
+        if isinstance(X, ColumnViews):
+            addresses = np.array([vector.__array_interface__["data"][0] for vector in X.vectors])
+            if (addresses % 8).any():
+                return DenseDesign.of(np.asarray(X))
+            lowest, starts = X.vectors[addresses.argmin()], (addresses - addresses.min()) // 8
+            return DenseDesign(_as_read(lowest, 1, starts), len(X), None, X)
+        if min(X.strides) <= 0 or not X.flags.aligned or any(stride % X.itemsize for stride in X.strides):
+            X = X.copy()
+        (rows, columns), (row_step, column_step) = X.shape, (stride // X.itemsize for stride in X.strides)
+        extent = (rows - 1) * row_step + (columns - 1) * column_step + 1 if X.size else 0
+        values = X.ravel("K") if X.flags.forc else np.lib.stride_tricks.as_strided(X, (extent,), (X.itemsize,))
+        matrix = _as_read(values, row_step, np.arange(columns) * column_step)
+        return DenseDesign(matrix, rows, X if X.flags.forc and X.dtype == np.float64 else None)
+
+    @lazy
+    def columns(self) -> int:
+        return len(self.matrix.starts)
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.columns
+
+    @property
+    def dtype(self) -> Any:
+        return self.matrix.values.dtype
+
+    def standardized(self, center: Floats, factor: Floats) -> DenseDesign:
+        return DenseDesign(self.matrix._replace(center=center, factor=factor), self.rows, self.original, self.owner)
+
+    def select(self, columns: Indices) -> DenseDesign:
+        values, step, starts, center, factor, _ = self.matrix
+        matrix = tiles.Dense(values, step, starts[columns], center[columns], factor[columns], STRIPS_PAY)
+        chosen = DenseDesign(matrix, self.rows, None, self.owner)
+        strided = step > 1 and len(columns) > 0
+        if strided and (4 * len(columns) <= self.columns or chosen.size <= 1 << 16):
+            return DenseDesign.of(chosen.tile(0, self.rows)[:-1].T)
+        return chosen
+
+    def take(self, rows: Indices | slice) -> DenseDesign:
+        values, step, starts, center, factor, _ = self.matrix
+        if isinstance(rows, slice):
+            later = self.matrix._replace(starts=starts + rows.start * step)
+            return DenseDesign(later, rows.stop - rows.start, None, self.owner)
+        tiles.take(self.matrix, rows, taken := np.empty((self.columns, len(rows)), values.dtype))
+        return DenseDesign.of(taken.T).standardized(center, factor)
+
+    def tile(self, start: int, stop: int) -> Floats:
+        """These rows, transposed."""
+        tile = np.empty((self.columns + 1, stop - start))
+        tiles.load(self.matrix, 0, start, stop, tile)
+        return tile
+
+    def compressed(self) -> Scaled:
+        """Columns that are not contiguous are copied, in single precision if they are many."""
+        values, step, starts, center, factor, _ = self.matrix
+        if step > 1 and self.size:
+            copy = np.empty((self.columns, self.rows), np.float32 if self.size > 1 << 19 else float)
+            tiles.load(self.matrix, 0, 0, self.rows, copy)
+            return DenseDesign.of(copy.T).compressed()
+        lines = Lines.of(starts, starts + self.rows, np.empty(0, np.uint32), values)
+        return Scaled(lines, center, factor, np.zeros(self.columns))
+
+    def _work(self, fits: float) -> float:
+        return self.rows * (self.columns + 1) * (_LOAD_WORK + fits)
+
+    def multiply(self, points: Floats) -> Floats:
+        out = np.empty((len(points), self.rows))
+        in_spans(lambda a, b: tiles.multiply(self.matrix, points, a, b, out), self.rows, self._work(len(points)))
+        return out
+
+    def correlate(self, residuals: Floats) -> Floats:
+        out = np.zeros((len(residuals), self.columns + 1))
+        if not self._near_zero:
+            work = self._work(len(residuals))
+            in_spans(lambda a, b: tiles.correlate(self.matrix, residuals, a, b, out), self.columns + 1, work)
+            return out
+        out[:, -1] = residuals.sum(axis=1)
+
+        def part(first: int, last: int) -> None:
+            sums = residuals @ self.original[:, first:last]
+            tiles.standardize_sums(sums, self.matrix.center, self.matrix.factor, first, out)
+
+        in_spans(part, self.columns, self._work(len(residuals)) / 2)
+        return out
+
+    @lazy
+    def _near_zero(self) -> bool:
+        """Whether the means are small enough to be taken off afterwards, which spares copying tiles."""
+        return self.original is not None and np.abs(self.matrix.center * self.matrix.factor).max(initial=0) < 100
+
+    def evaluate(self, response: Response, points: Floats) -> tuple[Floats, Floats]:
+        def part(start: int, stop: int) -> tuple[Floats, Floats]:
+            losses, gradients = np.zeros(len(points) // response.outputs), np.zeros(points.shape)
+            tiles.evaluate(self.matrix, response, points, start, stop, losses, gradients)
+            return losses, gradients
+
+        parts = in_spans(part, self.rows, self._work(2 * len(points)))
+        return parts[0] if len(parts) == 1 else (total([p[0] for p in parts]), total([p[1] for p in parts]))
+
+    def cross(self, weights: Floats, other: DenseDesign) -> Floats:
+        roots, shape = np.sqrt(weights), (self.columns + 1, other.columns + 1)
+
+        def part(start: int, stop: int) -> Floats:
+            out = np.zeros(shape)
+            tiles.cross(self.matrix, other.matrix, other is self, roots, start, stop, out)
+            return out
+
+        return total(in_spans(part, self.rows, self._work(other.columns / 2), self.rows / max(shape) / 4))
+
+    def outer(self) -> Floats:
+        """The rows' inner products, without the column of ones."""
+
+        def part(first: int, last: int) -> Floats:
+            out = np.zeros((self.rows, self.rows))
+            tiles.outer(self.matrix, first, last, out)
+            return out
+
+        return total(in_spans(part, self.columns, self._work(self.rows / 2), self.columns / self.rows / 8))
+
+    def spread(self, weights: Floats) -> Spread:
+        row = int(np.argmax(weights))
+        pivot = self.tile(row, row + 1)[:-1, 0]
+        shifted, sums = self.matrix._replace(center=pivot), np.zeros((2, self.columns))
+        in_spans(lambda a, b: tiles.column_sums(shifted, weights, a, b, sums), self.columns, self._work(2))
+        weight = float(weights.sum())
+        shift = sums[0] / weight
+        return Spread(weight, pivot + shift, np.maximum(sums[1] - shift * sums[0], 0))
+
+    def moments(self, targets: Floats, weights: Floats, cells: Indices | None = None, count: int = 1) -> Cells:
+        width = self.columns + len(targets)
+        labels = np.zeros(self.rows, np.int64) if cells is None else cells
+
+        parts = spans(self.rows, self._work(width / 2), self.rows / (count * width * 64))
+        pivots, products = np.zeros((len(parts), count, width)), np.zeros((len(parts), count, width + 1, width + 1))
+
+        def fill(part: int) -> None:
+            tiles.cell_products(self.matrix, targets, weights, labels, parts[part], pivots[part], products[part])
+
+        parallel_map(fill, range(len(parts)))
+        pieces = Cells.from_products(pivots.reshape(-1, width), products.reshape(-1, width + 1, width + 1))
+        if count == 1 or len(parts) == 1:
+            return pieces
+        return pieces.regrouped(np.arange(len(pieces.weights)) % count, count)

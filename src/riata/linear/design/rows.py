@@ -1,0 +1,164 @@
+"""The rows of a problem, and the passes over them. A pass never knows whether they are in memory, on disk or remote."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.design.base import Design, design_of
+from riata.linear.design.moments import Moments, Spread
+from riata.linear.families import base as families
+from riata.linear.families.base import GAUSSIAN, Response
+
+Result = TypeVar("Result")
+
+
+class Rows(Protocol):
+    def map(self, function: Callable[[Block], Block]) -> Rows:
+        """The same rows with `function` applied to each block, now or when it is next read."""
+
+    def reduce(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        """One pass: apply `function` to each block and merge the results."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows in memory. A row that is held out stays in place with weight 0."""
+
+    design: Design
+    response: Response
+
+    @staticmethod
+    def of(
+        X: Any, y: Floats, weights: Floats, family: int = GAUSSIAN, outputs: int = 1, offsets: Floats | None = None
+    ) -> Block:
+        """`offsets` is outputs × rows."""
+        if offsets is not None and family == GAUSSIAN:
+            y, offsets = y - offsets[0], None
+        offsets = np.empty((outputs, 0)) if offsets is None else np.array(offsets, float, order="C")
+        return Block(design_of(X), Response(family, outputs, np.array(y, float), np.array(weights, float), offsets))
+
+    def map(self, function: Callable[[Block], Block]) -> Block:
+        return function(self)
+
+    def reduce(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
+        return function(self)
+
+    def reweighted(self, multipliers: Any) -> Block:
+        return Block(self.design, self.response._replace(weights=self.response.weights * multipliers))
+
+
+class Summary(NamedTuple):
+    columns: Spread
+    targets: Spread
+    present: int  # rows that have weight
+    whole_weights: bool
+    saturated_loss: float
+    has_offsets: bool
+    offset_sums: Floats
+
+    def merge(self, other: Summary) -> Summary:
+        columns, targets = self.columns.merge(other.columns), self.targets.merge(other.targets)
+        loss, offsets = self.saturated_loss + other.saturated_loss, self.has_offsets or other.has_offsets
+        whole = self.whole_weights and other.whole_weights
+        return Summary(
+            columns, targets, self.present + other.present, whole, loss, offsets, self.offset_sums + other.offset_sums
+        )
+
+    @property
+    def rows(self) -> float:
+        return self.targets.weight if self.whole_weights else self.present
+
+
+def _whole(weights: Floats) -> bool:
+    return bool((weights == np.floor(weights)).all())
+
+
+def count_rows(weights: Floats) -> float:
+    """Whole-number weights stand for repeated rows."""
+    return float(weights.sum() if _whole(weights) else np.count_nonzero(weights))
+
+
+def summarize(block: Block) -> Summary:
+    response, targets = block.response, families.targets(block.response)
+    spreads = block.design.spread(response.weights), design_of(targets.T).spread(response.weights)
+    counts = int(np.count_nonzero(response.weights)), _whole(response.weights)
+    return Summary(
+        *spreads, *counts, families.saturated_loss(response), response.offsets.size > 0, families.offset_sums(response)
+    )
+
+
+def moments(block: Block) -> Moments:
+    return block.design.moments(block.response.y[None], block.response.weights).pooled()
+
+
+def standardized(center: Floats, factor: Floats, level: float, weight: float, block: Block) -> Block:
+    """`level` is taken off y, and the weights become shares of `weight`."""
+    family, outputs, y, weights, offsets = block.response
+    response = Response(family, outputs, y - level if level else y, weights / weight, offsets)
+    return Block(block.design.standardized(center, factor), response)
+
+
+def selected(columns: Indices, block: Block) -> Block:
+    return block if len(columns) == block.design.columns else Block(block.design.select(columns), block.response)
+
+
+def evaluate(points: Floats, block: Block) -> tuple[Floats, Floats]:
+    return block.design.evaluate(block.response, points)
+
+
+def evaluate_all(columns: Indices, points: Floats, block: Block, part: Block | None = None) -> tuple[Floats, Floats]:
+    """The loss at points on some columns, of the block or a `part` of it, and its gradient for every column."""
+    predictors = selected(columns, part or block).design.multiply(points)
+    losses = np.zeros(len(points) // block.response.outputs)
+    families.respond(block.response, 0, block.design.rows, predictors, losses)
+    return losses, block.design.correlate(predictors)
+
+
+def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
+    """The loss's Hessian at one point (outputs × columns). Each output has its `members` and its intercept."""
+    own, shared = families.curvature_weights(block.response, block.design.multiply(point))
+    if len(members) == 1:
+        return block.design.cross(own[0], block.design)
+    designs = [selected(columns, block).design for columns in members]
+    edges = np.cumsum([0] + [len(columns) + 1 for columns in members])
+    spans = [slice(edges[k], edges[k + 1]) for k in range(len(members))]
+    out = np.empty((edges[-1], edges[-1]))
+    for k, design in enumerate(designs):
+        out[spans[k], spans[k]] = design.cross(own[k] * np.delete(shared, k, axis=0).sum(axis=0), design)
+        for other in range(k):
+            out[spans[k], spans[other]] = -design.cross(own[k] * shared[other], designs[other])
+            out[spans[other], spans[k]] = out[spans[k], spans[other]].T
+    return out
+
+
+def largest_change(step: Floats, block: Block) -> float:
+    """How far a step (outputs × columns) moves the log odds of any row."""
+    changes = block.design.multiply(step)[:, block.response.weights > 0]
+    return float((np.ptp(changes, axis=0) if len(step) > 1 else np.abs(changes)).max(initial=0))
+
+
+def predictors_of(design: Design, rows: Indices, points: Floats) -> Iterator[tuple[Indices, Floats]]:
+    """Some of the rows at a time, with their predictors."""
+    height = max(design.rows // 16, (1 << 17) // (len(points) + design.size // design.rows), 1)
+    for top in range(0, len(rows), height):
+        yield rows[top : top + height], design.take(rows[top : top + height]).multiply(points)
+
+
+def deviance(columns: Indices, center: Floats, points: Floats, block: Block) -> tuple[Floats, float]:
+    """The summed deviance of the rows that have weight, and their weight. `points` apply to X[:, columns] - center."""
+    family, outputs, y, weights, offsets = block.response
+    design = block.design.select(columns).standardized(center, np.ones(len(columns)))
+    losses = np.zeros(len(points) // outputs)
+    for rows, predictors in predictors_of(design, np.flatnonzero(weights), points):
+        response = Response(family, outputs, y[rows], weights[rows], offsets.take(rows, 1) if offsets.size else offsets)
+        families.respond(response, 0, len(rows), predictors, losses)
+    return 2 * (losses - families.saturated_loss(block.response)), float(weights.sum())
+
+
+def add_pairs(left: tuple[Any, Any], right: tuple[Any, Any]) -> tuple[Any, Any]:
+    return left[0] + right[0], left[1] + right[1]

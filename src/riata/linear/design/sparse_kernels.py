@@ -1,0 +1,225 @@
+"""Kernels for sparse X. Several vectors share one pass over the entries, side by side in a cache line."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from riata.linear.arrays import Floats, Indices
+from riata.runtime.compiling import intrinsic, kernel, leaf
+
+LANES = 8
+
+
+class Lines(NamedTuple):
+    """The rows of a CSR matrix, or the columns of a CSC one. Unsigned positions need no check for wrapping."""
+
+    starts: Indices
+    stops: Indices
+    positions: Any
+    values: Any
+
+    @staticmethod
+    def of(starts: Indices, stops: Indices, positions: Any, values: Any) -> Lines:
+        """Read-only views, so that the caller's arrays are safe and one compiled kernel serves all."""
+        positions, values = np.ascontiguousarray(positions).view(), np.ascontiguousarray(values).view()
+        positions.flags.writeable = values.flags.writeable = False
+        return Lines(starts, stops, positions, values)
+
+    @staticmethod
+    def empty(sizes: Indices, dtype: Any) -> Lines:
+        stops, size = np.cumsum(sizes), sizes.sum()
+        return Lines(stops - sizes, stops, np.empty(size, np.uint32), np.empty(size, dtype))
+
+    @property
+    def size(self) -> int:
+        return int((self.stops - self.starts).sum())
+
+    def some(self, lines: Indices | slice) -> Lines:
+        return Lines(self.starts[lines], self.stops[lines], self.positions, self.values)
+
+    def compacted(self) -> Lines:
+        _copy(self, copy := Lines.empty(self.stops - self.starts, self.values.dtype))
+        return Lines.of(*copy)
+
+
+class Scaled(NamedTuple):
+    """The columns (lines - centers) * factors - offsets. Dense lines have no positions, and sparse ones no centres."""
+
+    lines: Lines
+    centers: Floats
+    factors: Floats
+    offsets: Floats
+
+    def some(self, columns: Indices) -> Scaled:
+        return Scaled(self.lines.some(columns), self.centers[columns], self.factors[columns], self.offsets[columns])
+
+    def with_ones(self) -> Scaled:
+        """A column of ones is an empty one with an offset."""
+        lines = self.lines._replace(starts=np.append(self.lines.starts, 0), stops=np.append(self.lines.stops, 0))
+        return Scaled(lines, np.append(self.centers, 0.0), np.append(self.factors, 0.0), np.append(self.offsets, -1.0))
+
+
+@intrinsic
+def _add_lanes(_: Any, target: Any, row: Any, value: Any, source: Any, other: Any) -> Any:
+    """target[row] += value * source[other], as one vector operation. Numba vectorises only long loops."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+
+        def address(place: int) -> Any:
+            data = context.make_array(signature.args[place])(context, builder, arguments[place]).data
+            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[place + 1]])
+
+        factor = builder.insert_element(ir.Constant(vector, None), arguments[2], cgutils.int32_t(0))
+        factor = builder.shuffle_vector(factor, factor, ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None))
+        term = builder.fmul(factor, builder.load(address(3), align=8), flags=["contract"])
+        builder.store(builder.fadd(builder.load(address(0), align=8), term, flags=["contract"]), address(0), align=8)
+
+    return types.void(target, types.uint64, types.float64, source, types.uint64), generate
+
+
+@leaf(fastmath={"contract"}, forceinline=True)
+def line_product(positions: Any, values: Any, start: Any, stop: Any, vector: Floats) -> float:
+    """Four running sums by hand: left to reorder them, the compiler picks gather instructions, which are slower."""
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    a = b = c = d = 0.0
+    while start + three < stop:
+        a += values[start] * vector[positions[start]]
+        b += values[start + one] * vector[positions[start + one]]
+        c += values[start + two] * vector[positions[start + two]]
+        d += values[start + three] * vector[positions[start + three]]
+        start += four
+    for entry in range(start, stop):
+        a += values[entry] * vector[positions[entry]]
+    return (a + b) + (c + d)
+
+
+@kernel
+def gather(lines: Lines, vectors: Floats, first: int, last: int, out: Floats) -> None:
+    """out[first:last] = lines[first:last] @ vectors, for 1 or LANES vectors."""
+    starts, stops, positions, values = lines
+    flat = vectors.reshape(-1)
+    for line in range(first, last):
+        start, stop = np.uint64(starts[line]), np.uint64(stops[line])
+        if vectors.shape[1] == 1:
+            out[line, 0] = line_product(positions, values, start, stop, flat)
+        else:
+            for lane in range(LANES):
+                out[line, lane] = 0.0
+            for entry in range(start, stop):
+                _add_lanes(out, line, values[entry], vectors, positions[entry])
+
+
+@kernel
+def scatter(lines: Lines, factors: Floats, first: int, last: int, out: Floats) -> None:
+    """out += lines[first:last].T @ factors[first:last], for 1 or LANES vectors."""
+    starts, stops, positions, values = lines
+    for line in range(first, last):
+        entries = range(np.uint64(starts[line]), np.uint64(stops[line]))
+        if factors.shape[1] > 1:
+            for entry in entries:
+                _add_lanes(out, positions[entry], values[entry], factors, line)
+        elif factors[line, 0] != 0:
+            factor = factors[line, 0]
+            for entry in entries:
+                out[positions[entry], 0] += values[entry] * factor
+
+
+@kernel(fastmath={"contract"})
+def column_sums(lines: Lines, by_column: bool, weights: Floats, center: Floats, out: Floats) -> None:
+    """For each column, add the stored entries' weight, and their weighted sum and squares about `center`."""
+    starts, stops, positions, values = lines
+    for line in range(len(starts)):
+        entries = range(np.uint64(starts[line]), np.uint64(stops[line]))
+        if by_column:
+            mass = first = second = 0.0
+            for entry in entries:
+                weight, gap = weights[positions[entry]], values[entry] - center[line]
+                mass, first, second = mass + weight, first + weight * gap, second + weight * gap * gap
+            out[line, 0], out[line, 1], out[line, 2] = mass, first, second
+        else:
+            for entry in entries:
+                column = positions[entry]
+                gap = values[entry] - center[column]
+                out[column, 0] += weights[line]
+                out[column, 1] += weights[line] * gap
+                out[column, 2] += weights[line] * gap * gap
+
+
+@kernel
+def add_cross(left: Lines, right: Lines, weights: Floats, upper: bool, out: Floats, first: int, last: int) -> None:
+    """out[first:last] += left[first:last] @ diag(weights) @ right (Gustavson, 1978), or its `upper` triangle.
+
+    The entries of each line of `right` are in order.
+    """
+    starts, stops, positions, values = right
+    for line in range(first, last):
+        target, least = out[line], line if upper else 0
+        for entry in range(np.uint64(left.starts[line]), np.uint64(left.stops[line])):
+            shared = left.positions[entry]
+            factor = weights[shared] * left.values[entry]
+            start, other = starts[shared], stops[shared] - 1
+            while factor != 0 and other >= start and positions[np.uint64(other)] >= least:
+                target[positions[np.uint64(other)]] += factor * values[np.uint64(other)]
+                other -= 1
+
+
+@kernel
+def tally(lines: Lines, length: int) -> Indices:
+    """The number of entries at each position."""
+    counts = np.zeros(length, np.int64)
+    for line in range(len(lines.starts)):
+        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
+            counts[lines.positions[entry]] += 1
+    return counts
+
+
+@kernel
+def repeats(lines: Lines, last_seen: Any) -> bool:
+    """Whether a line has two entries at one position. `last_seen` starts at -1 for each position."""
+    repeated = False
+    for line in range(len(lines.starts)):
+        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
+            repeated |= last_seen[lines.positions[entry]] == line
+            last_seen[lines.positions[entry]] = line
+    return repeated
+
+
+@kernel
+def turn(lines: Lines, cursors: Indices, out: Lines) -> None:
+    """Deal each entry to the line of its position, which continues at its cursor. A negative one takes nothing."""
+    for line in range(len(lines.starts)):
+        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
+            cursor = cursors[lines.positions[entry]]
+            if cursor >= 0:
+                out.positions[np.uint64(cursor)], out.values[np.uint64(cursor)] = line, lines.values[entry]
+                cursors[lines.positions[entry]] = cursor + 1
+
+
+@kernel
+def _copy(lines: Lines, out: Lines) -> None:
+    for line in range(len(lines.starts)):
+        source, target = np.uint64(lines.starts[line]), np.uint64(out.starts[line])
+        for entry in range(np.uint64(lines.stops[line] - lines.starts[line])):
+            out.positions[target + entry] = lines.positions[source + entry]
+            out.values[target + entry] = lines.values[source + entry]
+
+
+@kernel
+def spell_out(lines: Lines, out: Floats) -> None:
+    for line in range(len(lines.starts)):
+        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
+            out[line, lines.positions[entry]] = lines.values[entry]
+
+
+@kernel
+def fits_single(values: Any) -> bool:
+    outside = 0
+    for value in values:
+        outside += (abs(value) > 1e30) | (0 < abs(value) < 1e-30)
+    return outside == 0

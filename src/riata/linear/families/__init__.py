@@ -1,0 +1,1 @@
+"""The losses. They see the linear predictor and the target, never X."""

@@ -1,0 +1,1 @@
+"""Following the solutions as the penalty falls."""

@@ -1,0 +1,94 @@
+"""Following a squared-error path from the moments alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.design.moments import Moments
+from riata.linear.path.settings import Scaling, Settings
+from riata.linear.path.solution import Stretch
+from riata.linear.penalties.elastic_net import Penalty, violations
+from riata.linear.solvers.quadratic import Quadratic, Trail
+from riata.runtime.compiling import kernel
+from riata.runtime.threads import lazy
+
+
+@kernel
+def _standardize(cross: Floats, weight: float, factor: Floats, gram: Floats, slopes: Floats) -> None:
+    columns = len(factor)
+    for j in range(columns):
+        scale = factor[j] / weight
+        for i in range(columns):
+            gram[j, i] = cross[j, i] * scale * factor[i]
+        gram[j, columns] = gram[columns, j] = 0.0
+        slopes[j] = -cross[j, columns] * scale
+    gram[columns, columns], slopes[columns] = 1.0, 0.0
+
+
+def standardized_products(moments: Moments, scaling: Scaling, centered: bool) -> tuple[Floats, Floats, float]:
+    """The Gram matrix, with the intercept last, and the gradient and the loss at zero."""
+    cross = moments.cross if centered else moments.about_zero()
+    gram, slopes = np.empty(cross.shape), np.empty(len(cross))
+    _standardize(cross, moments.weight, scaling.factor, gram, slopes)
+    return gram, slopes, cross[-1, -1] / moments.weight / 2
+
+
+class GramWalk:
+    separating = None  # squared error always has a finite optimum
+
+    def __init__(self, gram: Floats, slopes: Floats, null_loss: float, penalty: Penalty, settings: Settings) -> None:
+        self.gram, self.slopes, self.null_loss = gram, slopes, null_loss
+        self.penalty, self.settings = penalty, settings
+        self._start: Floats | None = None
+
+    @lazy
+    def null_gradient(self) -> Floats:
+        free = np.flatnonzero(self.penalty.l1 + self.penalty.l2 == 0)
+        if len(free) == 1:
+            return self.slopes
+        return self.slopes + self.unpenalized_fit(free, np.zeros(len(free)))[0] @ self.gram[free]
+
+    def jump(self, alpha: float, point: Floats) -> None:
+        self._start = point
+
+    def unpenalized_fit(self, variables: Indices, start: Floats) -> tuple[Floats, None]:
+        quadratic = Quadratic.of(self.gram.take(variables, axis=0).take(variables, axis=1), self.settings)
+        zero, penalty = np.zeros(len(variables)), self.penalty.restricted(variables)
+        return quadratic.follow(penalty, np.zeros(1), zero, self.slopes[variables], Trail.at(0, start))[0][0], None
+
+    def along(self, alphas: Floats) -> Iterator[Stretch]:
+        variables, settings = np.arange(len(self.slopes)), self.settings
+        if settings.l1_ratio == 0 and len(alphas) > 8 and settings.solver == "auto" and not settings.bounded:
+            stretch = self._by_spectrum(alphas)
+            if stretch.breaches.max() < 1e-7:
+                yield stretch
+                return
+        quadratic, point = Quadratic.of(self.gram, settings), self._start
+        # Small problems are solved in one call. Large ones come back, for Ctrl-C and to stop early.
+        count = max(2, int(3e7 / len(variables) ** 2))
+        for first in range(0, len(alphas), count):
+            gradient, loss = self.slopes, self.null_loss
+            if point is None:
+                point = np.zeros(len(variables))
+            else:
+                gradient = gradient + self.gram @ point
+                loss += float(point @ (gradient + self.slopes)) / 2
+            batch = alphas[first : first + count]
+            points, report = quadratic.follow(self.penalty, batch, point, gradient, Trail.at(np.inf, point))
+            yield Stretch(variables, points, loss + report[0] + report[1] / 2, report[2], report[3])
+            point = points[-1]
+
+    def _by_spectrum(self, alphas: Floats) -> Stretch:
+        """Ridge at every alpha from one eigendecomposition. The certificate shows whether that was accurate."""
+        used = np.flatnonzero((self.penalty.l2 > 0) & (self.penalty.upper > 0))
+        roots, points = self.penalty.l2[used] ** -0.5, np.zeros((len(alphas), len(self.slopes)))
+        values, vectors = np.linalg.eigh(self.gram[np.ix_(used, used)] * np.outer(roots, roots))
+        shrunk = (-roots * self.slopes[used]) @ vectors / np.maximum(values + alphas[:, None], 1e-14)
+        points[:, used] = shrunk @ vectors.T * roots
+        gradients = points @ self.gram + self.slopes
+        losses = self.null_loss + np.einsum("ij,ij->i", points, gradients + self.slopes) / 2
+        breaches = violations(self.penalty, alphas, points, gradients)
+        return Stretch(np.arange(len(self.slopes)), points, losses, breaches, np.ones(len(alphas)))

@@ -1,0 +1,178 @@
+"""The driver: it standardises a sample, picks a way along the path, and gives solutions in the original units."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.design import rows as passes
+from riata.linear.design.moments import Moments
+from riata.linear.design.rows import Block, Rows, Summary
+from riata.linear.design.sparse import SparseDesign
+from riata.linear.families import base as families
+from riata.linear.families.base import GAUSSIAN
+from riata.linear.path.covariance import GramWalk, standardized_products
+from riata.linear.path.relaxing import relax
+from riata.linear.path.row_space import RowSpace
+from riata.linear.path.screening import Walk, largest_alpha
+from riata.linear.path.settings import Settings, penalty_of, scaling_of
+from riata.linear.path.solution import NONE, Solution, Stretch
+from riata.linear.solvers.working_set import Problem
+from riata.runtime.threads import lazy
+
+Sample = Moments | Rows
+SATURATED = 0.999  # the share of the null deviance at which a default grid ends
+_ROW_SPACE_ROWS = 5000
+
+
+def prefers_moments(block: Block, settings: Settings, alphas: int, folds: int = 0) -> bool:
+    """Whether all the cross-products cost less than the passes that working sets would need."""
+    design = block.design
+    if settings.family != GAUSSIAN:
+        return False
+    if isinstance(design, SparseDesign) and design.columns**2 > max(design.size / 2, 1e5):
+        return False
+    if settings.l1_ratio == 0 and design.columns <= min(design.rows, 5000):
+        return True
+    affordable = (folds + 1) * design.columns**2 <= max(design.size, 2e6)
+    worthwhile = design.columns <= (250 + 10 * alphas) * (1 + folds / 2)
+    return design.columns <= 64 or (design.columns <= 1.5 * design.rows and affordable and worthwhile)
+
+
+class Fitter:
+    def __init__(self, sample: Sample, settings: Settings, count: float | None = None) -> None:
+        """`count` is the number of rows behind a sample of moments, if their weight is not."""
+        self.sample, self.summary = sample, None
+        if isinstance(sample, Moments):
+            self.count = sample.weight if count is None else count
+            mean, variance = sample.mean, sample.cross.diagonal() / sample.weight
+            self.scaling = scaling_of(mean[:-1], variance[:-1], settings)
+            self.target_mean, self.target_variance = mean[-1:], float(variance[-1])
+        else:
+            self.summary = summary = sample.reduce(passes.summarize, Summary.merge)
+            self.count, columns, targets = summary.rows, summary.columns, summary.targets
+            self.scaling = scaling_of(columns.mean, columns.squares / columns.weight, settings)
+            self.target_mean, self.target_variance = targets.mean, float(targets.squares.max() / targets.weight)
+        self._level = float(self.target_mean[0]) if settings.family == GAUSSIAN and settings.fit_intercept else 0.0
+        self.settings = self._adapted(settings) if settings.adaptive else settings
+        square = self.target_variance + (0 if settings.fit_intercept else self.target_mean.max() ** 2)
+        self.penalty = penalty_of(self.scaling, self.settings, square**0.5)
+
+    def _typical_curvature(self, family: int) -> float:
+        if family == GAUSSIAN:
+            return 1.0
+        return float(self.target_mean[0] if family == families.POISSON else self.target_variance) or 1.0
+
+    def _adapted(self, settings: Settings) -> Settings:
+        """Zou's (2006) factors, from least squares where rows abound and from a light ridge elsewhere."""
+        columns = int(np.count_nonzero(self.scaling.factor)) or 1
+        ample = settings.family == GAUSSIAN and self.count >= 2 * columns
+        alpha = 1e-10 if ample else self._typical_curvature(settings.family) * columns / self.count
+        first = replace(settings, adaptive=False, relax=0.0, l1_ratio=0.0, standardize=True, solver="auto")
+        solution = Fitter(self.sample, first, self.count).solve(np.array([alpha]))
+        sizes = np.zeros(len(settings.factors))
+        sizes[solution.columns] = np.abs(solution.coefs[0]).max(axis=0)
+        sizes *= solution.deviation if settings.standardize else 1
+        factors = np.divide(settings.factors, sizes, out=np.full(len(sizes), np.inf), where=sizes > 0)
+        return replace(settings, adaptive=False, factors=np.where(settings.factors == 0, 0.0, factors))
+
+    @lazy
+    def _walk(self) -> Walk | GramWalk:
+        settings, scaling = self.settings, self.scaling
+        if isinstance(self.sample, Moments):
+            return GramWalk(
+                *standardized_products(self.sample, scaling, settings.fit_intercept), self.penalty, settings
+            )
+        assert self.summary
+        weight = self.summary.columns.weight
+        rows = self.sample.map(partial(passes.standardized, scaling.center, scaling.factor, self._level, weight))
+        problem = Problem(rows, self.summary.saturated_loss / weight, self.penalty, settings)
+        start = np.zeros(len(self.penalty.l1))
+        if settings.fit_intercept:
+            start[problem.intercepts] = families.link(settings.family, self.target_mean) - self._level
+            if self.summary.has_offsets:
+                usual = self.summary.offset_sums / weight
+                usual = np.log(usual) if settings.family == families.POISSON else usual
+                start[problem.intercepts] -= usual - usual[-1] * (settings.outputs > 1)
+        return Walk(problem, start, optimal=not (self.summary.has_offsets and settings.fit_intercept))
+
+    def grid(self, count: int, depth: float | None = None) -> Floats:
+        """Geometric alphas, from where every penalised coefficient is zero down to `depth` times that."""
+        used = self.scaling.factor > 0
+        tall = self.count > np.count_nonzero(used)
+        if self.settings.l1_ratio > 0:
+            # A hair above the exact value, or rounding would let the first column in.
+            top = largest_alpha(self.penalty, self._walk.null_gradient) * (1 + 1e-11)
+            top = top if top > 1e-12 * self.penalty.steepest * self.penalty.unit.min() else 1.0
+            return top * (depth or (1e-4 if tall else 1e-2)) ** np.linspace(0, 1, count)
+        # Ridge never reaches zero. Its grid starts where less than 0.01 of a degree of freedom is left.
+        ridges = self.penalty.l2[: len(used)]
+        variances = 1 / ridges[used & (ridges > 0)] if (used & (ridges > 0)).any() else np.ones(1)
+        curvature = self._typical_curvature(self.settings.family)
+        top = 100 * curvature * variances.sum()
+        bottom = curvature * (1e-4 * variances.min() if tall else 1e-3 * variances.sum() / self.count)
+        return top * (depth or bottom / top) ** np.linspace(0, 1, count)
+
+    def solve(
+        self, alphas: Floats, start: Solution | None = None, stop_at: float = np.inf, max_features: float = np.inf
+    ) -> Solution:
+        """Solve at falling alphas, going on from the end of `start`.
+
+        Stops after the alpha at which the share explained passes `stop_at`, or more than `max_features` are in use.
+        """
+        stretches, walk = self._stretches(alphas, start)
+        kept = []
+        for stretch in stretches:
+            if stop_at < np.inf or max_features < np.inf:
+                ended = stretch.losses < (1 - stop_at) * walk.null_loss if stop_at < np.inf else np.zeros(1, bool)
+                ended = ended | (self._columns_in_use(stretch) > max_features if max_features < np.inf else False)
+                if ended.any():
+                    kept.append(stretch.head(int(ended.argmax()) + 1))
+                    break
+            kept.append(stretch)
+        unrelaxed = relax(kept, walk, self.settings, self.count) if self.settings.relax else NONE
+        solution = Solution.of(alphas, kept, self.scaling, self.settings, self._level, walk.null_loss)
+        if walk.separating is None and not len(unrelaxed):
+            return solution
+        return replace(solution, separating=self._separating(walk, solution), unrelaxed=unrelaxed)
+
+    def _separating(self, walk: Walk | GramWalk, solution: Solution) -> Indices:
+        if walk.separating is None:
+            return NONE
+        # A direction in the rows' span mixes all columns.
+        own = len(walk.separating) == len(self.penalty.l1)
+        return (
+            np.unique(np.flatnonzero(walk.separating) % (len(self.settings.factors) + 1)) if own else solution.columns
+        )
+
+    def _stretches(self, alphas: Floats, start: Solution | None) -> tuple[Iterator[Stretch], Walk | GramWalk]:
+        settings, sample = self.settings, self.sample
+        smooth = (settings.l1_ratio == 0 or alphas[0] == 0) and settings.solver == "auto" and not settings.bounded
+        if (
+            smooth
+            and not settings.relax
+            and isinstance(sample, Block)
+            and sample.design.rows < min(sample.design.columns, _ROW_SPACE_ROWS)
+        ):
+            ridge = penalty_of(self.scaling, replace(settings, l1_ratio=0.0), 1.0)
+            block = passes.standardized(self.scaling.center, self.scaling.factor, self._level, 1.0, sample)
+            space = RowSpace(block, self.scaling, ridge, settings)
+            small = Fitter(passes.moments(space.block) if settings.family == GAUSSIAN else space.block, space.settings)
+            return space.widened(small._walk.along(alphas), small.scaling), small._walk
+        if start is not None:
+            point = np.zeros((settings.outputs, len(settings.factors) + 1))
+            factor = self.scaling.factor[start.columns]
+            point[:, start.columns] = start.coefs[-1] / np.where(factor > 0, factor, 1)
+            point[:, -1] = start.levels[-1] - self._level
+            point -= np.where((self.penalty.upper.reshape(point.shape)[-1] == 0), point[-1], 0) * (settings.outputs > 1)
+            self._walk.jump(start.alphas[-1], np.clip(point.ravel(), self.penalty.lower, self.penalty.upper))
+        return self._walk.along(alphas), self._walk
+
+    def _columns_in_use(self, stretch: Stretch) -> Indices:
+        order = np.argsort(columns := stretch.variables % (len(self.settings.factors) + 1))
+        firsts = np.flatnonzero(np.diff(columns[order], prepend=-1))
+        return np.logical_or.reduceat(stretch.points[:, order] != 0, firsts, axis=1)[:, :-1].sum(axis=1)

@@ -1,0 +1,168 @@
+"""Cross-validation of a path. Each fold learns its own means, scales and adaptive factors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices, Mask
+from riata.linear.design import rows as passes
+from riata.linear.design.moments import Cells, Moments
+from riata.linear.design.rows import Block
+from riata.linear.families.base import GAUSSIAN
+from riata.linear.path.fitter import SATURATED, Fitter, Sample
+from riata.linear.path.settings import Settings
+from riata.linear.path.solution import Solution
+from riata.runtime.compiling import kernel
+from riata.runtime.threads import parallel_map
+
+Split = tuple[Indices, Indices]
+Fold = Callable[[], tuple[Sample, Sample]]  # gives the training and the held-out sample when they are needed
+_GROWTH = 20  # alphas added at a time
+_DEEPEST = 1e-10  # the smallest alpha over the largest
+_FLAT = 1e-4  # a curve that falls by less than this share in a step has reached its floor
+
+
+class Validated(NamedTuple):
+    solution: Solution  # on all rows
+    mean_loss: Floats
+    se_loss: Floats
+    fold_losses: Floats
+    worst_breaches: Floats  # over the folds
+
+
+class _Score(NamedTuple):
+    losses: Floats
+    weight: float
+    breaches: Floats
+    end: Solution | None
+
+
+@kernel
+def _claim(train: Indices, test: Indices, cell: int, cells: Indices, seen: Mask) -> bool:
+    """Mark the test rows as `cell`, if no other cell has any of them and the training rows are exactly the rest."""
+    if len(train) + len(test) != len(cells):
+        return False
+    for row in train:
+        seen[np.uint64(row)] = True
+    for row in test:
+        seen[np.uint64(row)] = cells[np.uint64(row)] < 0
+    covered = 0
+    for row in range(len(seen)):
+        covered += seen[row]
+    if covered == len(cells):
+        for row in test:
+            cells[np.uint64(row)] = cell
+    return covered == len(cells)
+
+
+def folds_of_rows(block: Block, splits: Sequence[Split]) -> list[Fold]:
+    def fold(split: Split) -> tuple[Sample, Sample]:
+        train, test = (block.reweighted(np.bincount(rows, minlength=block.design.rows)) for rows in split)
+        return train, test
+
+    return [partial(fold, split) for split in splits]
+
+
+def folds_of_cells(cells: Cells, count: int) -> list[Fold]:
+    return [partial(lambda cell: (cells.pooled(without=cell), cells.only(cell)), cell) for cell in range(count)]
+
+
+def folds_of_moments(block: Block, splits: Sequence[Split]) -> tuple[Moments, list[Fold]]:
+    """The whole sample and the folds. One pass serves each run of splits whose test rows do not overlap."""
+    design, response = block.design, block.response
+    most = max(2, min(64, int(max(design.size, 4e6) / (design.columns + 2) ** 2)))
+    whole, folds = None, list[Fold]()
+    while len(folds) < len(splits):
+        labels, count = np.full(design.rows, -1), 0
+        for train, test in splits[len(folds) : len(folds) + most]:
+            if not _claim(train, test, count, labels, np.zeros(design.rows, bool)):
+                break
+            count += 1
+        if count:
+            labels[rest := labels < 0] = count
+            cells = design.moments(response.y[None], response.weights, labels, count + int(rest.any()))
+            whole = whole or cells.pooled()
+            folds += folds_of_cells(cells, count)
+        else:
+            (of_rows,) = folds_of_rows(block, splits[len(folds) : len(folds) + 1])
+            folds.append(partial(_as_moments, of_rows))
+    return whole or passes.moments(block), folds
+
+
+def _as_moments(fold: Fold) -> tuple[Sample, Sample]:
+    train, test = fold()
+    assert not isinstance(train, Moments) and not isinstance(test, Moments)
+    return train.reduce(passes.moments, Moments.merge), test.reduce(passes.moments, Moments.merge)
+
+
+def held_out_loss(test: Sample, solution: Solution) -> tuple[Floats, float]:
+    """The mean squared error or deviance at each alpha, and the rows' weight."""
+    if isinstance(test, Moments):
+        contrast = np.zeros((len(solution.alphas), len(test.mean)))
+        contrast[:, solution.columns], contrast[:, -1] = solution.coefs[:, 0], -1
+        shifts = solution.coefs[:, 0] @ (test.mean[solution.columns] - solution.center)
+        bias = shifts + (solution.levels[:, 0] - test.mean[-1])
+        spread = np.einsum("ij,ij->i", contrast @ test.cross, contrast)
+        return np.maximum(spread / (test.weight or 1), 0) + bias**2, test.weight
+    points = np.concatenate([solution.coefs, solution.levels[:, :, None]], axis=2).reshape(
+        -1, len(solution.columns) + 1
+    )
+    losses, weight = test.reduce(partial(passes.deviance, solution.columns, solution.center, points), passes.add_pairs)
+    return losses / (weight or 1), weight
+
+
+def cross_validate(
+    whole: Fitter,
+    folds: Sequence[Fold],
+    settings: Settings,
+    alphas: Floats,
+    grow: bool,
+    each: Callable[..., list[Any]] = parallel_map,
+) -> Validated:
+    """With `grow`, the geometric grid is continued for as long as the loss is still falling at its end.
+
+    `each` maps a function over the whole sample and the folds.
+    """
+    rows_per_weight = whole.count / whole.sample.weight if isinstance(whole.sample, Moments) else 0.0
+
+    def score(alphas: Floats, task: tuple[Fold | None, Solution | None]) -> _Score | Solution:
+        fold, start = task
+        if fold is None:
+            return whole.solve(alphas, start)
+        train, test = fold()
+        count = train.weight * rows_per_weight if isinstance(train, Moments) else None
+        solution = Fitter(train, settings, count).solve(alphas, start)
+        return _Score(*held_out_loss(test, solution), solution.breaches, solution.last() if grow else None)
+
+    parts: list[Validated] = []
+    starts: list[Solution | None] = [None] * (len(folds) + 1)
+    grid = alphas
+    while True:
+        solution, *scores = each(partial(score, grid), zip([None, *folds], starts, strict=True))
+        assert isinstance(solution, Solution)
+        kept = [item for item in scores if isinstance(item, _Score)]
+        parts.append(_averaged(solution, kept))
+        curve = np.concatenate([part.mean_loss for part in parts])
+        falling = len(curve) > 1 and curve.argmin() == len(curve) - 1 and curve[-1] < (1 - _FLAT) * curve[-2]
+        # Squared error can fall until rounding shows. Separable classes would only grow ever more certain.
+        perfect = curve[-1] < 1e-12 * curve[0] if settings.family == GAUSSIAN else solution.explained[-1] > SATURATED
+        if not (grow and falling and not perfect and grid[-1] > _DEEPEST * alphas[0]):
+            break
+        starts = [solution, *(item.end for item in kept)]
+        grid = grid[-1] * (alphas[1] / alphas[0]) ** np.arange(1, max(2, _GROWTH * len(alphas) // 100) + 1)
+    if len(parts) == 1:
+        return parts[0]
+    measures = (np.concatenate([part[field] for part in parts], axis=-1) for field in range(1, 5))
+    return Validated(Solution.joined([part.solution for part in parts]), *measures)
+
+
+def _averaged(solution: Solution, scores: list[_Score]) -> Validated:
+    losses, weights = np.array([score.losses for score in scores]), np.array([score.weight for score in scores])
+    shares = weights / weights.sum()
+    mean = shares @ losses
+    error = np.hypot.reduce(np.sqrt(shares / max(np.count_nonzero(weights) - 1, 1))[:, None] * (losses - mean))
+    return Validated(solution, mean, error, losses, np.array([score.breaches for score in scores]).max(axis=0))

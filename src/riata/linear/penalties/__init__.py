@@ -1,0 +1,1 @@
+"""The penalties, on standardised coefficients."""

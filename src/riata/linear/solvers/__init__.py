@@ -1,0 +1,1 @@
+"""Solving one penalised problem."""

@@ -1,0 +1,196 @@
+"""The problem on some of its variables: the loss, its gradient and its curvature."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.design import rows as passes
+from riata.linear.design.rows import Block, Rows
+from riata.linear.design.sparse import SparseDesign
+from riata.linear.design.sparse_kernels import Scaled
+from riata.linear.families import base as families
+from riata.linear.families.base import GAUSSIAN
+from riata.linear.path.settings import Settings
+from riata.linear.penalties.elastic_net import Penalty
+from riata.linear.solvers import descent
+from riata.linear.solvers.quadratic import Quadratic
+from riata.runtime.compiling import kernel
+from riata.runtime.threads import lazy
+
+_SMALL_GRAM = 1500  # variables: a Gram matrix of this order is always affordable
+_LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
+_PATIENCE = 300  # sweeps at one alpha that prove it slow
+
+
+@kernel
+def _submatrix(matrix: Floats, places: Indices) -> Floats:
+    out = np.empty((len(places), len(places)))
+    for j in range(len(places)):
+        for i in range(len(places)):
+            out[j, i] = matrix[places[j], np.uint64(places[i])]
+    return out
+
+
+class Problem(NamedTuple):
+    """Variables are numbered output by output: the standardised columns, then the intercept."""
+
+    rows: Rows  # their weights sum to 1
+    saturated_loss: float
+    penalty: Penalty
+    settings: Settings
+
+    @property
+    def width(self) -> int:
+        return len(self.settings.factors) + 1
+
+    @property
+    def intercepts(self) -> Indices:
+        return np.arange(1, self.settings.outputs + 1) * self.width - 1
+
+
+class WorkingSet:
+    def __init__(self, problem: Problem, variables: Indices, before: WorkingSet | None = None) -> None:
+        """`variables` is sorted and has every intercept. The set `before` passes on what it has learned."""
+        self.problem, self.variables = problem, variables
+        self.penalty = problem.penalty.restricted(variables)
+        self.outputs, columns = np.divmod(variables, problem.width)
+        places = np.arange(len(columns))
+        if problem.settings.outputs > 1:
+            columns, places = np.unique(columns, return_inverse=True)
+        self.columns, self._places = columns[:-1], places
+        self._cells = self.outputs * (len(self.columns) + 1) + places
+        self._full = len(variables) == problem.settings.outputs * (len(self.columns) + 1)
+        self.quadratic: Quadratic | None = None
+        self.slow_descent: bool = before is not None and (before.slow_descent or before.ran_out_of_patience)
+        self._known: tuple[Indices, Floats] | None = None
+        if (
+            problem.settings.family == GAUSSIAN
+            and before
+            and before.quadratic
+            and isinstance(before.quadratic.system, descent.Gram)
+        ):
+            self._known = before.columns, before.quadratic.system.matrix
+
+    @lazy
+    def rows(self) -> Rows:
+        """Selecting may copy, so it waits until the set before has been let go."""
+        return self.problem.rows.map(partial(passes.selected, self.columns))
+
+    @lazy
+    def _members(self) -> list[Indices]:
+        return [self._places[self.outputs == output][:-1] for output in range(self.problem.settings.outputs)]
+
+    @lazy
+    def explicit(self) -> bool:
+        """Whether the curvature is held as a matrix. If not, coordinate descent works on the columns."""
+        if not isinstance(self.rows, Block):
+            return True
+        design, size = self.rows.design, len(self.variables)
+        if self.problem.settings.solver == "cd":
+            return size <= min(design.rows, _SMALL_GRAM) and not isinstance(design, SparseDesign)
+        if self.problem.settings.solver == "active_set" or (self.slow_descent and size <= _LARGE_GRAM):
+            return True
+        if isinstance(design, SparseDesign):
+            return size <= 200 or size * size <= design.size / 4
+        if self.problem.settings.l1_ratio < 1 and size > max(design.rows, 200):
+            # Newton's method needs about three factors at each alpha, but one descent.
+            return self._sweeps_per_factor() < (100 if self.problem.settings.family == GAUSSIAN else 10)
+        return size <= max(_SMALL_GRAM, min(design.rows, _LARGE_GRAM))
+
+    def _sweeps_per_factor(self) -> int:
+        """How many sweeps over the columns take as long as one Cholesky factor, which a ridge needs at every alpha."""
+        assert isinstance(self.rows, Block)
+        return len(self.variables) ** 2 * len(self.columns) // (50 * self.rows.design.size + 1)
+
+    def _patience(self) -> int:
+        """The sweeps at one alpha after which factors are quicker. Dense Newton steps reach that point soonest."""
+        assert isinstance(self.rows, Block)
+        dense_newton = self.problem.settings.family != GAUSSIAN and not isinstance(self.rows.design, SparseDesign)
+        sweeps = min(self._sweeps_per_factor(), 1000)
+        return 20 + sweeps if dense_newton and sweeps < 100 else _PATIENCE + 3 * sweeps
+
+    @property
+    def ran_out_of_patience(self) -> bool:
+        """Whether coordinate descent gave up in favour of the active-set method."""
+        return self.quadratic is not None and self.quadratic.gave_up and not self.explicit
+
+    def grid(self, points: Floats) -> Floats:
+        """Points as one row for each fit and output, on the set's columns and the intercept."""
+        if not self._full:
+            cells = np.zeros((len(points), self.problem.settings.outputs * (len(self.columns) + 1)))
+            cells[:, self._cells] = points
+            points = cells
+        return points.reshape(-1, len(self.columns) + 1)
+
+    def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
+        totals = self.rows.reduce(partial(passes.evaluate, self.grid(points)), passes.add_pairs)
+        losses, gradients = self._excess(*totals)
+        return losses, gradients if self._full else gradients.take(self._cells, axis=1)
+
+    def evaluate_all(self, points: Floats) -> tuple[Floats, Floats]:
+        """With the gradient for every variable of the problem."""
+        grid = self.grid(points)
+        used = np.flatnonzero(grid[:, :-1].any(axis=0))
+        grid, whole = grid.take(np.append(used, -1), axis=1), self.problem.rows
+        if isinstance(whole, Block) and isinstance(self.rows, Block):
+            return self._excess(*passes.evaluate_all(used, grid, whole, self.rows))
+        return self._excess(*whole.reduce(partial(passes.evaluate_all, self.columns[used], grid), passes.add_pairs))
+
+    def _excess(self, losses: Floats, gradients: Floats) -> tuple[Floats, Floats]:
+        return losses - self.problem.saturated_loss, gradients.reshape(len(losses), -1)
+
+    def largest_change(self, step: Floats) -> float:
+        return self.rows.reduce(partial(passes.largest_change, self.grid(step[None])), max)
+
+    def curvature(self, point: Floats, close: float = 0.0) -> Quadratic:
+        """The loss's quadratic term at a point, or the last one if the predictor was this `close` there."""
+        settings = self.problem.settings
+        if self.quadratic and settings.family == GAUSSIAN:
+            return self.quadratic
+        if close and self.quadratic and isinstance(self.quadratic.system, descent.Gram):
+            step = point - self.curved_at
+            if self.quadratic.typical_move(float(step @ self.quadratic.system.matrix @ step)) < close:
+                return self.quadratic
+        self.curved_at: Floats = point.copy()
+        self.quadratic = None
+        if not self.explicit:
+            self.quadratic = self._on_columns(point)
+            if settings.solver == "auto" and len(self.variables) <= _LARGE_GRAM:
+                self.quadratic.patience = self._patience()
+        elif self._known and isinstance(self.rows, Block):
+            self.quadratic = Quadratic.of(self._grown_gram(self.rows, *self._known), settings)
+        else:
+            gram = self.rows.reduce(partial(passes.hessian, self.grid(point[None]), self._members), operator.add)
+            self.quadratic = Quadratic.of(gram, settings)
+        self._known = None
+        return self.quadratic
+
+    def _grown_gram(self, block: Block, known: Indices, products: Floats) -> Floats:
+        """Squared error has constant curvature, so only the new columns' products are computed."""
+        places = np.searchsorted(known, self.columns)
+        new = np.flatnonzero(np.append(known, -1)[places] != self.columns)
+        places = np.append(places, len(known))
+        gram = _submatrix(products, places)
+        if len(new):
+            fresh = block.design.select(new).cross(block.response.weights, block.design)[:-1]
+            gram[new], gram[:, new] = fresh, fresh.T
+        return gram
+
+    @lazy
+    def scaled(self) -> Scaled:
+        """Every variable's column."""
+        assert isinstance(self.rows, Block)
+        return self.rows.design.compressed().with_ones().some(self._places)
+
+    def _on_columns(self, point: Floats) -> Quadratic:
+        assert isinstance(self.rows, Block)
+        design, response = self.rows.design, self.rows.response
+        flat = response.family == GAUSSIAN
+        predictor = np.zeros((1, design.rows)) if flat else design.multiply(self.grid(point[None]))
+        own, shared = families.curvature_weights(response, predictor)
+        return Quadratic(descent.on_columns(self.scaled, self.outputs, own, shared), self.problem.settings)

@@ -1,0 +1,147 @@
+"""Turning what a user hands to a forest into numbers, with text columns as codes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_array, validate_data
+
+from riata.errors import InputError
+from riata.forest.coding.codes import has_infinity
+from riata.language import Message
+from riata.models.inputs import column_labels, names_or_numbers
+
+ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+_READABLE = set(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "i1", "u2", "u1", "bool"]))  # by the kernels, as they are
+
+
+def read_training(model: Any, X: Any, y: Any, numeric_target: bool) -> tuple[Any, np.ndarray]:
+    """Validate X and y, and set the model's column names, `is_categorical_` and `categories_`."""
+    declared: list[int] = []
+    model.categories_, model.n_outputs_ = {}, 1
+    named = model.categorical_features
+    from_dtype = named is None or (isinstance(named, str) and named == "from_dtype")
+    if (frame := _as_pandas(X, may_hold_text=not from_dtype)) is not None:
+        for j, dtype in enumerate(frame.dtypes):
+            if dtype.kind == "O":
+                levels = frame.iloc[:, j].dropna().unique().tolist()
+                if not all(isinstance(level, Number | np.bool_) for level in levels):
+                    model.categories_[j] = np.unique([str(level) for level in levels])
+                if dtype.name == "category" or not levels:
+                    declared.append(j)
+        X = _with_codes(frame, model.categories_, declared)
+    if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array, not of shape {y.shape}. For several targets, wrap the forest in scikit-learn's "
+            "MultiOutputRegressor or MultiOutputClassifier."
+        )
+    X, y = validate_data(model, X, y, y_numeric=numeric_target, **ACCEPTED)
+    model.is_categorical_ = np.zeros(X.shape[1], np.bool_)
+    model.is_categorical_[declared if from_dtype else column_numbers(model, named)] = True
+    model.is_categorical_[list(model.categories_)] = True
+    return X, y
+
+
+def read_rows(model: Any, X: Any) -> Any:
+    """Validate rows for a fitted model."""
+    if (plain := _as_they_are(model, X)) is not None:
+        return plain
+    if (frame := _as_pandas(X, may_hold_text=bool(model.categories_))) is not None:
+        validate_data(model, frame, reset=False, skip_check_array=True)
+        frame = _with_codes(frame, model.categories_, np.flatnonzero(model.is_categorical_).tolist())
+        return check_array(frame, estimator=model, input_name="X", **ACCEPTED)
+    return validate_data(model, X, reset=False, **ACCEPTED)
+
+
+def column_names(model: Any) -> list[str]:
+    return list(map(str, names_or_numbers(getattr(model, "feature_names_in_", None), model.n_features_in_)))
+
+
+def column_numbers(model: Any, columns: Any) -> np.ndarray:
+    """Positions for a name, a position, several of either, or a mask."""
+    count = model.n_features_in_
+    items = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else list(columns)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != count:
+            raise ValueError(f"A mask of columns needs {count} entries, not {len(items)}.")
+        return np.flatnonzero(items)
+    places = {name: j for j, name in enumerate(column_names(model))} if any(isinstance(i, str) for i in items) else {}
+    numbers = [places.get(item) if isinstance(item, str) else item for item in items]
+    for item, number in zip(items, numbers, strict=True):
+        if not isinstance(number, int | np.integer) or not -count <= number < count:
+            raise InputError(Message("The forest has no column {column}.", column=item))
+    return np.array(numbers, np.int64) % count
+
+
+def _as_they_are(model: Any, X: Any) -> Any:
+    """The numbers of X if they plainly fit the model, or None. scikit-learn's checks cost more than a row does."""
+    names = getattr(model, "feature_names_in_", None)
+    if hasattr(X, "columns") and hasattr(X, "to_numpy"):
+        labels = column_labels(X)
+        same = str not in map(type, labels) if names is None else labels == names.tolist()
+        X = _numbers_of(X) if same and not model.categories_ else None
+    elif names is not None:
+        return None
+    if type(X) is np.ndarray:
+        values = X
+    elif sparse.issparse(X) and X.format in ("csr", "csc"):
+        values = X.data
+    else:
+        return None
+    fits = X.shape[1:] == (model.n_features_in_,) and X.shape[0] and values.dtype in _READABLE
+    return X if fits and not has_infinity(values) else None
+
+
+def _numbers_of(frame: Any) -> np.ndarray | None:
+    """The cells of a pandas or Polars frame, or None unless all its columns are plain numbers."""
+    if isinstance(frame, pd.DataFrame):
+        dtypes = set(frame.dtypes.to_numpy())
+        if dtypes <= _READABLE:
+            return frame.to_numpy(np.result_type(*dtypes, np.bool_))
+    elif hasattr(frame, "get_columns"):
+        kinds = {type(dtype) for dtype in frame.dtypes}
+        if all(kind.is_float() or kind.is_integer() for kind in kinds):
+            return frame.to_numpy()
+    return None
+
+
+def _as_pandas(X: Any, may_hold_text: bool) -> Any:
+    if hasattr(X, "schema") and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    elif may_hold_text and isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
+        X = pd.DataFrame(X)
+    return X.infer_objects() if isinstance(X, pd.DataFrame) else None
+
+
+def _with_codes(frame: pd.DataFrame, categories: dict[int, np.ndarray], categorical: list[int]) -> pd.DataFrame:
+    """The frame with each text column as positions among its levels, and NaN for any other text."""
+    frame = frame.copy(deep=False)
+    for j, dtype in enumerate(frame.dtypes):
+        if j in categories:
+            codes, texts = frame.iloc[:, j].factorize()
+            places = np.append(pd.Index(categories[j]).get_indexer(pd.Index([str(text) for text in texts])), -1)
+            frame.isetitem(j, np.where(places < 0, np.nan, places)[codes])
+        elif dtype.kind in "mM":
+            message = Message(
+                "Column {column} holds dates or times. Turn them into numbers, such as days since a start.",
+                column=frame.columns[j],
+            )
+            raise InputError(message)
+        elif dtype.kind == "O":
+            cells = frame.iloc[:, j].astype(object)
+            numbers = pd.to_numeric(cells, errors="coerce")
+            if j not in categorical and len(texts := cells[numbers.isna() & cells.notna()]):
+                raise InputError(
+                    Message(
+                        "Column {column} held numbers in training, but now holds the text {text}.",
+                        column=frame.columns[j],
+                        text=texts.iloc[0],
+                    )
+                )
+            frame.isetitem(j, numbers.to_numpy(np.float64, na_value=np.nan))
+    return frame

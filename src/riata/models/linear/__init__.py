@@ -1,0 +1,1 @@
+"""The path functions and the linear estimators."""

@@ -1,0 +1,124 @@
+"""The cells of a table, whatever file they came from, before they are given a meaning."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import isclose
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riata.language import Message
+from riata.tables.formats.layout import REMARK
+from riata.tables.names import unique_names
+from riata.tables.values.labels import is_blank, tidy
+from riata.tables.values.numbers import is_number
+
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum|合 ?计|总 ?计|(?P<mean>mean|average|平均值?|均值)) ?[:：]?", re.IGNORECASE
+)
+
+
+@dataclass
+class Cells:
+    """Arrow columns: numbers and dates where the source has them, text otherwise.
+
+    written: each column's name in the source, "" where it has none; None if the table has no header.
+    lines: each row's line in the file, or its number from 1 in a source without lines.
+    decimal: the decimal mark of the columns that were parsed as numbers from text, if they show it.
+    titles: the descriptions that SPSS and Stata keep beside the names, by position.
+    """
+
+    written: list[str] | None
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray
+    notes: list[Message] = field(default_factory=list)
+    has_lines: bool = True
+    separator: str | None = None
+    decimal: str | None = None
+    titles: dict[int, str] = field(default_factory=dict)
+    names: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.names = unique_names(self.written or [""] * len(self.columns), self.notes)
+
+    def place(self, row: int, name: str) -> Message:
+        if self.has_lines:
+            return Message('Line {line}, column "{name}"', line=int(self.lines[row]), name=name)
+        return Message('Row {row}, column "{name}"', row=int(self.lines[row]), name=name)
+
+    def empty_rows(self) -> np.ndarray:
+        rows = np.arange(len(self.lines))
+        for column in sorted(self.columns, key=lambda column: (pa.types.is_string(column.type), column.null_count)):
+            if not len(rows) or not (column.null_count or pa.types.is_string(column.type)):
+                return rows[:0]
+            rows = rows[_is_empty(column if len(rows) == len(column) else column.take(rows))]
+        return rows
+
+    def drop_rows(self, rows: np.ndarray) -> None:
+        if not len(rows):
+            return
+        self.lines = np.delete(self.lines, rows)
+        if rows.min() == len(self.lines):
+            self.columns = [column[: len(self.lines)] for column in self.columns]
+        else:
+            kept = pa.array(np.delete(np.arange(len(self.lines) + len(rows)), rows))
+            self.columns = [column.take(kept) for column in self.columns]
+
+    def drop_margins(self) -> None:
+        """Drop the unnamed, empty columns of trailing separators or an indented table, and any footer."""
+        written = self.written or [""] * len(self.columns)
+        used = [index for index, name in enumerate(written) if name or not _is_empty(self.columns[index]).all()]
+        # Without a header, positions are names, so empty columns between the others keep their place.
+        if self.written is None and used:
+            used = list(range(used[0], used[-1] + 1))
+        if used and len(used) < len(written):
+            self.columns = [self.columns[index] for index in used]
+            self.written = self.written and [written[index] for index in used]
+            self.names = unique_names([written[index] for index in used], [])
+        self.drop_footer()
+
+    def drop_footer(self) -> None:
+        """The empty rows that set a footer off go with it."""
+        rows, footer = len(self.lines), []
+        start = rows
+        while start > 1 and rows - start < 20:
+            if next(self._filled(start - 1), None):
+                if not self._is_footer(start - 1):
+                    break
+                footer.append(int(self.lines[start - 1]))
+            start -= 1
+        if footer:
+            self.notes.append(Message("The totals or remarks from line {line} on were left out.", line=min(footer)))
+            self.drop_rows(np.arange(start, rows))
+
+    def _filled(self, row: int) -> Iterator[tuple[int, str]]:
+        cells = (column[row].as_py() for column in self.columns)
+        return ((index, tidy(str(cell))) for index, cell in enumerate(cells) if cell is not None and cell != "")
+
+    def _is_footer(self, row: int) -> bool:
+        filled = self._filled(row)
+        index, first = next(filled)
+        if REMARK.match(first):
+            return len(self.columns) > 1 and next(filled, None) is None
+        summary = _SUMMARY.fullmatch(first)
+        if not summary or pc.sum(pc.equal(self.columns[index], first)).as_py() > 1:
+            return False
+        rest = [cell for _, cell in filled if not is_blank(cell)]
+        return bool(rest) and all(map(is_number, rest)) and (not summary["mean"] or self._holds_means(row))
+
+    def _holds_means(self, row: int) -> bool:
+        """Average is a rating too, so the numbers must bear it out."""
+        parsed = [column for column in self.columns if not pa.types.is_string(column.type) and column[row].is_valid]
+        pairs = [(column[row].as_py(), pc.mean(column[:row]).as_py() or 0) for column in parsed]
+        return 2 * sum(isclose(*pair, rel_tol=0.02, abs_tol=0.005) for pair in pairs) >= len(pairs)
+
+
+def _is_empty(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_string(column.type):
+        column = pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)).fill_null(True)
+        return column.to_numpy()
+    return column.is_null().to_numpy()

@@ -1,0 +1,175 @@
+"""A file of any size, or a folder of files with the same columns, as one table in pieces."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+
+from riata.errors import InputError
+from riata.language import Message
+from riata.runtime.threads import parallel_map
+from riata.tables.formats.cells import Cells
+from riata.tables.names import some
+from riata.tables.options import ReadOptions
+from riata.tables.streaming.cutting import pieces_of, whole_file
+from riata.tables.streaming.pieces import BATCH_CELLS, Piece, WholeFile
+from riata.tables.streaming.size import cells_in
+from riata.tables.values.labels import natural_order
+
+# A file with fewer cells is read whole, and once.
+SMALL_CELLS = 2_000_000
+HEAD_ROWS = 20_000
+_SUFFIXES = ".csv .tsv .tab .txt .dat .data .part .gz .parquet .parq .pq .xlsx .xls .sav .dta".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Files:
+    """`head` holds the first rows, from which kinds and roles are judged. It is `complete` if those are all."""
+
+    name: str
+    pieces: list[Piece]
+    head: Cells
+    complete: bool
+
+    @property
+    def rows(self) -> float:
+        """Roughly."""
+        return sum(piece.rows or cells_in(piece.path) / len(piece.names) for piece in self.pieces)
+
+
+def open_files(
+    path: str | os.PathLike[str], options: ReadOptions, expected: Collection[str] = (), every_row: bool = False
+) -> Files:
+    """Check that all files can be opened and have the same columns. `expected` and `every_row` are as in read_cells."""
+    path = Path(path).expanduser()
+    if not path.is_dir() and is_small(path):
+        piece = whole_file(path, options, expected, every_row)
+        head = next(piece.batches())
+        head.notes = list(piece.notes)
+        return Files(path.name, [piece], head, complete=True)
+    files, passed = tables_in(path) if path.is_dir() else ([path], [])
+    pieces = _pieces(path, files, options, expected, every_row)
+    head = _head(pieces)
+    head.notes = list(pieces[0].notes)
+    if path.is_dir():
+        head.notes.insert(0, Message("Files read as one table: {count:,}.", count=len(files)))
+    if passed:
+        head.notes.append(Message("Not read, as their names are not those of tables: {names}.", names=some(passed)))
+    return Files(path.absolute().name, pieces, head, complete=len(pieces) == 1 and isinstance(pieces[0], WholeFile))
+
+
+def _pieces(
+    path: Path, files: list[Path], options: ReadOptions, expected: Collection[str], every_row: bool
+) -> list[Piece]:
+    """The first file that has rows tells the others which columns to expect."""
+
+    def cut(names: Collection[str], file: Path) -> list[Piece]:
+        with naming(file):
+            parts, folders = pieces_of(file.absolute(), options, names, every_row), file.relative_to(path).parts[:-1]
+        return [replace(part, constants=_constants(folders, part.names)) for part in parts]
+
+    def cut_alike(file: Path) -> list[Piece]:
+        parts = cut(first[0].names, file)
+        if parts:
+            _check_columns(parts[0], first[0])
+        return parts
+
+    waiting = iter(files)
+    first: list[Piece] = next(filter(None, (cut(expected, file) for file in waiting)), [])
+    return [*first, *chain.from_iterable(parallel_map(cut_alike, waiting))]
+
+
+def is_small(path: Path) -> bool:
+    """A pipe, which can be read only once, counts as small."""
+    return not path.is_file() or cells_in(path) < SMALL_CELLS
+
+
+def tables_in(folder: Path) -> tuple[list[Path], list[str]]:
+    """The tables at any depth in the order of their names, and the other files. Hidden ones and reports are skipped."""
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        folders[:] = [
+            name for name in folders if name[0] not in "._" and not Path(parent, name, "report.html").exists()
+        ]
+        found += [Path(parent, name) for name in names if name[0] not in "._" and not name.startswith("~$")]
+    found.sort(key=lambda file: (natural_order(str(file.relative_to(folder))), file))
+    is_table = {file: file.suffix.lower() in _SUFFIXES and file.stem.lower() != "readme" for file in found}
+    if not any(is_table.values()):
+        raise InputError(Message('The folder "{path}" holds no CSV or Parquet file.', path=folder))
+    return [file for file in found if is_table[file]], [file.name for file in found if not is_table[file]]
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Say in which file a fault lies."""
+    try:
+        yield
+    except InputError as error:
+        if "path" in getattr(error.args[0], "values", ()):
+            raise
+        raise InputError(Message('In "{path}": {fault}', path=path, fault=error.args[0])) from None
+
+
+def _constants(folders: tuple[str, ...], names: list[str]) -> dict[str, str]:
+    """The columns that Spark, Dask and Arrow take out of partitioned files, and write as `name=value`."""
+    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
+    return {name: value.replace("__HIVE_DEFAULT_PARTITION__", "") for name, value in pairs if name not in names}
+
+
+def _check_columns(piece: Piece, first: Piece) -> None:
+    own, others = [*piece.names, *piece.constants], [*first.names, *first.constants]
+    if different := set(own) ^ set(others):
+        raise InputError(
+            Message(
+                '"{path}" has other columns than "{first}". Only one of them has: {names}. '
+                "Move it out of the folder, or give all files the same columns.",
+                path=piece.path,
+                first=first.path.name,
+                names=some(name for name in own + others if name in different),
+            )
+        )
+
+
+def _head(pieces: list[Piece]) -> Cells:
+    batches: list[Cells] = []
+    rows = 0
+    for piece in pieces:
+        with naming(piece.path):
+            for cells in piece.start(HEAD_ROWS).batches():
+                batches.append(cells)
+                rows += len(cells.lines)
+                if rows >= HEAD_ROWS or rows * len(cells.names) >= BATCH_CELLS:
+                    return _stacked(batches)
+    if not batches:
+        raise InputError(Message("The table has no rows."))
+    return _stacked(batches)
+
+
+def _stacked(batches: list[Cells]) -> Cells:
+    by_name = [dict(zip(cells.names, cells.columns, strict=True)) for cells in batches]
+    head = batches[0]
+    head.columns = [_joined([columns[name] for columns in by_name]) for name in head.names]
+    head.lines = np.concatenate([cells.lines for cells in batches])
+    return head
+
+
+def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
+    kind = kinds.pop() if len(kinds) == 1 else pa.float64() if kinds == {pa.int64(), pa.float64()} else pa.string()
+    chunks = (chunk for part in parts for chunk in part.chunks)
+    return pa.chunked_array(
+        [part.cast(kind, safe=False) if part.null_count < len(part) else pa.nulls(len(part), kind) for part in chunks],
+        kind,
+    )

@@ -1,0 +1,69 @@
+"""How large a table is, judged without reading it."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet
+
+from riata.errors import InputError
+from riata.language import Message
+from riata.tables import limits
+from riata.tables.formats.files import format_of, opened
+
+_SAMPLE = 1 << 18
+# A study holds the table, its training folds and their encodings: about a dozen copies.
+BYTES_A_CELL = 12 * 8
+
+
+def cells_in(path: Path) -> float:
+    """Exact for Parquet, and estimated from its first lines for text. Other formats have limits of their own: 0."""
+    with opened(path) as stream:
+        head, packed = stream.read(_SAMPLE), isinstance(stream, gzip.GzipFile)
+        format = format_of(path, head)
+        if format is None and len(head) == _SAMPLE:
+            head += stream.read(7 * _SAMPLE * packed)  # far enough that gzip's reading ahead does not count
+            share = (stream.fileobj if packed else stream).tell() / path.stat().st_size
+            marks = max(head.count(mark) for mark in (b",", b";", b"\t", b"|")) or len(re.findall(rb" +", head))
+            return (marks + head.count(b"\n")) / share
+    if format == "Parquet" and not packed:
+        with suppress(pa.ArrowException, OSError):  # the reader will say what is wrong
+            metadata = pyarrow.parquet.read_metadata(path)
+            return metadata.num_rows * metadata.num_columns
+    return 0
+
+
+def memory_size() -> int:
+    """The machine's, or the container's if that is less."""
+    sizes = [psutil.virtual_memory().total]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path("/sys/fs/cgroup", name).read_text()))
+    return min(sizes)
+
+
+def check_fits_in_memory(source: object) -> None:
+    """Refuse, before reading it, a file that a study could not hold."""
+    if not isinstance(source, str | os.PathLike):
+        return
+    path = Path(source).expanduser()
+    if path.is_dir():
+        raise InputError(Message('"{path}" is a folder. To fit a model to all its files, use "riata fit".', path=path))
+    if not path.is_file():
+        return
+    cells = cells_in(path)
+    if cells * BYTES_A_CELL > memory_size() or cells > limits.CELLS or path.stat().st_size > limits.BYTES:
+        raise InputError(
+            Message(
+                '"{path}" is too large to study in memory: it has about {count:,.0f} million cells. Use "riata fit", '
+                "which reads a batch of rows at a time, or keep fewer rows or columns.",
+                path=path,
+                count=max(1, cells / 1e6),
+            )
+        )

@@ -1,0 +1,1 @@
+"""From columns to the terms of a model, and back."""
