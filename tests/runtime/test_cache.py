@@ -1,0 +1,77 @@
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from riata.runtime import cache
+
+CALLER = """
+from riata.runtime.compiling import kernel
+from scratch.engine.inner.callee import factor
+
+@kernel
+def scaled(x):
+    return x * factor()
+"""
+CALLEE = "from riata.runtime.compiling import leaf\n\n@leaf\ndef factor():\n    return {}\n"
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Imports a kernel that calls into another folder of its layer, as a new process would."""
+    for folder in ("outer", "inner"):
+        (tmp_path / "scratch/engine" / folder).mkdir(parents=True)
+    (tmp_path / "scratch/engine/outer/caller.py").write_text(CALLER)
+    (tmp_path / "scratch/engine/inner/callee.py").write_text(CALLEE.format(2))
+    (tmp_path / "kernels").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(cache, "_root", lambda: tmp_path / "kernels")
+
+    def start():
+        try:
+            return importlib.import_module("scratch.engine.outer.caller").scaled
+        finally:
+            for name in [name for name in sys.modules if name.startswith("scratch")]:
+                del sys.modules[name]
+
+    return start
+
+
+def hits(kernel):
+    return sum(kernel.stats.cache_hits.values())
+
+
+def test_each_signature_is_compiled_once(start):
+    first, second = start(), start()
+    assert (first(3), first(0.25), hits(first)) == (6, 0.5, 0)
+    assert (second(3), second(0.25), hits(second)) == (6, 0.5, 2)
+
+
+def test_an_edit_in_another_subfolder_is_noticed(start, tmp_path, monkeypatch):
+    assert start()(3) == 6
+    (tmp_path / "scratch/engine/inner/callee.py").write_text(CALLEE.format(5))
+    monkeypatch.setenv("RIATA_CACHE_DIR", str(tmp_path / "kernels"))
+    code = "from scratch.engine.outer.caller import scaled; print(scaled(3))"
+    assert subprocess.check_output([sys.executable, "-B", "-c", code], cwd=tmp_path).strip() == b"15"
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda code: code[:-99], lambda code: code[:-99] + bytes(99)])
+def test_a_damaged_file_is_compiled_again_and_replaced(start, tmp_path, damage):
+    start()(3)
+    (file,) = (tmp_path / "kernels").rglob("*.bin")
+    file.write_bytes(damage(file.read_bytes()))
+    again, later = start(), start()
+    assert (again(3), hits(again), later(3), hits(later)) == (6, 0, 6, 1)
+
+
+def test_a_full_disk_costs_only_the_cache(start, tmp_path, monkeypatch):
+    def fill(path, data):
+        path.touch()
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    assert start()(3) == 6
+    assert not [file for file in (tmp_path / "kernels").rglob("*") if file.is_file()]
