@@ -8,10 +8,10 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import scipy.linalg  # noqa: F401  (SciPy brings its own BLAS, which the controller must find loaded)
 from joblib import cpu_count
@@ -51,6 +51,18 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+class _BlasByScope(NamedTuple):
+    process: ThreadpoolController  # OpenBLAS with its own threads, where one limit holds for the whole process
+    thread: ThreadpoolController  # the others, such as MKL, where a limit may hold only in the thread that set it
+
+
+@cache
+def _blas_by_scope() -> _BlasByScope:
+    process = _blas().select(internal_api="openblas").select(threading_layer="pthreads")
+    others = [library.filepath for library in _blas().lib_controllers if library not in process.lib_controllers]
+    return _BlasByScope(process, _blas().select(filepath=others))
+
+
 def blas_architectures() -> set[str | None]:
     return {library.get("architecture") for library in _blas().info()} or {None}
 
@@ -65,7 +77,7 @@ class _Shared:
         self.pool = ThreadPoolExecutor(max(1, _cores() - 1), thread_name_prefix="riata")
         self.lock = threading.Lock()
         self.blas_holders = 0
-        self.blas_threads: list[tuple[Any, int]] = []
+        self.blas_limit: AbstractContextManager[object] = nullcontext()
 
 
 _shared = _Shared()
@@ -93,12 +105,21 @@ else:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Hold BLAS to one thread: its own would fight ours for the cores, and round differently with their number."""
+    with _limit_process_blas(), _limit_thread_blas():
+        yield
+
+
+@contextmanager
+def _limit_process_blas() -> Iterator[None]:
+    """Blocks overlap across threads, so the first to start sets the limit and the last to end lifts it.
+
+    threadpoolctl lets only the thread that set such a limit change it, until that thread leaves a `with` of a limit.
+    """
+    libraries = _blas_by_scope().process
     with _shared.lock:
-        if not _shared.blas_holders:
-            # The controller's own `limit` describes every library first, which a small fit would notice.
-            _shared.blas_threads = [(library, library.num_threads) for library in _blas().lib_controllers]
-            for library, _ in _shared.blas_threads:
-                library.set_num_threads(1)
+        first = not _shared.blas_holders
+        if first:
+            _shared.blas_limit = libraries.limit(limits=1)
         _shared.blas_holders += 1
     try:
         yield
@@ -106,13 +127,25 @@ def one_blas_thread() -> Iterator[None]:
         with _shared.lock:
             _shared.blas_holders -= 1
             if not _shared.blas_holders:
-                for library, count in _shared.blas_threads:
-                    library.set_num_threads(count)
+                with _shared.blas_limit:
+                    pass  # leaving restores the numbers from before the limit
+            elif first:
+                with libraries.limit():
+                    pass  # leaving changes no number, and lets the last thread restore them
 
 
-def _call(reference: Callable[[], Callable[[], None] | None]) -> None:
+def _limit_thread_blas() -> AbstractContextManager[object]:
+    """A library that is at one thread is left alone: that may be another block's doing, which must not be restored."""
+    libraries = _blas_by_scope().thread
+    with _shared.lock:
+        threaded = [library.filepath for library in libraries.lib_controllers if library.num_threads != 1]
+        return libraries.select(filepath=threaded).limit(limits=1) if threaded else nullcontext()
+
+
+def _help(reference: Callable[[], Callable[[], None] | None]) -> None:
     if work := reference():
-        work()
+        with _limit_thread_blas():
+            work()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None) -> list[Result]:
@@ -138,7 +171,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item], n_jo
     with one_blas_thread():
         spare = min(thread_count(n_jobs), len(tasks)) - 1
         # A cancelled helper waits in the pool's queue, so it must not be what keeps the items alive.
-        helpers = [_shared.pool.submit(copy_context().run, _call, weakref.ref(work)) for _ in range(spare)]
+        helpers = [_shared.pool.submit(copy_context().run, _help, weakref.ref(work)) for _ in range(spare)]
         try:
             work()
         finally:
