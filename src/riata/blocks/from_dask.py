@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from math import isnan
 from typing import Any
 
+import numpy as np
+
 from riata.blocks.running import is_dask
-from riata.blocks.source import Partition, Source
+from riata.blocks.source import Batch, Partition, Source
 from riata.errors import InputError
 
 
 def is_source(X: Any) -> bool:
     """Whether X is to be read a batch at a time."""
     return isinstance(X, Source) or is_dask(X)
+
+
+def open_source(X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None) -> Source:
+    """X with the other arguments of a fit."""
+    if np.isscalar(sample_weight):
+        return open_source(X, y, None, offset, groups).map(partial(_with_weight, sample_weight))
+    return source_of(X, y=y, weights=sample_weight, offsets=offset, groups=groups)
+
+
+def _with_weight(weight: Any, batch: Batch) -> Batch:
+    return batch._replace(weights=weight)
 
 
 def source_of(X: Any, **fields: Any) -> Source:

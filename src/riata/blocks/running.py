@@ -38,11 +38,22 @@ def is_dask(value: Any) -> bool:
 
 
 def current_client() -> Any:
-    """The `distributed.Client` in use, or None. Whoever has one has imported its module."""
+    """The `distributed.Client` in use, or None. Whoever has one has imported its module.
+
+    A task on a worker has none: it would hold a thread that the tasks for which it waits may need.
+    """
     try:
-        return sys.modules["distributed"].Client.current()
+        return None if _on_worker() else sys.modules["distributed"].Client.current()
     except (KeyError, ValueError):
         return None
+
+
+def _on_worker() -> bool:
+    try:
+        sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        return False
+    return True
 
 
 def merge_present(merge: Merge, left: Any, right: Any) -> Any:
@@ -107,7 +118,7 @@ def _through_dask(tasks: Sequence[Task], shared: Any, merge: Merge, report: Prog
     leaves = [delayed(partial(_on_one_thread, task.run), pure=False)(sealed, **task.inputs) for task in tasks]
     root = merge_in_pairs(leaves, delayed(merge, pure=False))
     if client is None:
-        result = root.compute()
+        result = root.compute(scheduler="synchronous" if _on_worker() else None)
         report(len(tasks), len(tasks))
         return result
     from distributed import wait

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riata.blocks.from_dask import is_source
 from riata.linear.arrays import Floats
-from riata.models import inputs
+from riata.models import frames, inputs
 from riata.models.linear.preparing import as_offsets
 
 Class = TypeVar("Class", bound=type)
@@ -33,14 +33,38 @@ def absent(advice: str) -> Any:
     return property(refuse, doc=advice)
 
 
+def remember_columns(model: Any, X: Any, width: int, names: list[str] | None = None) -> None:
+    """Set `n_features_in_`, and `feature_names_in_` if X has strings for labels. A source has its `names` instead."""
+    labels = frames.column_labels(X) or names
+    vars(model).pop("feature_names_in_", None)
+    if labels and all(isinstance(label, str) for label in labels):
+        model.feature_names_in_ = np.array(labels, object)
+    model.n_features_in_ = width
+
+
 def check_columns(model: Any, X: Any, width: int) -> None:
     """Raise or warn as scikit-learn does, unless X, which is `width` wide, has the columns of the fit."""
-    names = inputs.column_labels(X) if hasattr(X, "columns") else []
-    if names != list(getattr(model, "feature_names_in_", ())) or width != model.n_features_in_:
-        import pandas as pd
+    if frames.column_labels(X) != list(getattr(model, "feature_names_in_", ())) or width != model.n_features_in_:
+        validate_data(model, X, reset=False, skip_check_array=True)
 
-        # Before 1.9, scikit-learn does not see the names of a Polars 2 frame.
-        validate_data(model, pd.DataFrame(columns=names) if names else X, reset=False, skip_check_array=True)
+
+class RoutesGroups:
+    """For an estimator that hands the `groups` of its `fit` to its `cv`. It goes before `BaseEstimator`."""
+
+    cv: Any
+
+    def get_metadata_routing(self) -> Any:
+        """The metadata that this estimator asks for. Unless told otherwise, it wants `groups` if its splitter does.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+        """
+        request = super().get_metadata_routing()  # type: ignore[misc]
+        if request.fit.requests["groups"] is None and hasattr(self.cv, "get_metadata_routing"):
+            wanted = self.cv.get_metadata_routing().split.requests.get("groups", False)
+            request.fit.add_request(param="groups", alias=wanted)
+        return request
 
 
 class LinearModel(BaseEstimator):
@@ -54,7 +78,7 @@ class LinearModel(BaseEstimator):
         if X is None:  # more rows of the same columns
             return
         self.__dict__.pop("feature_names_in_", None)
-        if names and (not hasattr(X, "columns") or inputs.column_labels(X) == names):
+        if names and (not frames.is_frame(X) or inputs.column_labels(X) == names):
             self.feature_names_in_ = np.array(names, object)
         self.n_features_in_ = len(deviations)
 

@@ -19,20 +19,15 @@ from riata.linear.arrays import Floats
 from riata.linear.design.column_views import ColumnViews
 from riata.linear.design.predicting import times
 from riata.linear.path.settings import NotFinite
+from riata.models import frames
 
 _LARGEST = np.float64(1e150)  # a plain float would be cast to X's precision
 _LONG = 20_000  # rows, at which copying a column takes longer than asking a frame for it
+ONE_ROW = Message("A fit needs at least 2 rows, but X has 1 sample.")
 NOT_COUNTS = "The poisson family needs counts or rates: y cannot be negative, or zero throughout."
 
 
-def feature_names(X: Any) -> list[str] | None:
-    return list(map(str, column_labels(X))) if hasattr(X, "columns") else None
-
-
-def column_labels(frame: Any) -> list[Any]:
-    if hasattr(type(frame), "column_names"):  # an Arrow table, whose `columns` are its data
-        return list(frame.column_names)
-    return frame.columns.tolist() if hasattr(frame.columns, "tolist") else list(frame.columns)
+column_labels, feature_names = frames.column_labels, frames.feature_names
 
 
 def names_or_numbers(names: Sequence[str] | None, count: int) -> Sequence[str]:
@@ -43,42 +38,39 @@ def as_matrix_in_place(X: Any, least_rows: int = 2) -> Any:
     """As `as_matrix`, but the columns of a long frame stay where they are."""
     if isinstance(X, ColumnViews):
         return X
-    if hasattr(X, "columns") and hasattr(X, "to_numpy") and X.shape[0] >= _LONG and _lies_apart(X):
-        vectors = [np.asarray(X.iloc[:, j] if hasattr(X, "iloc") else X[:, j]) for j in range(X.shape[1])]
+    long_frame = frames.is_frame(X) and len(X) >= _LONG
+    if long_frame and not frames.is_sparse(X) and not frames.is_one_array(X):
+        vectors = frames.column_arrays(X)
         numbers = all(vector.ndim == 1 and vector.dtype.kind in "biuf" for vector in vectors)
         if numbers and any(vector.dtype == float for vector in vectors):
             return ColumnViews(vectors, partial(as_matrix, X))
     return as_matrix(X, least_rows)
 
 
-def _lies_apart(frame: Any) -> bool:
-    """A frame that is one array inside gives the same memory every time."""
-    return not hasattr(frame, "sparse") and not np.may_share_memory(frame.head(2).to_numpy(), frame.head(2).to_numpy())
-
-
 def as_matrix(X: Any, least_rows: int = 2) -> Any:
     """A float32 or float64 array, or a CSR or CSC matrix. Its values are checked by the first pass over them."""
     # scikit-learn's checks would take longer than a small fit, so what needs no conversion goes past them.
-    plain = X.to_numpy() if hasattr(X, "to_numpy") and not hasattr(X, "sparse") else X
+    plain = frames.to_numpy(X) if frames.is_frame(X) and not frames.is_sparse(X) else X
     known = type(plain) is np.ndarray or (sparse.issparse(plain) and plain.format in ("csr", "csc"))
-    if known and plain.ndim == 2 and plain.dtype in (np.float64, np.float32) and all(plain.shape):
-        X = plain
-    else:
-        from sklearn.utils import check_array
+    usable = known and plain.ndim == 2 and plain.dtype in (np.float64, np.float32) and all(plain.shape)
+    matrix = plain if usable else _converted(X)
+    if matrix.shape[0] < least_rows:
+        raise InputError(ONE_ROW)
+    return matrix
 
-        try:
-            X = check_array(X, accept_sparse=("csc", "csr"), dtype=(np.float64, np.float32), ensure_all_finite=False)
-        except (ValueError, TypeError) as error:
-            text = [name for name in (column_labels(X) if feature_names(X) else []) if not _is_numeric(X[name])]
-            if not text:
-                raise
-            message = Message(
-                "These columns do not hold numbers: {names}. Encode them or leave them out.", names=text[:8]
-            )
-            raise InputError(message) from error
-    if X.shape[0] < least_rows:
-        raise InputError(Message("A fit needs at least 2 rows, but X has 1 sample."))
-    return X
+
+def _converted(X: Any) -> Any:
+    from sklearn.utils import check_array
+
+    try:
+        return check_array(X, accept_sparse=("csc", "csr"), dtype=(np.float64, np.float32), ensure_all_finite=False)
+    except (ValueError, TypeError) as error:
+        columns = zip(frames.column_labels(X), frames.column_arrays(X), strict=True) if frames.is_frame(X) else ()
+        text = [name for name, column in columns if not _is_numeric(column)]
+        if not text:
+            raise
+        message = Message("These columns do not hold numbers: {names}. Encode them or leave them out.", names=text[:8])
+        raise InputError(message) from error
 
 
 def _is_numeric(column: Any) -> bool:
@@ -86,7 +78,7 @@ def _is_numeric(column: Any) -> bool:
         numbers = np.asarray(column, float)
     except (ValueError, TypeError):
         return False
-    return numbers.ndim == 1 and np.asarray(column).dtype.kind not in "mM"
+    return numbers.ndim == 1 and column.dtype.kind not in "mM"
 
 
 def resolution(X: Any) -> float:
