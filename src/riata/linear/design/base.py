@@ -11,7 +11,6 @@ from riata.linear.design.dense import DenseDesign
 from riata.linear.design.moments import Cells, Spread
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.design.sparse_kernels import Scaled
-from riata.linear.families.base import Response
 
 
 class Design(Protocol):
@@ -49,9 +48,6 @@ class Design(Protocol):
 
     def correlate(self, residuals: Floats) -> Floats:
         """residuals @ Z"""
-
-    def evaluate(self, response: Response, points: Floats) -> tuple[Floats, Floats]:
-        """The summed loss and its gradient at each point."""
 
     def cross(self, weights: Floats, other: Any) -> Floats:
         """Z.T @ diag(weights) @ other's Z"""

@@ -15,7 +15,7 @@ from riata.linear.design import tiles
 from riata.linear.design.column_views import ColumnViews
 from riata.linear.design.moments import Cells, Spread
 from riata.linear.design.sparse_kernels import Lines, Scaled
-from riata.linear.families.base import Response
+from riata.linear.families.response import Response
 from riata.runtime.threads import lazy, parallel_map
 
 Result = TypeVar("Result")

@@ -10,9 +10,10 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.base import Design, design_of
+from riata.linear.design.dense import DenseDesign
 from riata.linear.design.moments import Moments, Spread
-from riata.linear.families import base as families
-from riata.linear.families.base import GAUSSIAN, Response
+from riata.linear.families.family import Family
+from riata.linear.families.response import Response, loss_and_gradient
 
 Result = TypeVar("Result")
 
@@ -34,19 +35,21 @@ class Block:
 
     @staticmethod
     def of(
-        X: Any, y: Floats, weights: Floats, family: int = GAUSSIAN, outputs: int = 1, offsets: Floats | None = None
+        X: Any, y: Floats, weights: Floats, family: Family, outputs: int = 1, offsets: Floats | None = None
     ) -> Block:
         """`offsets` is outputs × rows."""
-        if offsets is not None and family == GAUSSIAN:
-            y, offsets = y - offsets[0], None
-        offsets = np.empty((outputs, 0)) if offsets is None else np.array(offsets, float, order="C")
-        return Block(design_of(X), Response(family, outputs, np.array(y, float), np.array(weights, float), offsets))
+        return Block(design_of(X), Response.of(family, outputs, y, weights, offsets))
 
     def map(self, function: Callable[[Block], Block]) -> Block:
         return function(self)
 
     def reduce(self, function: Callable[[Block], Result], merge: Callable[[Result, Result], Result]) -> Result:
         return function(self)
+
+    @property
+    def by_tiles(self) -> bool:
+        """Whether the loss and its gradient can be taken together, from each tile of rows while it is in cache."""
+        return isinstance(self.design, DenseDesign) and self.response.family.row_separable
 
     def reweighted(self, multipliers: Any) -> Block:
         return Block(self.design, self.response._replace(weights=self.response.weights * multipliers))
@@ -58,15 +61,16 @@ class Summary(NamedTuple):
     present: int  # rows that have weight
     whole_weights: bool
     saturated_loss: float
-    has_offsets: bool
-    offset_sums: Floats
+    offset_sums: Floats  # empty if there are no offsets
 
     def merge(self, other: Summary) -> Summary:
-        columns, targets = self.columns.merge(other.columns), self.targets.merge(other.targets)
-        loss, offsets = self.saturated_loss + other.saturated_loss, self.has_offsets or other.has_offsets
-        whole = self.whole_weights and other.whole_weights
         return Summary(
-            columns, targets, self.present + other.present, whole, loss, offsets, self.offset_sums + other.offset_sums
+            self.columns.merge(other.columns),
+            self.targets.merge(other.targets),
+            self.present + other.present,
+            self.whole_weights and other.whole_weights,
+            self.saturated_loss + other.saturated_loss,
+            self.offset_sums + other.offset_sums,
         )
 
     @property
@@ -84,11 +88,14 @@ def count_rows(weights: Floats) -> float:
 
 
 def summarize(block: Block) -> Summary:
-    response, targets = block.response, families.targets(block.response)
-    spreads = block.design.spread(response.weights), design_of(targets.T).spread(response.weights)
-    counts = int(np.count_nonzero(response.weights)), _whole(response.weights)
+    family, outputs, y, weights, offsets = block.response
     return Summary(
-        *spreads, *counts, families.saturated_loss(response), response.offsets.size > 0, families.offset_sums(response)
+        block.design.spread(weights),
+        design_of(family.targets(y, outputs).T).spread(weights),
+        int(np.count_nonzero(weights)),
+        _whole(weights),
+        block.response.saturated_loss(),
+        family.offset_sums(offsets, weights) if offsets.size else np.empty(0),
     )
 
 
@@ -108,20 +115,27 @@ def selected(columns: Indices, block: Block) -> Block:
 
 
 def evaluate(points: Floats, block: Block) -> tuple[Floats, Floats]:
-    return block.design.evaluate(block.response, points)
+    """The summed loss and its gradient at each point."""
+    if block.by_tiles:
+        assert isinstance(block.design, DenseDesign)
+        return block.design.evaluate(block.response, points)
+    return _loss_and_gradient(block.design.multiply(points), block)
 
 
 def evaluate_all(columns: Indices, points: Floats, block: Block, part: Block | None = None) -> tuple[Floats, Floats]:
     """The loss at points on some columns, of the block or a `part` of it, and its gradient for every column."""
-    predictors = selected(columns, part or block).design.multiply(points)
-    losses = np.zeros(len(points) // block.response.outputs)
-    families.respond(block.response, 0, block.design.rows, predictors, losses)
+    return _loss_and_gradient(selected(columns, part or block).design.multiply(points), block)
+
+
+def _loss_and_gradient(predictors: Floats, block: Block) -> tuple[Floats, Floats]:
+    losses = np.zeros(len(predictors) // block.response.outputs)
+    loss_and_gradient(block.response, 0, block.design.rows, predictors, losses)
     return losses, block.design.correlate(predictors)
 
 
 def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
     """The loss's Hessian at one point (outputs × columns). Each output has its `members` and its intercept."""
-    own, shared = families.curvature_weights(block.response, block.design.multiply(point))
+    own, shared = block.response.curvature(block.design.multiply(point))
     if len(members) == 1:
         return block.design.cross(own[0], block.design)
     designs = [selected(columns, block).design for columns in members]
@@ -151,13 +165,15 @@ def predictors_of(design: Design, rows: Indices, points: Floats) -> Iterator[tup
 
 def deviance(columns: Indices, center: Floats, points: Floats, block: Block) -> tuple[Floats, float]:
     """The summed deviance of the rows that have weight, and their weight. `points` apply to X[:, columns] - center."""
-    family, outputs, y, weights, offsets = block.response
+    response = block.response
     design = block.design.select(columns).standardized(center, np.ones(len(columns)))
-    losses = np.zeros(len(points) // outputs)
-    for rows, predictors in predictors_of(design, np.flatnonzero(weights), points):
-        response = Response(family, outputs, y[rows], weights[rows], offsets.take(rows, 1) if offsets.size else offsets)
-        families.respond(response, 0, len(rows), predictors, losses)
-    return 2 * (losses - families.saturated_loss(block.response)), float(weights.sum())
+    losses = np.zeros(len(points) // response.outputs)
+    if response.family.row_separable:
+        for rows, predictors in predictors_of(design, np.flatnonzero(response.weights), points):
+            loss_and_gradient(response.take(rows), 0, len(rows), predictors, losses)
+    else:
+        loss_and_gradient(response, 0, design.rows, design.multiply(points), losses)
+    return 2 * (losses - response.saturated_loss()), float(response.weights.sum())
 
 
 def add_pairs(left: tuple[Any, Any], right: tuple[Any, Any]) -> tuple[Any, Any]:

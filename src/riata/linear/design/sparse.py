@@ -13,7 +13,6 @@ from riata.linear.design.dense import DenseDesign
 from riata.linear.design.moments import Cells, Moments, Spread
 from riata.linear.design.sparse_kernels import LANES, Lines, Scaled, column_sums, repeats
 from riata.linear.design.tiles import standardize_sums
-from riata.linear.families.base import Response, respond
 from riata.runtime.threads import lazy
 
 _DENSE_ENOUGH = 0.12  # above this share of stored entries, BLAS on dense tiles makes cross-products sooner
@@ -96,11 +95,6 @@ class SparseDesign:
             part = slice(first, first + LANES)
             standardize_sums(self.stored.correlate(residuals[part]).T, self._offset, self.factor, 0, out[part])
         return out
-
-    def evaluate(self, response: Response, points: Floats) -> tuple[Floats, Floats]:
-        predictors, losses = self.multiply(points), np.zeros(len(points) // response.outputs)
-        respond(response, 0, self.rows, predictors, losses)
-        return losses, self.correlate(predictors)
 
     def cross(self, weights: Floats, other: SparseDesign) -> Floats:
         out = np.zeros((self.columns + 1, other.columns + 1))

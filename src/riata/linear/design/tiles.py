@@ -11,7 +11,7 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices
 from riata.linear.blas import LOWER, PLAIN, add_products, add_squares, aligned, fortran, mirror, product
-from riata.linear.families.base import Response, respond
+from riata.linear.families.response import Response, loss_and_gradient
 from riata.runtime.compiling import inner, kernel, leaf
 from riata.runtime.intrinsics import prefetch
 
@@ -108,7 +108,7 @@ def evaluate(
         length = min(height, stop - top)
         _load(matrix, 0, top, top + length, tile)
         product(points, tile, predictors, length)
-        respond(response, top, top + length, predictors, losses)
+        loss_and_gradient(response, top, top + length, predictors, losses)
         add_products(predictors, tile, 0, length, gradients, 0)
 
 

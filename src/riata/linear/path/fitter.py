@@ -13,8 +13,7 @@ from riata.linear.design import rows as passes
 from riata.linear.design.moments import Moments
 from riata.linear.design.rows import Block, Rows, Summary
 from riata.linear.design.sparse import SparseDesign
-from riata.linear.families import base as families
-from riata.linear.families.base import GAUSSIAN
+from riata.linear.families.family import Family
 from riata.linear.path.covariance import GramWalk, standardized_products
 from riata.linear.path.relaxing import relax
 from riata.linear.path.row_space import RowSpace
@@ -32,7 +31,7 @@ _ROW_SPACE_ROWS = 5000
 def prefers_moments(block: Block, settings: Settings, alphas: int, folds: int = 0) -> bool:
     """Whether all the cross-products cost less than the passes that working sets would need."""
     design = block.design
-    if settings.family != GAUSSIAN:
+    if not settings.family.quadratic:
         return False
     if isinstance(design, SparseDesign) and design.columns**2 > max(design.size / 2, 1e5):
         return False
@@ -57,20 +56,19 @@ class Fitter:
             self.count, columns, targets = summary.rows, summary.columns, summary.targets
             self.scaling = scaling_of(columns.mean, columns.squares / columns.weight, settings)
             self.target_mean, self.target_variance = targets.mean, float(targets.squares.max() / targets.weight)
-        self._level = float(self.target_mean[0]) if settings.family == GAUSSIAN and settings.fit_intercept else 0.0
+        self._level = float(self.target_mean[0]) if settings.family.quadratic and settings.fit_intercept else 0.0
         self.settings = self._adapted(settings) if settings.adaptive else settings
         square = self.target_variance + (0 if settings.fit_intercept else self.target_mean.max() ** 2)
-        self.penalty = penalty_of(self.scaling, self.settings, square**0.5)
+        gradient_scale = settings.family.gradient_scale(float(self.target_mean[0]), square**0.5)
+        self.penalty = penalty_of(self.scaling, self.settings, gradient_scale)
 
-    def _typical_curvature(self, family: int) -> float:
-        if family == GAUSSIAN:
-            return 1.0
-        return float(self.target_mean[0] if family == families.POISSON else self.target_variance) or 1.0
+    def _typical_curvature(self, family: Family) -> float:
+        return family.typical_curvature(float(self.target_mean[0]), self.target_variance) or 1.0
 
     def _adapted(self, settings: Settings) -> Settings:
         """Zou's (2006) factors, from least squares where rows abound and from a light ridge elsewhere."""
         columns = int(np.count_nonzero(self.scaling.factor)) or 1
-        ample = settings.family == GAUSSIAN and self.count >= 2 * columns
+        ample = settings.family.quadratic and self.count >= 2 * columns
         alpha = 1e-10 if ample else self._typical_curvature(settings.family) * columns / self.count
         first = replace(settings, adaptive=False, relax=0.0, l1_ratio=0.0, standardize=True, solver="auto")
         solution = Fitter(self.sample, first, self.count).solve(np.array([alpha]))
@@ -92,13 +90,12 @@ class Fitter:
         rows = self.sample.map(partial(passes.standardized, scaling.center, scaling.factor, self._level, weight))
         problem = Problem(rows, self.summary.saturated_loss / weight, self.penalty, settings)
         start = np.zeros(len(self.penalty.l1))
-        if settings.fit_intercept:
-            start[problem.intercepts] = families.link(settings.family, self.target_mean) - self._level
-            if self.summary.has_offsets:
-                usual = self.summary.offset_sums / weight
-                usual = np.log(usual) if settings.family == families.POISSON else usual
-                start[problem.intercepts] -= usual - usual[-1] * (settings.outputs > 1)
-        return Walk(problem, start, optimal=not (self.summary.has_offsets and settings.fit_intercept))
+        with_offsets = settings.fit_intercept and len(self.summary.offset_sums) > 0
+        if settings.fit_intercept and settings.family.has_intercept:
+            start[problem.intercepts] = settings.family.link(self.target_mean) - self._level
+            if with_offsets:
+                start[problem.intercepts] -= settings.family.typical_offset(self.summary.offset_sums / weight)
+        return Walk(problem, start, optimal=not with_offsets)
 
     def grid(self, count: int, depth: float | None = None) -> Floats:
         """Geometric alphas, from where every penalised coefficient is zero down to `depth` times that."""
@@ -161,7 +158,7 @@ class Fitter:
             ridge = penalty_of(self.scaling, replace(settings, l1_ratio=0.0), 1.0)
             block = passes.standardized(self.scaling.center, self.scaling.factor, self._level, 1.0, sample)
             space = RowSpace(block, self.scaling, ridge, settings)
-            small = Fitter(passes.moments(space.block) if settings.family == GAUSSIAN else space.block, space.settings)
+            small = Fitter(passes.moments(space.block) if settings.family.quadratic else space.block, space.settings)
             return space.widened(small._walk.along(alphas), small.scaling), small._walk
         if start is not None:
             point = np.zeros((settings.outputs, len(settings.factors) + 1))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from riata.linear.arrays import Indices
-from riata.linear.families.base import GAUSSIAN
 from riata.linear.path.covariance import GramWalk
 from riata.linear.path.screening import Walk
 from riata.linear.path.settings import Settings
@@ -21,7 +20,7 @@ def relax(stretches: list[Stretch], walk: Walk | GramWalk, settings: Settings, r
             used = (point != 0) | (stretch.variables % width == width - 1)
             if support is None or (used != support).any():
                 support, refit = used, None
-                if used.sum() < rows + (settings.family == GAUSSIAN):
+                if used.sum() < rows + (settings.family.quadratic):
                     fit, separating = walk.unpenalized_fit(stretch.variables[used], point[used])
                     refit = fit if separating is None else None
             if refit is not None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from riata.linear.arrays import Floats
-from riata.linear.families.base import GAUSSIAN
+from riata.linear.families.family import Family
+from riata.linear.families.gaussian import Gaussian
 from riata.linear.penalties.elastic_net import Penalty
 from riata.runtime.compiling import brief
 from riata.runtime.threads import lazy
@@ -25,7 +26,7 @@ class Settings:
     factors: Floats
     lower: Floats
     upper: Floats
-    family: int = GAUSSIAN
+    family: Family = field(default_factory=Gaussian)
     outputs: int = 1
     l1_ratio: float = 1.0
     standardize: bool = True
@@ -102,6 +103,9 @@ def _weigh(scaling: Scaling, limits: tuple[Floats, Floats, Floats], l1_ratio: fl
 def penalty_of(scaling: Scaling, settings: Settings, steepest: float) -> Penalty:
     """On the solvers' variables: output by output, the columns and then the intercept."""
     out = np.empty((5, settings.outputs * (len(settings.factors) + 1)))
-    limits, reach = (settings.factors, settings.lower, settings.upper), np.inf if settings.fit_intercept else 0.0
+    limits, reach = (
+        (settings.factors, settings.lower, settings.upper),
+        np.inf if settings.fit_intercept and settings.family.has_intercept else 0.0,
+    )
     _weigh(scaling, limits, float(settings.l1_ratio), reach, out)
     return Penalty(out[0], out[1], out[2], out[3], out[4], float(steepest) or 1.0)

@@ -12,7 +12,6 @@ from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.design import rows as passes
 from riata.linear.design.moments import Cells, Moments
 from riata.linear.design.rows import Block
-from riata.linear.families.base import GAUSSIAN
 from riata.linear.path.fitter import SATURATED, Fitter, Sample
 from riata.linear.path.settings import Settings
 from riata.linear.path.solution import Solution
@@ -149,7 +148,7 @@ def cross_validate(
         curve = np.concatenate([part.mean_loss for part in parts])
         falling = len(curve) > 1 and curve.argmin() == len(curve) - 1 and curve[-1] < (1 - _FLAT) * curve[-2]
         # Squared error can fall until rounding shows. Separable classes would only grow ever more certain.
-        perfect = curve[-1] < 1e-12 * curve[0] if settings.family == GAUSSIAN else solution.explained[-1] > SATURATED
+        perfect = curve[-1] < 1e-12 * curve[0] if settings.family.quadratic else solution.explained[-1] > SATURATED
         if not (grow and falling and not perfect and grid[-1] > _DEEPEST * alphas[0]):
             break
         starts = [solution, *(item.end for item in kept)]

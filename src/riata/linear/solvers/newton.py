@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices
-from riata.linear.families.base import GAUSSIAN
 from riata.linear.penalties.elastic_net import Penalty, cost, violation
 from riata.linear.solvers import newton_work
 from riata.linear.solvers.newton_work import Compact
@@ -147,7 +146,7 @@ def _settle(penalty: Penalty, best: Iterates, trials: Trials, limits: Limits, sh
 
 def solve(work: WorkingSet, alphas: Floats, anchor: Anchor, trail: Trail, null_loss: float, tol: float) -> Solved:
     """Solve at each alpha on the working set, to a relative objective of `tol`."""
-    if work.problem.settings.family == GAUSSIAN:
+    if work.problem.settings.family.quadratic:
         quadratic = work.curvature(anchor.point)
         points, report = quadratic.follow(work.penalty, alphas, anchor.point, anchor.gradient, trail)
         return Solved(points, anchor.loss + report[0] + report[1] / 2, report[2], report[3], None)

@@ -15,8 +15,7 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.design import tiles
 from riata.linear.design.dense import DenseDesign
 from riata.linear.design.rows import Block
-from riata.linear.families import base as families
-from riata.linear.families.base import Response
+from riata.linear.families.response import Response, curvature
 from riata.linear.penalties.elastic_net import Penalty
 from riata.linear.solvers import active_set
 from riata.linear.solvers.active_set import ActiveSet, Problems
@@ -42,8 +41,9 @@ class Compact(NamedTuple):
     def of(work: WorkingSet) -> Compact | None:
         """None if the steps are long enough to share among threads."""
         block, settings, width = work.rows, work.problem.settings, len(work.variables)
-        if not (isinstance(block, Block) and isinstance(block.design, DenseDesign) and work.quadratic):
+        if not (isinstance(block, Block) and block.by_tiles and work.quadratic):
             return None
+        assert isinstance(block.design, DenseDesign)
         steps = block.design.size * (64 + width / 2) + 16 * width**3 * (settings.l1_ratio < 1)
         if settings.outputs > 1 or settings.solver == "cd" or steps > _ONE_THREAD:
             return None
@@ -75,7 +75,7 @@ def _compact_renew(work: Compact, points: Floats, fit: int) -> None:
     rows, gram = len(work.response.y), work.state.gram
     roots = np.empty((1, rows))
     tiles.multiply(work.matrix, points[fit : fit + 1], 0, rows, roots)
-    families.curve(work.response, roots)
+    curvature(work.response, roots, roots[:0])
     for i in range(rows):
         roots[0, i] = np.sqrt(roots[0, i])
     gram.fill(0.0)

@@ -13,8 +13,6 @@ from riata.linear.design import rows as passes
 from riata.linear.design.rows import Block, Rows
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.design.sparse_kernels import Scaled
-from riata.linear.families import base as families
-from riata.linear.families.base import GAUSSIAN
 from riata.linear.path.settings import Settings
 from riata.linear.penalties.elastic_net import Penalty
 from riata.linear.solvers import descent
@@ -69,7 +67,7 @@ class WorkingSet:
         self.slow_descent: bool = before is not None and (before.slow_descent or before.ran_out_of_patience)
         self._known: tuple[Indices, Floats] | None = None
         if (
-            problem.settings.family == GAUSSIAN
+            problem.settings.family.quadratic
             and before
             and before.quadratic
             and isinstance(before.quadratic.system, descent.Gram)
@@ -99,7 +97,7 @@ class WorkingSet:
             return size <= 200 or size * size <= design.size / 4
         if self.problem.settings.l1_ratio < 1 and size > max(design.rows, 200):
             # Newton's method needs about three factors at each alpha, but one descent.
-            return self._sweeps_per_factor() < (100 if self.problem.settings.family == GAUSSIAN else 10)
+            return self._sweeps_per_factor() < (100 if self.problem.settings.family.quadratic else 10)
         return size <= max(_SMALL_GRAM, min(design.rows, _LARGE_GRAM))
 
     def _sweeps_per_factor(self) -> int:
@@ -110,7 +108,7 @@ class WorkingSet:
     def _patience(self) -> int:
         """The sweeps at one alpha after which factors are quicker. Dense Newton steps reach that point soonest."""
         assert isinstance(self.rows, Block)
-        dense_newton = self.problem.settings.family != GAUSSIAN and not isinstance(self.rows.design, SparseDesign)
+        dense_newton = not self.problem.settings.family.quadratic and not isinstance(self.rows.design, SparseDesign)
         sweeps = min(self._sweeps_per_factor(), 1000)
         return 20 + sweeps if dense_newton and sweeps < 100 else _PATIENCE + 3 * sweeps
 
@@ -150,7 +148,7 @@ class WorkingSet:
     def curvature(self, point: Floats, close: float = 0.0) -> Quadratic:
         """The loss's quadratic term at a point, or the last one if the predictor was this `close` there."""
         settings = self.problem.settings
-        if self.quadratic and settings.family == GAUSSIAN:
+        if self.quadratic and settings.family.quadratic:
             return self.quadratic
         if close and self.quadratic and isinstance(self.quadratic.system, descent.Gram):
             step = point - self.curved_at
@@ -190,7 +188,7 @@ class WorkingSet:
     def _on_columns(self, point: Floats) -> Quadratic:
         assert isinstance(self.rows, Block)
         design, response = self.rows.design, self.rows.response
-        flat = response.family == GAUSSIAN
+        flat = response.family.quadratic
         predictor = np.zeros((1, design.rows)) if flat else design.multiply(self.grid(point[None]))
-        own, shared = families.curvature_weights(response, predictor)
+        own, shared = response.curvature(predictor)
         return Quadratic(descent.on_columns(self.scaled, self.outputs, own, shared), self.problem.settings)
