@@ -6,12 +6,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from riata import InputError, RandomForestClassifier, RandomForestRegressor
-from riata.models.forest import streaming as forest_sources
+from riata.models.forest import streaming
 
 
 @pytest.fixture
-def small_pools(monkeypatch):
-    monkeypatch.setattr(forest_sources, "POOL_ROWS", 500)
+def small_subsamples(monkeypatch):
+    monkeypatch.setattr(streaming, "POOL_ROWS", 500)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_a_short_table_gives_the_forest_in_memory(table, split, model, family):
     np.testing.assert_allclose(found.feature_importances_, expected.feature_importances_)
 
 
-def test_each_tree_sees_the_whole_of_a_sorted_table(table, split, small_pools):
+def test_each_tree_sees_the_whole_of_a_sorted_table(table, split, small_subsamples):
     X, y = table(rows=5000)
     train, test = np.arange(5000) % 5 > 0, np.arange(5000) % 5 == 0
     X, y, held_out = X[train], y[train], (X[test], y[test])
@@ -49,7 +49,7 @@ def test_each_tree_sees_the_whole_of_a_sorted_table(table, split, small_pools):
         RandomForestRegressor(oob_score=True).fit(source)
 
 
-def test_a_dask_frame_with_text_gaps_and_a_rare_class(small_pools):
+def test_a_dask_frame_with_text_gaps_and_a_rare_class(small_subsamples):
     random = np.random.default_rng(0)
     town = np.sort(random.choice(["Oslo", "Lima", "Pune"], 3000))
     X = pd.DataFrame({"town": town, "noise": np.where(random.random(3000) < 0.1, np.nan, random.random(3000))})

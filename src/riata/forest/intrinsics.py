@@ -21,7 +21,7 @@ at: Any = np.uintp
 # Numba compiles a function anew for each literal argument, so a count that is passed on starts as `integer(0)`.
 integer: Any = np.int64
 
-ABREAST = 12  # about as many as a processor has registers to spare
+LANES = 12  # about as many as a processor has registers to spare
 _PAIR = ir.VectorType(ir.DoubleType(), 2)
 
 
@@ -65,9 +65,9 @@ add_pair, copy_pair = _pair_operation(add=True), _pair_operation(add=False)
 
 @intrinsic
 def registers(_: Any) -> Any:
-    """Room on the stack for `ABREAST` integers, which the compiler then keeps in registers."""
+    """Room on the stack for `LANES` integers, which the compiler then keeps in registers."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.IntType(64), size=ABREAST)
+        return cgutils.alloca_once(builder, ir.IntType(64), size=LANES)
 
     return types.CPointer(types.int64)(), build

@@ -29,7 +29,7 @@ class Trees(NamedTuple):
     nodes: np.ndarray
     starts: np.ndarray
     outcomes: np.ndarray  # by node: the row of `values` that a leaf predicts
-    values: np.ndarray  # class shares, or one mean; all pure leaves with one label share a row
+    values: np.ndarray  # means of the response's values; all pure leaves with one label share a row
     level_codes: np.ndarray  # trees × levels: each tree's own order for the levels of categorical columns
 
 

@@ -14,11 +14,11 @@ from riata.plots.rankings import plot_intervals
 
 
 @style.styled
-def plot_oob_error(errors: np.ndarray, *, classes: bool, ax: Axes | None = None) -> Figure:
+def plot_oob_error(errors: np.ndarray, title: str, ax: Axes | None = None) -> Figure:
     figure, ax = style.new_axes(ax, left=style.left_margin(errors))
     ax.plot(np.arange(1, len(errors) + 1), errors, color=style.BLUE)
     ax.grid(axis="y")
-    style.titles(ax, tr("Trees"), tr("Out-of-bag error rate") if classes else tr("Out-of-bag mean squared error"))
+    style.titles(ax, tr("Trees"), title)
     return figure
 
 

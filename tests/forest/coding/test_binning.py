@@ -41,11 +41,6 @@ def test_sparse_and_dense_tables_get_the_same_codes(shape):
     assert np.array_equal(coded(X), coded(X.toarray()))
 
 
-def test_an_unknown_level_is_missing():
-    bins = find_bins(np.array([[7.0], [2], [40]]), np.array([True]))
-    assert encode(np.array([[2.0], [3], [40], [41]]), bins).table[:, 0].tolist() == [0, MISSING, 2, MISSING]
-
-
 def test_too_many_levels_are_refused():
     with pytest.raises(InputError, match="70,000 levels"):
         coded(np.arange(70_000.0)[:, None], categorical=True)

@@ -5,11 +5,6 @@ import pytest
 from riata import InputError, RandomForestClassifier, RandomForestRegressor
 
 
-@pytest.fixture
-def r():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("groups", [[range(8)], {"a": range(8)}, ["a"] * 8 + ["b"], 0.9])
 def test_copies_shuffled_as_a_group_outrank_a_weaker_column(r, groups):
     a, b = r.normal(size=(2, 200))

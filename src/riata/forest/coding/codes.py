@@ -19,34 +19,34 @@ SPARSE_SHARE = 0.1  # of cells that are not zero, up to which listing them is fa
 SAMPLE_ROWS = 64
 
 
-class Lists(NamedTuple):
-    """Line k, a row or a column, has `codes[starts[k]:starts[k + 1]]` at those `positions`, which rise."""
+class CompressedCodes(NamedTuple):
+    """As in CSR or CSC: row or column k has `codes[starts[k]:starts[k + 1]]` at those `positions`, which rise."""
 
     starts: np.ndarray
     positions: np.ndarray
     codes: np.ndarray
 
     @classmethod
-    def of(cls, matrix: Any) -> Lists:
+    def of(cls, matrix: Any) -> CompressedCodes:
         return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data)
 
 
-class Entries(NamedTuple):
-    """The cells that are not zero, listed both ways."""
+class SparseCodes(NamedTuple):
+    """The cells that are not zero, by column and by row."""
 
-    columns: Lists
-    rows: Lists
+    columns: CompressedCodes
+    rows: CompressedCodes
     zeros: np.ndarray  # by column: the code of every other cell
 
 
 class Codes(NamedTuple):
-    """A coded table. The cell (i, j) is `cells[i * row_step + j * column_step]`, unless `entries` lists the cells."""
+    """A coded table. The cell (i, j) is `cells[i * row_step + j * column_step]`, unless `nonzeros` is given."""
 
     cells: np.ndarray
     row_step: int
     column_step: int
     plain: np.ndarray  # by column: numeric, and nothing is missing
-    entries: Entries | None = None
+    nonzeros: SparseCodes | None = None
 
     @classmethod
     def empty(cls, rows: int, bins: Bins, by_column: bool = False) -> Codes:
@@ -65,9 +65,9 @@ class Codes(NamedTuple):
             return self.cells.reshape(-1, self.column_step).T
         return self.cells.reshape(-1, self.row_step)[:, : len(self.plain)]
 
-    def without_entries(self) -> Codes:
-        """Kernels get the entries in a roster. What has no use for them then sees one type, and compiles once."""
-        return self._replace(entries=None)
+    def without_nonzeros(self) -> Codes:
+        """Kernels get the nonzeros in a `SparseWorkspace`, so that those that ignore them compile only once."""
+        return self._replace(nonzeros=None)
 
 
 def has_infinity(values: np.ndarray) -> bool:
@@ -84,7 +84,7 @@ def _has_infinity(values: np.ndarray) -> bool:
     return found
 
 
-def _suits_lists(X: Any, bins: Bins) -> bool:
+def _is_mostly_zeros(X: Any, bins: Bins) -> bool:
     """Whether X is numeric and mostly zeros. Its values decide, so a sparse matrix and its dense copy are alike."""
     sample = X[:: max(1, X.shape[0] // SAMPLE_ROWS)]
     filled = sample.count_nonzero() if sparse.issparse(X) else np.count_nonzero(sample)
@@ -93,16 +93,18 @@ def _suits_lists(X: Any, bins: Bins) -> bool:
 
 def encode_compactly(X: Any, bins: Bins, n_jobs: int | None = None) -> Codes:
     """Code a dense or CSR matrix in the form that suits it."""
-    return encode_entries(X, bins) if _suits_lists(X, bins) else encode(X, bins, n_jobs)
+    return encode_sparse(X, bins) if _is_mostly_zeros(X, bins) else encode(X, bins, n_jobs)
 
 
-def encode_entries(X: Any, bins: Bins) -> Codes:
+def encode_sparse(X: Any, bins: Bins) -> Codes:
     """Code only the cells that are not zero. No column may be categorical."""
     X, zeros = by_column(X), encode(np.zeros((1, X.shape[1])), bins)
     values, X.data = X.data.astype(np.float64), np.empty(X.nnz, np.uint16)
-    columns = Lists.of(X)
-    _encode_lists(values, bins, columns, zeros.plain, np.empty(SEARCHES, np.uint32))
-    return Codes(np.empty(0, np.uint16), 1, 0, zeros.plain, Entries(columns, Lists.of(X.tocsr()), zeros.cells))
+    columns = CompressedCodes.of(X)
+    _encode_nonzeros(values, bins, columns, zeros.plain, np.empty(SEARCHES, np.uint32))
+    return Codes(
+        np.empty(0, np.uint16), 1, 0, zeros.plain, SparseCodes(columns, CompressedCodes.of(X.tocsr()), zeros.cells)
+    )
 
 
 def encode(X: Any, bins: Bins, n_jobs: int | None = None) -> Codes:
@@ -139,7 +141,9 @@ def _encode_cells(
 
 
 @entry
-def _encode_lists(values: np.ndarray, bins: Bins, columns: Lists, plain: np.ndarray, found: np.ndarray) -> None:
+def _encode_nonzeros(
+    values: np.ndarray, bins: Bins, columns: CompressedCodes, plain: np.ndarray, found: np.ndarray
+) -> None:
     for j in range(len(plain)):
         start, stop = columns.starts[j], columns.starts[j + 1]
         if _encode_column(values[start:stop], bins, j, columns.codes[start:], integer(1), found):

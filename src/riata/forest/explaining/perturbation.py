@@ -10,24 +10,30 @@ import numpy as np
 
 from riata.forest.coding.binning import MISSING
 from riata.forest.coding.codes import Codes, encode
-from riata.forest.predicting.averaging import Jury, add_trees
+from riata.forest.predicting.averaging import TreeSubset, add_trees
 from riata.forest.trees import Forest, unpack
 from riata.runtime.threads import parallel_map
 
 Changes = Sequence[Callable[[np.ndarray], np.ndarray]]
 
 
-class Probe:
-    """A forest and a coded table. With `unseen`, trees × rows, only trees that never saw a row predict it."""
+class Perturber:
+    """A forest and a coded table. With `oob_mask`, trees × rows, only trees that never saw a row predict it."""
 
-    def __init__(self, forest: Forest, X: Any, unseen: np.ndarray | None = None, n_jobs: int | None = None) -> None:
+    def __init__(self, forest: Forest, X: Any, oob_mask: np.ndarray | None = None, n_jobs: int | None = None) -> None:
         self.forest, self.n_jobs = forest, n_jobs
         self.codes = encode(forest.select(X), forest.bins, n_jobs)
         self.shape = (X.shape[0], forest.trees.values.shape[1])
-        self.jury = Jury(np.arange(forest.size)) if unseen is None else Jury(np.arange(forest.size), unseen)
-        self.votes = np.full(X.shape[0], forest.size) if unseen is None else unseen.sum(axis=0)
-        self.sums = self._ask(self.jury.trees, self.codes)
+        self.subset = (
+            TreeSubset(np.arange(forest.size)) if oob_mask is None else TreeSubset(np.arange(forest.size), oob_mask)
+        )
+        self.tree_counts = np.full(X.shape[0], forest.size) if oob_mask is None else oob_mask.sum(axis=0)
+        self.sums = self._sum_trees(self.subset.trees, self.codes)
         self.uses = _uses(forest)
+
+    @property
+    def out_of_bag(self) -> bool:
+        return bool(len(self.subset.row_mask))
 
     @property
     def predictions(self) -> np.ndarray:
@@ -52,18 +58,18 @@ class Probe:
     def _changed(self, codes: Codes, columns: np.ndarray, changes: Changes) -> Iterator[np.ndarray]:
         trees = np.flatnonzero(self.uses[columns].any(axis=0))
         if 2 * len(trees) > self.forest.size:
-            trees, others = self.jury.trees, np.zeros(self.shape)
-        else:  # on a wide table few trees use a column, and the rest need not be asked again
-            others = self.sums - self._ask(trees, self.codes)
+            trees, others = self.subset.trees, np.zeros(self.shape)
+        else:  # on a wide table few trees use a column, and the rest need not predict again
+            others = self.sums - self._sum_trees(trees, self.codes)
         for change in changes:
             codes.table[:, columns] = change(self.codes.table[:, columns])
-            yield self._mean(others + self._ask(trees, codes))
+            yield self._mean(others + self._sum_trees(trees, codes))
 
-    def _ask(self, trees: np.ndarray, codes: Codes) -> np.ndarray:
-        return add_trees(self.forest, self.jury._replace(trees=trees), codes, np.zeros(self.shape))
+    def _sum_trees(self, trees: np.ndarray, codes: Codes) -> np.ndarray:
+        return add_trees(self.forest, self.subset._replace(trees=trees), codes, np.zeros(self.shape))
 
     def _mean(self, sums: np.ndarray) -> np.ndarray:
-        return sums / np.maximum(self.votes, 1)[:, None]
+        return sums / np.maximum(self.tree_counts, 1)[:, None]
 
 
 def _uses(forest: Forest) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Growing trees, for classes and for numbers (Breiman, 2001)."""
+"""Growing trees, for every kind of response (Breiman, 2001)."""
 
 from __future__ import annotations
 
@@ -8,38 +8,39 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.forest.coding.binning import MISSING
-from riata.forest.growing.importance import credit_splits
+from riata.forest.growing.importance import add_impurity_decrease
 from riata.forest.growing.sampling import balance_bag, draw_bag, order_levels
-from riata.forest.growing.sparse_rows import Roster, enrol, separate
 from riata.forest.growing.splitting import find_split
-from riata.forest.growing.training import AHEAD, UNCACHED, Training, Workspace
+from riata.forest.growing.training import TrainingSet
+from riata.forest.growing.workspace import AHEAD, UNCACHED, Workspace
 from riata.forest.intrinsics import at, copy_pair, entry, inlined, integer
+from riata.forest.sparse_rows import SparseWorkspace, index_rows, partition_sparse
 from riata.forest.trees import Node, Split, Trees, goes_right, pack_word, tree_code
 from riata.runtime.intrinsics import prefetch
 from riata.runtime.threads import parallel_map
 
-GROVE_ROWS, GROVE_TREES = 1 << 13, 25  # small trees are grown several to a task, to spread its cost
-PAUSE_EFFORT = 1 << 24  # cells read before a kernel returns to Python, where Ctrl-C is noticed
+BATCH_ROWS, BATCH_TREES = 1 << 13, 25  # small trees are grown several to a task, to spread its cost
+PAUSE_CELLS = 1 << 24  # cells read before a kernel returns to Python, where Ctrl-C is noticed
 NARROW_FROM = 16  # smaller nodes gain too little from narrower bounds to pay for restoring them
 
 
 class TreeBatch(NamedTuple):
-    """Some trees of a forest. Their outcomes count the target's values first, and then their own."""
+    """Some trees of a forest. Their outcomes count the response's values first, and then their own."""
 
     trees: Trees
     gains: np.ndarray  # 2 × columns: the fall in impurity, in the bag and out of it, summed over the trees
 
 
-def grow(training: Training, seeds: np.ndarray, n_jobs: int | None = None) -> list[TreeBatch]:
+def grow(training: TrainingSet, seeds: np.ndarray, n_jobs: int | None = None) -> list[TreeBatch]:
     """Grow one tree for each uint64 seed. A tree depends on nothing but the training data and its seed."""
-    rows, outputs = len(training.target.labels), training.target.values.shape[1]
-    size = min(GROVE_TREES, max(1, GROVE_ROWS // rows))
-    unlisted = training._replace(codes=training.codes.without_entries())
+    rows, outputs = len(training.response.labels), training.response.values.shape[1]
+    size = min(BATCH_TREES, max(1, BATCH_ROWS // rows))
+    dense_part = training._replace(codes=training.codes.without_nonzeros())
     scratch = threading.local()
 
-    def grow_grove(seeds: np.ndarray) -> TreeBatch:
+    def grow_batch(seeds: np.ndarray) -> TreeBatch:
         if not hasattr(scratch, "work"):
-            scratch.work, scratch.roster = Workspace.of(training), Roster.of(training.codes)
+            scratch.work, scratch.sparse_work = Workspace.of(training), SparseWorkspace.of(training.codes)
             scratch.trees = Trees(
                 nodes=np.empty(size * 2 * rows, np.int64),
                 starts=np.zeros(size + 1, np.int64),
@@ -50,55 +51,63 @@ def grow(training: Training, seeds: np.ndarray, n_jobs: int | None = None) -> li
         trees, gains = scratch.trees, np.zeros((2, len(training.codes.plain)))
         progress = np.zeros(4, np.int64)
         while progress[0] < len(seeds):
-            _grow(unlisted, scratch.work, scratch.roster, seeds, TreeBatch(trees, gains), progress, training.classes)
+            _grow(
+                dense_part,
+                scratch.work,
+                scratch.sparse_work,
+                seeds,
+                TreeBatch(trees, gains),
+                progress,
+                training.classes,
+            )
         nodes = trees.starts[len(seeds)]
         lengths = (nodes, len(seeds) + 1, nodes, progress[3], len(seeds))
         return TreeBatch(Trees(*(array[:length].copy() for array, length in zip(trees, lengths, strict=True))), gains)
 
-    return parallel_map(grow_grove, [seeds[start : start + size] for start in range(0, len(seeds), size)], n_jobs)
+    return parallel_map(grow_batch, [seeds[start : start + size] for start in range(0, len(seeds), size)], n_jobs)
 
 
 @entry
 def _grow(
-    training: Training,
+    training: TrainingSet,
     work: Workspace,
-    roster: Roster | None,
+    sparse_work: SparseWorkspace | None,
     seeds: np.ndarray,
-    grove: TreeBatch,
+    batch: TreeBatch,
     progress: np.ndarray,
     classes: int | None,
 ) -> None:
     """Grow for a while, depth first. `progress` counts finished trees, waiting nodes, nodes and impure leaves."""
-    trees, rules = grove.trees, training.rules
-    tree, waiting, node_count, mixed = progress[0], progress[1], progress[2], progress[3]
-    effort = 0
-    while tree < len(seeds) and effort < PAUSE_EFFORT:
+    trees, parameters = batch.trees, training.parameters
+    tree, waiting, node_count, impure = progress[0], progress[1], progress[2], progress[3]
+    cells_read = 0
+    while tree < len(seeds) and cells_read < PAUSE_CELLS:
         nodes, outcomes = trees.nodes[trees.starts[tree] :], trees.outcomes[trees.starts[tree] :]
         level_codes = trees.level_codes[tree]
         if not waiting:
-            size = _plant(training, work, roster, seeds[tree], level_codes, classes)
+            size = _start_tree(training, work, sparse_work, seeds[tree], level_codes, classes)
             waiting = _push(work, 0, Node(0, 0, size), 0, 0, integer(work.bounds[0, 0]), integer(work.bounds[0, 1]))
             node_count = 1
-        while waiting and effort < PAUSE_EFFORT:
+        while waiting and cells_read < PAUSE_CELLS:
             waiting -= 1
             node, depth = _pop(work, waiting)
             if not node.size:
                 continue
             pure, scale = _tally(work, node, classes)
             column, cut, missing_left = -1, 0, 0
-            if not pure and depth < rules.max_depth and node.size >= rules.min_samples_split:
-                column, cut, missing_left = find_split(training, work, roster, level_codes, node, scale, classes)
-                effort += node.size + _cells_read(roster, node) * rules.max_features
+            if not pure and depth < parameters.max_depth and node.size >= parameters.min_samples_split:
+                column, cut, missing_left = find_split(training, work, sparse_work, level_codes, node, scale, classes)
+                cells_read += node.size + _column_cost(sparse_work, node) * parameters.max_features
             if column < 0:
                 nodes[at(node.number)] = pack_word(node.number, 0, 0, MISSING)
                 outcomes[at(node.number)] = _label(training, work, node.start)
                 if not pure:
-                    outcomes[at(node.number)] = len(training.target.values) + mixed
-                    _average(training, work, node, trees.values[mixed])
-                    mixed += 1
+                    outcomes[at(node.number)] = len(training.response.values) + impure
+                    _average(training, work, node, trees.values[impure])
+                    impure += 1
                 continue
             split = (column, max(missing_left, 0), cut)
-            start, size = _partition(training, work, roster, level_codes, node, split)
+            start, size = _partition(training, work, sparse_work, level_codes, node, split)
             if missing_left < 0:  # none here, so later ones follow the majority
                 missing_left = integer(2 * size > node.size)
             nodes[at(node.number)], outcomes[at(node.number)] = pack_word(node_count, column, missing_left, cut), 0
@@ -106,30 +115,35 @@ def _grow(
             waiting = _push_children(work, waiting, left, right, depth + 1, column, cut)
             node_count += 2
         if not waiting:
-            credit_splits(training, work, roster, nodes[:node_count], level_codes, grove.gains, classes)
+            add_impurity_decrease(training, work, sparse_work, nodes[:node_count], level_codes, batch.gains, classes)
             trees.starts[tree + 1] = trees.starts[tree] + node_count
             tree += 1
-    progress[0], progress[1], progress[2], progress[3] = tree, waiting, node_count, mixed
+    progress[0], progress[1], progress[2], progress[3] = tree, waiting, node_count, impure
 
 
 @inlined
-def _plant(
-    training: Training, work: Workspace, roster: Roster | None, seed: int, level_codes: np.ndarray, classes: int | None
+def _start_tree(
+    training: TrainingSet,
+    work: Workspace,
+    sparse_work: SparseWorkspace | None,
+    seed: int,
+    level_codes: np.ndarray,
+    classes: int | None,
 ) -> int:
     """Set the workspace up for a new tree, and return how many distinct rows are in its bag."""
-    bins, target = training.bins, training.target
+    bins, response = training.bins, training.response
     work.random[0] = seed
-    draw_bag(work.random, target.weights, training.rules.draws, work.bag)
-    if training.rules.balance:
-        balance_bag(target.labels, work.bag, work.class_factors)
+    draw_bag(work.random, response.weights, training.parameters.draws, work.bag)
+    if training.parameters.balance:
+        balance_bag(response.labels, work.bag, work.class_factors)
     size = integer(0)
     for row in range(len(work.bag)):
         weight = work.bag[row]
         work.offsets[at(size)] = row * training.codes.row_step
         work.pairs[at(2 * size)] = weight
-        work.pairs[at(2 * size + 1)] = target.scores[row] * weight if classes is None else target.labels[row]
+        work.pairs[at(2 * size + 1)] = response.scores[row] * weight if classes is None else response.labels[row]
         size += weight > 0
-    enrol(roster, work.offsets, size)
+    index_rows(sparse_work, work.offsets, size)
     for column in range(len(work.columns)):
         work.columns[column] = column
         work.bounds[column, 0], work.bounds[column, 1] = 0, bins.starts[column + 1] - bins.starts[column] - 1
@@ -139,11 +153,11 @@ def _plant(
 
 
 @inlined
-def _cells_read(roster: Roster | None, node: Node) -> int:
+def _column_cost(sparse_work: SparseWorkspace | None, node: Node) -> int:
     """About how many cells of a column it takes to try it."""
-    if roster is None:
+    if sparse_work is None:
         return node.size
-    return min(node.size, len(roster.links) // len(roster.heads) + 1)
+    return min(node.size, len(sparse_work.links) // len(sparse_work.heads) + 1)
 
 
 @inlined
@@ -174,8 +188,8 @@ def _pop(work: Workspace, place: int) -> tuple[Node, int]:
 
 
 @inlined
-def _label(training: Training, work: Workspace, i: int) -> np.uint32:
-    return training.target.labels[work.offsets[at(i)] // np.uint32(training.codes.row_step)]
+def _label(training: TrainingSet, work: Workspace, i: int) -> np.uint32:
+    return training.response.labels[work.offsets[at(i)] // np.uint32(training.codes.row_step)]
 
 
 @inlined
@@ -205,24 +219,33 @@ def _tally(work: Workspace, node: Node, classes: int | None) -> tuple[bool, floa
 
 
 @inlined
-def _average(training: Training, work: Workspace, node: Node, value: np.ndarray) -> None:
+def _average(training: TrainingSet, work: Workspace, node: Node, value: np.ndarray) -> None:
     """What an impure leaf predicts."""
-    target = training.target
+    response = training.response
     for output in range(len(value)):
         value[output] = 0.0
     for i in range(node.start, node.start + node.size):
         label = _label(training, work, i)
-        output = integer(label) if len(value) > 1 else 0
-        value[output] += work.pairs[at(2 * i)] / work.tallies[node.number, 0] * target.values[label, output]
+        share = work.pairs[at(2 * i)] / work.tallies[node.number, 0]
+        if response.one_hot:
+            value[label] += share
+        else:
+            for output in range(len(value)):
+                value[output] += share * response.values[label, output]
 
 
 @inlined
 def _partition(
-    training: Training, work: Workspace, roster: Roster | None, level_codes: np.ndarray, node: Node, split: Split
+    training: TrainingSet,
+    work: Workspace,
+    sparse_work: SparseWorkspace | None,
+    level_codes: np.ndarray,
+    node: Node,
+    split: Split,
 ) -> tuple[int, int]:
     """Put the node's rows that go left before the others. Return where they start, and their count."""
-    if roster is not None:
-        return node.start, separate(roster, work.offsets, work.pairs, node, split)
+    if sparse_work is not None:
+        return node.start, partition_sparse(sparse_work, work.offsets, work.pairs, node, split)
     column, missing_left, cut = split
     codes, offsets, pairs = training.codes, work.offsets, work.pairs
     first, level_start = column * codes.column_step, training.bins.level_starts[at(column)]

@@ -1,4 +1,4 @@
-"""Joining groves that were grown from one binning, wherever they were grown, into a forest."""
+"""Joining batches of trees that were grown from one binning, wherever they were grown, into a forest."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from riata.runtime.threads import parallel_map
 THREADS_FROM = 1 << 18  # nodes
 
 
-def join(groves: Sequence[TreeBatch], bins: Bins, values: np.ndarray, n_jobs: int | None = None) -> Forest:
-    """`values` are the target's. The forest keeps only the cuts that its trees use."""
-    parts = [grove.trees for grove in groves]
+def join(batches: Sequence[TreeBatch], bins: Bins, values: np.ndarray, n_jobs: int | None = None) -> Forest:
+    """`values` are the response's. The forest keeps only the cuts that its trees use."""
+    parts = [batch.trees for batch in batches]
     node_starts = np.cumsum([0] + [len(part.nodes) for part in parts])
     value_starts = np.cumsum([0] + [len(part.values) for part in parts])
     n_jobs = n_jobs if node_starts[-1] >= THREADS_FROM else 1

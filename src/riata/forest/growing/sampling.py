@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from riata.forest.coding.binning import MISSING
-from riata.forest.growing.training import Training, Workspace
+from riata.forest.growing.training import TrainingSet
+from riata.forest.growing.workspace import Workspace
 from riata.forest.intrinsics import at, entry, inlined, integer
 
 
@@ -57,6 +58,15 @@ def draw_bag(state: np.ndarray, weights: np.ndarray, draws: int, bag: np.ndarray
             total += bag[row]
 
 
+def out_of_bag_mask(seeds: np.ndarray, weights: np.ndarray, draws: int) -> np.ndarray:
+    """Which rows each tree never saw, trees × rows, drawn again from the seeds."""
+    oob_mask, bag = np.empty((len(seeds), len(weights)), np.bool_), np.empty(len(weights))
+    for tree in range(len(seeds)):
+        draw_bag(seeds[tree : tree + 1].copy(), weights, draws, bag)
+        np.equal(bag, 0, out=oob_mask[tree])
+    return oob_mask
+
+
 @inlined
 def balance_bag(labels: np.ndarray, bag: np.ndarray, factors: np.ndarray) -> None:
     """Scale each class's weights in the bag by a factor, so that all classes there weigh the same."""
@@ -71,13 +81,13 @@ def balance_bag(labels: np.ndarray, bag: np.ndarray, factors: np.ndarray) -> Non
 
 
 @inlined
-def order_levels(training: Training, work: Workspace, bag_size: int, column: int, level_codes: np.ndarray) -> None:
+def order_levels(training: TrainingSet, work: Workspace, bag_size: int, column: int, level_codes: np.ndarray) -> None:
     """Rank a column's levels by the mean target of the rows in the bag, after which it splits as numbers do.
 
     See Wright and König (2019). Ranking anew for each tree keeps the rows out of the bag honest. If the means differ
     no more than chance allows, the order is random, or a column of many meaningless levels would win every split.
     """
-    bins, codes, target = training.bins, training.codes, training.target
+    bins, codes, response = training.bins, training.codes, training.response
     size = bins.starts[column + 1] - bins.starts[column]
     tallies, order = work.level_tallies, work.level_order
     for level in range(size):
@@ -88,7 +98,7 @@ def order_levels(training: Training, work: Workspace, bag_size: int, column: int
         code, row = codes.cells[at(offset + column * codes.column_step)], offset // np.uint32(codes.row_step)
         if code != MISSING:
             # Many classes have no mean, so each tree gives each class a random score.
-            score = _fraction(_mix(salt + target.labels[row])) if target.values.shape[1] > 2 else target.scores[row]
+            score = response.scores[row] if response.ordered else _fraction(_mix(salt + response.labels[row]))
             tallies[code, 0] += 1
             tallies[code, 1] += score
             rows += 1

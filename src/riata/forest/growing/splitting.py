@@ -10,11 +10,12 @@ from __future__ import annotations
 import numpy as np
 
 from riata.forest.coding.binning import Bins
-from riata.forest.growing.histograms import LAST, Window, fill, window_over, zoom
+from riata.forest.growing.histograms import LAST, CodeRange, fill, range_over, refine
 from riata.forest.growing.sampling import random_below
-from riata.forest.growing.sparse_rows import Roster, is_unlinked, link
-from riata.forest.growing.training import Training, Workspace
+from riata.forest.growing.training import TrainingSet
+from riata.forest.growing.workspace import Workspace
 from riata.forest.intrinsics import at, inlined, integer, lowest_bit
+from riata.forest.sparse_rows import SparseWorkspace, is_all_zero, link_by_column
 from riata.forest.trees import Node
 
 FEW_CUTS = 256
@@ -27,50 +28,57 @@ SHARP_SHARE, CHANCE_GAIN = 0.12, 20
 
 @inlined
 def find_split(
-    training: Training,
+    training: TrainingSet,
     work: Workspace,
-    roster: Roster | None,
+    sparse_work: SparseWorkspace | None,
     level_codes: np.ndarray,
     node: Node,
     scale: float,
     classes: int | None,
 ) -> tuple[int, int, int]:
     """Return the column (-1 for none), the cut, and 1, 0 or -1 if missing values go left, go right or are absent."""
-    rules, columns = training.rules, work.columns
-    wanted = rules.max_features if node.size > 2 else 1  # all splits of two rows are equally good
-    noise = 1e-12 if rules.entropy else 1e-26 * scale * scale  # what rounding makes of a gain of zero
+    parameters, columns = training.parameters, work.columns
+    wanted = parameters.max_features if node.size > 2 else 1  # all splits of two rows are equally good
+    noise = 1e-12 if parameters.entropy else 1e-26 * scale * scale  # what rounding makes of a gain of zero
     present = work.present[: _list_classes(work, node, classes)]
-    best, (below, above, missing_left), winner = -1.0, (0, 0, 0), Window(-1, 0, 0)
-    drawn, filled, window, closing = integer(0), integer(0), winner, False
-    linked = link(roster, work.offsets, node, rules.max_features)
+    best, (below, above, missing_left), best_range = -1.0, (0, 0, 0), CodeRange(-1, 0, 0)
+    drawn, filled, code_range, refining = integer(0), integer(0), best_range, False
+    linked = link_by_column(sparse_work, work.offsets, node, parameters.max_features)
     while True:
-        if window.shift and filled and not filled & (filled - 1):
+        if code_range.shift and filled and not filled & (filled - 1):
             # One slot holds every value, but they may yet differ.
-            window = zoom(window, lowest_bit(filled), lowest_bit(filled))
+            code_range = refine(code_range, lowest_bit(filled), lowest_bit(filled))
         elif drawn < len(columns) and (drawn < wanted or best < 0):
             column, drawn = _draw_column(work, drawn), drawn + 1
-            while linked and is_unlinked(roster, column) and drawn < (len(columns) if best < 0 else wanted):
+            while linked and is_all_zero(sparse_work, column) and drawn < (len(columns) if best < 0 else wanted):
                 column, drawn = _draw_column(work, drawn), drawn + 1
-            window = window_over(column, integer(work.bounds[at(column), 0]), integer(work.bounds[at(column), 1]))
-        elif winner.shift and (closing or _is_sharp(work, node, best, present, classes)):
+            code_range = range_over(column, integer(work.bounds[at(column), 0]), integer(work.bounds[at(column), 1]))
+        elif best_range.shift and (refining or _is_sharp(work, node, best, present, classes)):
             # The true edge may lie inside a slot on either side of the cut.
-            closer = zoom(winner, below, below + 1)
-            if closing and closer == window:
+            finer = refine(best_range, below, below + 1)
+            if refining and finer == code_range:
                 break
-            window, closing = closer, True
+            code_range, refining = finer, True
         else:
             break
-        occupied = fill(training, work, roster, level_codes, node, window, closing, linked, classes)
+        occupied = fill(training, work, sparse_work, level_codes, node, code_range, refining, linked, classes)
         gain, slots = _scan(training, work, node, occupied, best, noise, present, classes)
         if gain > best:
-            best, (below, above, missing_left), winner = gain, slots, window
-        filled = 0 if closing else occupied & VALUE_SLOTS
+            best, (below, above, missing_left), best_range = gain, slots, code_range
+        filled = 0 if refining else occupied & VALUE_SLOTS
     if above == LAST:
-        return winner.column, training.bins.starts[winner.column + 1] - training.bins.starts[winner.column] - 1, 0
-    first, last = winner.low + ((below + 1) << winner.shift) - 1, winner.low + (above << winner.shift) - 1
+        return (
+            best_range.column,
+            training.bins.starts[best_range.column + 1] - training.bins.starts[best_range.column] - 1,
+            0,
+        )
+    first, last = (
+        best_range.low + ((below + 1) << best_range.shift) - 1,
+        best_range.low + (above << best_range.shift) - 1,
+    )
     return (
-        winner.column,
-        _middle_cut(training.bins, winner.column, first, last, random_below(work.random, 2)),
+        best_range.column,
+        _middle_cut(training.bins, best_range.column, first, last, random_below(work.random, 2)),
         missing_left,
     )
 
@@ -133,7 +141,7 @@ def _list_classes(work: Workspace, node: Node, classes: int | None) -> int:
 
 @inlined
 def _scan(
-    training: Training,
+    training: TrainingSet,
     work: Workspace,
     node: Node,
     occupied: int,
@@ -149,7 +157,7 @@ def _scan(
     histogram, total = work.histogram, work.tallies[at(node.number)]
     width = 2 if classes is None else classes + 1
     weight, mean = total[0], total[1] / total[0]
-    smallest, entropy = training.rules.min_samples_leaf, training.rules.entropy
+    smallest, entropy = training.parameters.min_samples_leaf, training.parameters.entropy
     chosen = (0, 0, 0)
     any_missing = occupied < 0
     for missing_left in range(integer(any_missing), -1, -1):

@@ -26,30 +26,39 @@ def to_arrays(model: Any) -> dict[str, np.ndarray]:
     }
     if hasattr(model, "feature_names_in_"):
         arrays["feature_names"] = model.feature_names_in_.astype(str)
-    if _has_classes(model):
-        arrays |= {"classes": np.array(model.classes_.tolist()), "hard_voting": np.array(model.voting == "hard")}
     return arrays
 
 
 def read_forest(arrays: Mapping[str, np.ndarray], classifier: bool) -> Forest:
     """The trees alone, which is all that prediction from codes needs."""
+    return read_class_forest(arrays) if classifier else read_number_forest(arrays)
+
+
+def read_class_forest(arrays: Mapping[str, np.ndarray]) -> Forest:
+    forest = _read_trees(arrays)
+    shares = forest.trees.values
+    require((shares >= 0).all() and np.allclose(shares.sum(axis=1), 1), "values")
+    return forest
+
+
+def read_number_forest(arrays: Mapping[str, np.ndarray]) -> Forest:
+    forest = _read_trees(arrays)
+    require(forest.trees.values.shape[1] == 1 and "classes" not in arrays, "values")
+    return forest
+
+
+def _read_trees(arrays: Mapping[str, np.ndarray]) -> Forest:
     version = read_array(arrays, "format", "i")
     if version > FORMAT:
         raise InputError(Message("This forest was saved by a newer riata. Upgrade riata to open it."))
     require(version == FORMAT, "format")
-    forest = forest_from_arrays(arrays)
-    values = forest.trees.values
-    if classifier:
-        require((values >= 0).all() and np.allclose(values.sum(axis=1), 1), "values")
-    else:
-        require(values.shape[1] == 1 and "classes" not in arrays, "values")
-    return forest
+    return forest_from_arrays(arrays)
 
 
-def from_arrays(kind: type, arrays: Mapping[str, np.ndarray]) -> Any:
-    model = kind()
-    forest = model.forest_ = read_forest(arrays, _has_classes(model))
-    model.n_estimators, model.is_categorical_ = forest.size, read_array(arrays, "categorical", "b", None)
+def restore_columns(model: Any, arrays: Mapping[str, np.ndarray]) -> None:
+    """Give a model that has its `forest_` what `to_arrays` wrote about the columns."""
+    forest = model.forest_
+    model.is_categorical_ = read_array(arrays, "categorical", "b", None)
     columns = model.n_features_in_ = len(model.is_categorical_)
     for name in ("feature_importances", "gini_importances"):
         setattr(model, f"{name}_", read_array(arrays, name, "f", columns))
@@ -64,13 +73,3 @@ def from_arrays(kind: type, arrays: Mapping[str, np.ndarray]) -> Any:
         levels = forest.bins.cuts_of(forest.places([j])[0])[:-1]
         require(np.isin(levels, np.arange(len(own))).all(), "text_counts")
         require(len(set(own)) == len(own), "texts")
-
-    values, model.n_outputs_ = forest.trees.values, 1
-    if _has_classes(model):
-        model.classes_, model.n_classes_ = read_array(arrays, "classes", "biufUS", values.shape[1]), values.shape[1]
-        model.voting = "hard" if read_array(arrays, "hard_voting", "b") else "soft"
-    return model
-
-
-def _has_classes(model: Any) -> bool:
-    return hasattr(model, "voting")

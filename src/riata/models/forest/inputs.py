@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from numbers import Number
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -14,19 +15,21 @@ from sklearn.utils.validation import check_array, validate_data
 from riata.errors import InputError
 from riata.forest.coding.codes import has_infinity
 from riata.language import Message
-from riata.models.inputs import column_labels, names_or_numbers
+from riata.models import frames
+from riata.models.base import check_columns
+from riata.models.inputs import names_or_numbers
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 _READABLE = set(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "i1", "u2", "u1", "bool"]))  # by the kernels, as they are
 
 
-def read_training(model: Any, X: Any, y: Any, numeric_target: bool) -> tuple[Any, np.ndarray]:
-    """Validate X and y, and set the model's column names, `is_categorical_` and `categories_`."""
+def read_training(model: Any, X: Any) -> Any:
+    """Validate X, and set the model's column names, `is_categorical_` and `categories_`."""
     declared: list[int] = []
-    model.categories_, model.n_outputs_ = {}, 1
+    model.categories_ = {}
     named = model.categorical_features
     from_dtype = named is None or (isinstance(named, str) and named == "from_dtype")
-    if (frame := _as_pandas(X, may_hold_text=not from_dtype)) is not None:
+    if (frame := as_pandas(X, may_hold_text=not from_dtype)) is not None:
         for j, dtype in enumerate(frame.dtypes):
             if dtype.kind == "O":
                 levels = frame.iloc[:, j].dropna().unique().tolist()
@@ -35,27 +38,34 @@ def read_training(model: Any, X: Any, y: Any, numeric_target: bool) -> tuple[Any
                 if dtype.name == "category" or not levels:
                     declared.append(j)
         X = _with_codes(frame, model.categories_, declared)
-    if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
-        raise ValueError(
-            f"y should be a 1d array, not of shape {y.shape}. For several targets, wrap the forest in scikit-learn's "
-            "MultiOutputRegressor or MultiOutputClassifier."
-        )
-    X, y = validate_data(model, X, y, y_numeric=numeric_target, **ACCEPTED)
+    X = validate_data(model, X, **ACCEPTED)
     model.is_categorical_ = np.zeros(X.shape[1], np.bool_)
     model.is_categorical_[declared if from_dtype else column_numbers(model, named)] = True
     model.is_categorical_[list(model.categories_)] = True
-    return X, y
+    return X
 
 
 def read_rows(model: Any, X: Any) -> Any:
     """Validate rows for a fitted model."""
-    if (plain := _as_they_are(model, X)) is not None:
-        return plain
-    if (frame := _as_pandas(X, may_hold_text=bool(model.categories_))) is not None:
-        validate_data(model, frame, reset=False, skip_check_array=True)
+    numbers = X if isinstance(X, np.ndarray) or model.categories_ else _numbers_of(X)
+    if _is_readable(numbers):  # scikit-learn's checks of the values would cost more than a row's prediction
+        check_columns(model, X, numbers.shape[1])
+        return numbers
+    if (frame := as_pandas(X, may_hold_text=bool(model.categories_))) is not None:
+        check_columns(model, frame, frame.shape[1])
         frame = _with_codes(frame, model.categories_, np.flatnonzero(model.is_categorical_).tolist())
         return check_array(frame, estimator=model, input_name="X", **ACCEPTED)
     return validate_data(model, X, reset=False, **ACCEPTED)
+
+
+def check_one_target(y: Any) -> None:
+    if y is None:
+        raise InputError("A fit requires y to be passed, but the target y is None.")
+    if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
+        raise InputError(
+            f"y should be a 1d array, not of shape {y.shape}. For several targets, wrap the forest in scikit-learn's "
+            "MultiOutputRegressor or MultiOutputClassifier."
+        )
 
 
 def column_names(model: Any) -> list[str]:
@@ -78,44 +88,42 @@ def column_numbers(model: Any, columns: Any) -> np.ndarray:
     return np.array(numbers, np.int64) % count
 
 
-def _as_they_are(model: Any, X: Any) -> Any:
-    """The numbers of X if they plainly fit the model, or None. scikit-learn's checks cost more than a row does."""
-    names = getattr(model, "feature_names_in_", None)
-    if hasattr(X, "columns") and hasattr(X, "to_numpy"):
-        labels = column_labels(X)
-        same = str not in map(type, labels) if names is None else labels == names.tolist()
-        X = _numbers_of(X) if same and not model.categories_ else None
-    elif names is not None:
-        return None
+def _is_readable(X: Any) -> bool:
+    """Whether the kernels can take X as it is."""
     if type(X) is np.ndarray:
         values = X
     elif sparse.issparse(X) and X.format in ("csr", "csc"):
         values = X.data
     else:
-        return None
-    fits = X.shape[1:] == (model.n_features_in_,) and X.shape[0] and values.dtype in _READABLE
-    return X if fits and not has_infinity(values) else None
+        return False
+    return X.ndim == 2 and all(X.shape) and values.dtype in _READABLE and not has_infinity(values)
 
 
-def _numbers_of(frame: Any) -> np.ndarray | None:
-    """The cells of a pandas or Polars frame, or None unless all its columns are plain numbers."""
-    if isinstance(frame, pd.DataFrame):
-        dtypes = set(frame.dtypes.to_numpy())
+def _numbers_of(X: Any) -> Any:
+    """The cells of a pandas or Polars frame whose columns are all plain numbers. Anything else is left as it is.
+
+    It reads the frame's own dtypes: Narwhals' schema of one row takes several times as long as its prediction.
+    """
+    if nw.dependencies.is_pandas_dataframe(X):
+        dtypes = set(X.dtypes.to_numpy())
         if dtypes <= _READABLE:
-            return frame.to_numpy(np.result_type(*dtypes, np.bool_))
-    elif hasattr(frame, "get_columns"):
-        kinds = {type(dtype) for dtype in frame.dtypes}
+            return X.to_numpy(np.result_type(*dtypes, np.bool_))
+    elif nw.dependencies.is_polars_dataframe(X):
+        kinds = {type(dtype) for dtype in X.dtypes}
         if all(kind.is_float() or kind.is_integer() for kind in kinds):
-            return frame.to_numpy()
+            return X.to_numpy()
+    return X
+
+
+def as_pandas(X: Any, may_hold_text: bool = False) -> pd.DataFrame | None:
+    """A frame of any kind, or an array of objects that may hold text. None for anything else."""
+    if isinstance(X, pd.DataFrame):
+        return X.infer_objects()
+    if frames.is_frame(X):
+        return nw.from_native(X).to_pandas().infer_objects()
+    if may_hold_text and isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
+        return pd.DataFrame(X).infer_objects()
     return None
-
-
-def _as_pandas(X: Any, may_hold_text: bool) -> Any:
-    if hasattr(X, "schema") and hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    elif may_hold_text and isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
-        X = pd.DataFrame(X)
-    return X.infer_objects() if isinstance(X, pd.DataFrame) else None
 
 
 def _with_codes(frame: pd.DataFrame, categories: dict[int, np.ndarray], categorical: list[int]) -> pd.DataFrame:

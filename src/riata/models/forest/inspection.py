@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
@@ -14,31 +14,48 @@ from scipy import sparse
 from riata.errors import InputError
 from riata.forest.coding.binning import Bins
 from riata.forest.coding.codes import encode
-from riata.forest.explaining.perturbation import Probe
-from riata.forest.growing.training import Target
+from riata.forest.explaining.perturbation import Perturber
 from riata.forest.trees import Forest
 from riata.language import Message
+from riata.models.forest.export import level_names
 from riata.models.forest.inputs import column_names, column_numbers
-from riata.models.forest.rules import level_names
 
 
 @dataclass(frozen=True)
 class PermutationImportance:
-    """The rise in error for each column or group of columns."""
+    """The rise in error for each column or group of columns, from a forest's `permutation_importance`.
+
+    Attributes
+    ----------
+    names : list of str
+        One for each entry, which is a group of columns or a single one.
+    columns : list of ndarray
+        The positions of each entry's columns.
+    importances : ndarray of shape (entries, n_repeats)
+        The rise in error in each shuffle.
+    standard_errors : ndarray of shape (entries,)
+        Of `importances_mean`: from the sample of rows, and from the shuffling.
+    baseline : float
+        The error with nothing shuffled.
+    out_of_bag : bool
+        Whether the rows were the training rows, each predicted by the trees that never saw it.
+    """
 
     names: list[str]
-    columns: list[np.ndarray]  # the positions of each entry's columns
-    importances: np.ndarray  # entries × repeats
-    standard_errors: np.ndarray  # of `importances_mean`: from the sample of rows, and from the shuffling
-    baseline: float  # the error with nothing shuffled
+    columns: list[np.ndarray]
+    importances: np.ndarray
+    standard_errors: np.ndarray
+    baseline: float
     out_of_bag: bool
 
     @property
     def importances_mean(self) -> np.ndarray:
+        """Each entry's mean over the repeats."""
         return self.importances.mean(axis=1)
 
     @property
     def importances_std(self) -> np.ndarray:
+        """Each entry's standard deviation over the repeats."""
         return self.importances.std(axis=1)
 
     def plot(self, top: int = 20) -> Any:
@@ -50,13 +67,30 @@ class PermutationImportance:
 
 @dataclass(frozen=True)
 class PartialDependence:
+    """The mean prediction at each value of one column, from a forest's `partial_dependence`.
+
+    Attributes
+    ----------
+    feature : str
+        The column's name.
+    grid : ndarray of shape (values,)
+        The values, or levels, that the column was set to.
+    average : ndarray of shape (values,), or (values, classes) for a classifier
+        The mean prediction, or probability, at each.
+    classes : ndarray or None
+        A classifier's classes.
+    categorical : bool
+        Whether the grid holds levels.
+    """
+
     feature: str
     grid: np.ndarray
-    average: np.ndarray  # by value of the grid; grid × classes for a classifier
+    average: np.ndarray
     classes: np.ndarray | None
     categorical: bool
 
     def plot(self, ax: Any = None) -> Any:
+        """A line along the column, or a dot for each level, on a new figure or on `ax`. Returns the figure."""
         from riata.plots.forests import plot_dependence
 
         return plot_dependence(self.feature, self.grid, self.average, self.classes, self.categorical, ax)
@@ -101,22 +135,22 @@ def _correlated(X: Any, least: float) -> list[np.ndarray]:
     return [np.flatnonzero(clusters == cluster) for cluster in dict.fromkeys(clusters)]
 
 
-def permute(
-    probe: Probe, target: Target, groups: list[tuple[str, np.ndarray]], repeats: int, random: np.random.Generator
+def permutation_importance(
+    perturber: Perturber,
+    losses: Callable[[np.ndarray], np.ndarray],
+    weights: np.ndarray,
+    groups: list[tuple[str, np.ndarray]],
+    repeats: int,
+    random: np.random.Generator,
 ) -> PermutationImportance:
+    """`losses` gives each row's loss from the forest's outputs."""
     if not isinstance(repeats, Integral) or repeats < 1:
         raise ValueError(f"n_repeats must be a positive whole number, not {repeats!r}.")
-    weights = target.weights * (probe.votes > 0)
+    weights = weights * (perturber.tree_counts > 0)
     if np.count_nonzero(weights) < 2:
         raise InputError(Message("Permutation importance needs at least two rows that some tree has not seen."))
     weights /= weights.sum()
-    truth = target.values[target.labels]
-    # Halving the sum over classes gives the usual Brier score for two.
-    scale = 1 if truth.shape[1] == 1 else 0.5
-    orders = [random.permutation(len(truth)) for _ in range(repeats)]
-
-    def losses(predictions: np.ndarray) -> np.ndarray:
-        return scale * np.square(predictions - truth).sum(axis=-1)
+    orders = [random.permutation(len(weights)) for _ in range(repeats)]
 
     def measure(predictions: Iterable[np.ndarray]) -> tuple[np.ndarray, float]:
         rises = np.array([losses(shuffled) - baseline for shuffled in predictions])
@@ -124,14 +158,17 @@ def permute(
         variance = np.square(weights * (by_row - by_row @ weights)).sum() / (1 - weights @ weights)
         return rises @ weights, np.sqrt(variance)
 
-    baseline = losses(probe.predictions)
+    baseline = losses(perturber.predictions)
     shuffles = [partial(np.take, indices=order, axis=0) for order in orders]
     names, columns = map(list, zip(*groups, strict=True))
-    importances, errors = map(np.array, zip(*probe.map(measure, [(own, shuffles) for own in columns]), strict=True))
-    return PermutationImportance(names, columns, importances, errors, baseline @ weights, bool(len(probe.jury.allowed)))
+    importances, errors = map(np.array, zip(*perturber.map(measure, [(own, shuffles) for own in columns]), strict=True))
+    return PermutationImportance(names, columns, importances, errors, baseline @ weights, perturber.out_of_bag)
 
 
-def vary(model: Any, forest: Forest, X: Any, feature: int | str, grid: Any, max_rows: int) -> PartialDependence:
+def partial_dependence(
+    model: Any, forest: Forest, X: Any, feature: int | str, grid: Any, max_rows: int
+) -> PartialDependence:
+    """Its `average` is grid × outputs, for the estimator to name."""
     (column,) = column_numbers(model, [feature])
     categorical = bool(model.is_categorical_[column])
     place = forest.places([column])  # empty if no tree reads the column
@@ -148,16 +185,12 @@ def vary(model: Any, forest: Forest, X: Any, feature: int | str, grid: Any, max_
         raise ValueError("The grid must hold at least one value.")
     if X.shape[0] > max_rows:
         X = X[np.sort(np.random.default_rng(0).choice(X.shape[0], max_rows, replace=False))]
-    probe = Probe(forest, X, n_jobs=model.n_jobs)
+    perturber = Perturber(forest, X, n_jobs=model.n_jobs)
     codes = encode(values[:, None], Bins.of(cuts, np.array([len(cuts)]), np.array([categorical])))
-    probe.codes.plain[place] &= codes.plain[0]
+    perturber.codes.plain[place] &= codes.plain[0]
     changes = [(np.array([column]), [partial(np.full_like, fill_value=code)]) for code in codes.cells]
-    average = np.array(probe.map(lambda predictions: next(predictions).mean(axis=0), changes))
-    classes = getattr(model, "classes_", None)
-    name = column_names(model)[column]
-    return PartialDependence(
-        name, np.asarray(grid), average[:, 0] if classes is None else average, classes, categorical
-    )
+    average = np.array(perturber.map(lambda predictions: next(predictions).mean(axis=0), changes))
+    return PartialDependence(column_names(model)[column], np.asarray(grid), average, None, categorical)
 
 
 def _quantiles(column: Any, count: int) -> np.ndarray:

@@ -1,29 +1,57 @@
-"""The parameters that both forests take, and the rules and seeds that follow from them."""
+"""The parameters that all forests take, and the trees' parameters and seeds that follow from them."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sized
 from dataclasses import KW_ONLY
-from math import ceil, isqrt
-from numbers import Integral
-from typing import Any, ClassVar
+from math import ceil, inf, isqrt
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
 
 from riata.errors import InputError
-from riata.forest.growing.training import Rules
+from riata.forest.growing.training import TreeParameters
 from riata.forest.trees import MAX_COLUMNS, MAX_NODES
 from riata.language import Message
 from riata.models.base import estimator
+from riata.models.ignored import IgnoredByForests
 
-_COUNT = Interval(Integral, 1, None, closed="left")
-_FRACTION = Interval(RealNotInt, 0, 1, closed="right")
+
+class Allowed(NamedTuple):
+    """Some of the values that a parameter may have."""
+
+    description: str
+    holds: Callable[[Any], bool]
+
+
+def one_of(*words: str) -> Allowed:
+    return Allowed(", ".join(map(repr, words)), lambda value: isinstance(value, str) and value in words)
+
+
+def instance_of(description: str, *kinds: type) -> Allowed:
+    return Allowed(description, lambda value: isinstance(value, kinds))
+
+
+def _whole_from(least: int) -> Allowed:
+    return Allowed(f"a whole number from {least}", lambda value: isinstance(value, Integral) and int(value) >= least)
+
+
+def _is_positive_float(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) < inf
+
+
+NONE = instance_of("None", type(None))
+_BOOLEAN = instance_of("True, False", bool, np.bool_)
+_FRACTION = Allowed("a fraction in (0, 1]", lambda value: _is_positive_float(value) and value <= 1)
+_COLUMNS = Allowed("a list of columns", lambda value: isinstance(value, Sized) and not isinstance(value, str))
+_GENERATOR = instance_of("a NumPy generator", np.random.Generator, np.random.RandomState)
 
 
 @estimator()
-class ForestParameters(BaseEstimator):
+class ForestParameters(IgnoredByForests, BaseEstimator):
     n_estimators: int = 100
     _: KW_ONLY
     criterion: str
@@ -38,25 +66,32 @@ class ForestParameters(BaseEstimator):
     random_state: Any = None
     n_jobs: int | None = None
     warm_start: bool = False
-    verbose: int = 0  # accepted as scikit-learn does; nothing is printed
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_estimators": [_COUNT],
-        "max_features": [_COUNT, _FRACTION, StrOptions({"sqrt", "log2"}), None],
-        "max_depth": [_COUNT, None],
-        "min_samples_split": [Interval(Integral, 2, None, closed="left"), _FRACTION],
-        "min_samples_leaf": [_COUNT, _FRACTION],
-        "max_samples": [_COUNT, Interval(RealNotInt, 0, None, closed="neither"), None],
-        "bootstrap": ["boolean"],
-        "oob_score": ["boolean", callable],
-        "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
-        "random_state": ["random_state", np.random.Generator],
-        "n_jobs": [Integral, None],
-        "warm_start": ["boolean"],
-        "verbose": ["verbose"],
+    _allowed: ClassVar[dict[str, list[Allowed]]] = {
+        "n_estimators": [_whole_from(1)],
+        "max_features": [_whole_from(1), _FRACTION, one_of("sqrt", "log2"), NONE],
+        "max_depth": [_whole_from(1), NONE],
+        "min_samples_split": [_whole_from(2), _FRACTION],
+        "min_samples_leaf": [_whole_from(1), _FRACTION],
+        "max_samples": [_whole_from(1), Allowed("a fraction above 0", _is_positive_float), NONE],
+        "bootstrap": [_BOOLEAN],
+        "oob_score": [_BOOLEAN, Allowed("a function", callable)],
+        "categorical_features": [_COLUMNS, one_of("from_dtype"), NONE],
+        "random_state": [_whole_from(0), _GENERATOR, NONE],
+        "n_jobs": [instance_of("a whole number", Integral), NONE],
+        "warm_start": [_BOOLEAN],
     }
 
-    def _rules(self, rows: int, columns: int) -> Rules:
+    def _check_parameters(self) -> None:
+        for name, kinds in self._allowed.items():
+            value = getattr(self, name)
+            if not any(kind.holds(value) for kind in kinds):
+                choices = ", ".join(kind.description for kind in kinds)
+                raise InputError(f"{name} of {type(self).__name__} takes: {choices}. Got {value!r}.")
+        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+            raise InputError("oob_score and max_samples need bootstrap=True.")
+
+    def _tree_parameters(self, rows: int, columns: int) -> TreeParameters:
         if 2 * rows > MAX_NODES or columns > MAX_COLUMNS:
             raise InputError(
                 Message(
@@ -65,19 +100,15 @@ class ForestParameters(BaseEstimator):
                     columns=MAX_COLUMNS,
                 )
             )
-        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
-            raise ValueError("oob_score and max_samples need bootstrap=True.")
         named: dict[Any, int] = {"sqrt": isqrt(columns), "log2": columns.bit_length() - 1, None: columns}
         max_features = _count(named.get(self.max_features, self.max_features), columns, int)
         leaf = min(rows, _count(self.min_samples_leaf, rows, ceil))
-        return Rules(
+        return TreeParameters(
             max_features=min(max_features, columns),
             max_depth=int(min(self.max_depth or rows, rows)),
             min_samples_split=max(2 * leaf, min(rows + 1, _count(self.min_samples_split, rows, ceil))),
             min_samples_leaf=leaf,
             draws=_count(self.max_samples or rows, rows, round) if self.bootstrap else 0,
-            entropy=self.criterion in ("entropy", "log_loss"),
-            balance=getattr(self, "class_weight", None) == "balanced_subsample",
         )
 
     def _draw_seeds(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Finding and moving a node's rows in a table that is mostly zeros, without visiting the zeros.
 
-A node is a stretch of an array of rows, `order`. The roster knows each row's place there, so a column's list tells
+A node is a stretch of an array of rows, `order`. Each row's place there is kept, so a column's nonzeros tell
 which of the node's rows are not zero in it. The rest are all alike, and need not move when the node is split.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riata.forest.coding.codes import Codes, Entries
+from riata.forest.coding.codes import Codes, SparseCodes
 from riata.forest.intrinsics import at, inlined, integer
 from riata.forest.trees import Node, Split, goes_right
 
@@ -19,29 +19,29 @@ SEARCH_COST = 12  # of finding a cell in its row, in steps along a column's list
 LINK_COST = 3  # of linking a cell, likewise
 
 
-class Roster(NamedTuple):
-    """One thread's scratch memory for a table of entries."""
+class SparseWorkspace(NamedTuple):
+    """One thread's scratch memory for a sparse table."""
 
-    entries: Entries
+    nonzeros: SparseCodes
     places: np.ndarray  # by row
-    found_rows: np.ndarray  # what `gather` found
+    found_rows: np.ndarray  # what `gather_nonzeros` found
     found_codes: np.ndarray
-    links: np.ndarray  # the entries of one node: the previous link in the same column or -1, the row, and the code
+    links: np.ndarray  # one node's nonzeros: the previous link in the same column or -1, the row, and the code
     heads: np.ndarray  # by column: its last link, counting all links ever made, so that none need be erased
     span: np.ndarray  # that count before and after the current links were made
     stack: np.ndarray  # of nodes
 
     @classmethod
-    def of(cls, codes: Codes) -> Roster | None:
-        if codes.entries is None:
+    def of(cls, codes: Codes) -> SparseWorkspace | None:
+        if codes.nonzeros is None:
             return None
-        rows = len(codes.entries.rows.starts) - 1
+        rows = len(codes.nonzeros.rows.starts) - 1
         return cls(
-            entries=codes.entries,
+            nonzeros=codes.nonzeros,
             places=np.empty(rows, np.uint32),
             found_rows=np.empty(rows + 1, np.uint32),
             found_codes=np.empty(rows + 1, np.uint16),
-            links=np.empty((len(codes.entries.rows.codes), 3), np.int32),
+            links=np.empty((len(codes.nonzeros.rows.codes), 3), np.int32),
             heads=np.full(len(codes.plain), -1, np.int64),
             span=np.zeros(2, np.int64),
             stack=np.empty((rows + 1, 3), np.int64),
@@ -49,24 +49,24 @@ class Roster(NamedTuple):
 
 
 @inlined
-def enrol(roster: Roster | None, order: np.ndarray, count: int) -> None:
+def index_rows(sparse_work: SparseWorkspace | None, order: np.ndarray, count: int) -> None:
     """Start a tree with the rows `order[:count]`."""
-    if roster is not None:
-        for row in range(len(roster.places)):
-            roster.places[row] = NOWHERE
+    if sparse_work is not None:
+        for row in range(len(sparse_work.places)):
+            sparse_work.places[row] = NOWHERE
         for place in range(count):
-            roster.places[order[place]] = place
+            sparse_work.places[order[place]] = place
 
 
 @inlined
-def link(roster: Roster | None, order: np.ndarray, node: Node, tries: int) -> bool:
-    """Chain the node's entries by column, if that costs less than reading `tries` columns' lists. Say if it did."""
-    if roster is None:
+def link_by_column(sparse_work: SparseWorkspace | None, order: np.ndarray, node: Node, tries: int) -> bool:
+    """Chain the node's nonzeros by column, if that costs less than reading `tries` columns' lists. Say if it did."""
+    if sparse_work is None:
         return False
-    if LINK_COST * node.size * len(roster.heads) > tries * len(roster.places):
+    if LINK_COST * node.size * len(sparse_work.heads) > tries * len(sparse_work.places):
         return False
-    rows, links, heads = roster.entries.rows, roster.links, roster.heads
-    before, count = roster.span[1], 0
+    rows, links, heads = sparse_work.nonzeros.rows, sparse_work.links, sparse_work.heads
+    before, count = sparse_work.span[1], 0
     for place in range(node.start, node.start + node.size):
         row = order[at(place)]
         for k in range(rows.starts[row], rows.starts[row + 1]):
@@ -75,34 +75,34 @@ def link(roster: Roster | None, order: np.ndarray, node: Node, tries: int) -> bo
             links[at(count), 1], links[at(count), 2] = row, rows.codes[at(k)]
             heads[column] = before + count
             count += 1
-    roster.span[0], roster.span[1] = before, before + count
+    sparse_work.span[0], sparse_work.span[1] = before, before + count
     return True
 
 
 @inlined
-def is_unlinked(roster: Roster | None, column: int) -> bool:
+def is_all_zero(sparse_work: SparseWorkspace | None, column: int) -> bool:
     """Whether a column is all zeros in the node that was linked last."""
-    if roster is None:
+    if sparse_work is None:
         return False
-    return roster.heads[at(column)] < roster.span[0]
+    return sparse_work.heads[at(column)] < sparse_work.span[0]
 
 
 @inlined
-def gather(roster: Roster, order: np.ndarray, node: Node, column: int, linked: bool) -> int:
+def gather_nonzeros(sparse_work: SparseWorkspace, order: np.ndarray, node: Node, column: int, linked: bool) -> int:
     """Find the node's rows that are not zero in a column, with their codes, by the cheapest way. Count them."""
-    columns, rows = roster.entries.columns, roster.entries.rows
-    found_rows, found_codes, count = roster.found_rows, roster.found_codes, 0
+    columns, rows = sparse_work.nonzeros.columns, sparse_work.nonzeros.rows
+    found_rows, found_codes, count = sparse_work.found_rows, sparse_work.found_codes, 0
     if linked:
-        k = roster.heads[at(column)] - roster.span[0]
+        k = sparse_work.heads[at(column)] - sparse_work.span[0]
         while k >= 0:
-            found_rows[at(count)], found_codes[at(count)] = roster.links[at(k), 1], roster.links[at(k), 2]
-            k = integer(roster.links[at(k), 0])
+            found_rows[at(count)], found_codes[at(count)] = sparse_work.links[at(k), 1], sparse_work.links[at(k), 2]
+            k = integer(sparse_work.links[at(k), 0])
             count += 1
     elif columns.starts[at(column + 1)] - columns.starts[at(column)] <= SEARCH_COST * node.size:
         for k in range(columns.starts[at(column)], columns.starts[at(column + 1)]):
             row = columns.positions[at(k)]
             found_rows[at(count)], found_codes[at(count)] = row, columns.codes[at(k)]
-            count += at(integer(roster.places[row]) - node.start) < at(node.size)
+            count += at(integer(sparse_work.places[row]) - node.start) < at(node.size)
     else:
         for place in range(node.start, node.start + node.size):
             row = order[at(place)]
@@ -118,17 +118,19 @@ def gather(roster: Roster, order: np.ndarray, node: Node, column: int, linked: b
 
 
 @inlined
-def separate(roster: Roster, order: np.ndarray, pairs: np.ndarray | None, node: Node, split: Split) -> int:
+def partition_sparse(
+    sparse_work: SparseWorkspace, order: np.ndarray, pairs: np.ndarray | None, node: Node, split: Split
+) -> int:
     """Put the node's rows that go left before the others, and count them. Any `pairs` beside `order` move too."""
     column, missing_left, cut = split
-    zeros_right = goes_right(integer(roster.entries.zeros[at(column)]), missing_left, cut)
+    zeros_right = goes_right(integer(sparse_work.nonzeros.zeros[at(column)]), missing_left, cut)
     edge, step = (node.start, 1) if zeros_right else (node.start + node.size - 1, -1)
-    for k in range(gather(roster, order, node, column, np.bool_(False))):
-        if goes_right(integer(roster.found_codes[k]), missing_left, cut) != zeros_right:
-            row, other = roster.found_rows[k], order[at(edge)]
-            place = roster.places[row]
+    for k in range(gather_nonzeros(sparse_work, order, node, column, np.bool_(False))):
+        if goes_right(integer(sparse_work.found_codes[k]), missing_left, cut) != zeros_right:
+            row, other = sparse_work.found_rows[k], order[at(edge)]
+            place = sparse_work.places[row]
             order[place], order[at(edge)] = other, row
-            roster.places[other], roster.places[row] = place, edge
+            sparse_work.places[other], sparse_work.places[row] = place, edge
             if pairs is not None:
                 for half in range(2):
                     here, there = at(2 * place + half), at(2 * edge + half)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from riata.language import tr
 from riata.models.forest.inputs import column_names
 
 
-def describe(model: Any, forest: Forest, tree: int, max_depth: int | None) -> str:
+def tree_text(
+    model: Any, forest: Forest, tree: int, max_depth: int | None, describe_leaf: Callable[[np.ndarray], str]
+) -> str:
     if not 0 <= tree < forest.size:
         raise ValueError(f"tree must be from 0 to {forest.size - 1}, not {tree}.")
     trees, names = forest.trees, column_names(model)
@@ -22,7 +25,7 @@ def describe(model: Any, forest: Forest, tree: int, max_depth: int | None) -> st
         node, depth, condition = waiting.pop()
         child, column, missing_left, cut = unpack(int(trees.nodes[trees.starts[tree] + node]))
         if cut == MISSING:
-            condition += " → " + _outcome(model, trees.values[trees.outcomes[trees.starts[tree] + node]])
+            condition += " → " + describe_leaf(trees.values[trees.outcomes[trees.starts[tree] + node]])
         elif max_depth is not None and depth >= max_depth:
             condition += " …"
         else:
@@ -59,9 +62,3 @@ def _with_missing(name: str, condition: str, takes_missing: bool) -> str:
         return tr("{column} is missing", column=name)
     rule = f"{name} {condition}"
     return tr("{rule} or missing", rule=rule) if takes_missing else rule
-
-
-def _outcome(model: Any, value: np.ndarray) -> str:
-    if not hasattr(model, "classes_"):
-        return f"{value[0]:.15g}"
-    return f"{model.classes_[value.argmax()]} ({value.max():.0%})"

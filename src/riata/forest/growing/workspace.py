@@ -1,0 +1,62 @@
+"""The memory that a thread grows trees in."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.forest.growing.training import TrainingSet
+from riata.forest.predicting.traversal import TraversalBuffers
+
+SLOTS = 64  # of a histogram: one for each bit of a word
+UNCACHED = 2048  # the rows of a larger node are seldom in a near cache
+AHEAD = 48  # rows between fetching a code and using it
+FRAME = 7  # numbers that describe a node that is waiting to be split
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch memory. A tally is a weight followed by the weighted score, or by each class's weight."""
+
+    random: np.ndarray  # the state of the generator
+    bag: np.ndarray  # by row: its weight in this tree
+    class_factors: np.ndarray  # by class: what balances the bag
+    offsets: np.ndarray  # of rows in the codes, in node order; twice as many, as a split moves rows to the other half
+    pairs: np.ndarray  # beside `offsets`: the weight, then the weighted score or the class
+    columns: np.ndarray  # shuffled as candidates are drawn
+    bounds: np.ndarray  # by column: the lowest and highest code that the current node can hold
+    stack: np.ndarray
+    histogram: np.ndarray  # a tally for each slot
+    counts: np.ndarray  # rows in each slot
+    left: np.ndarray  # the tally left of a cut, or of the rows that are not zero
+    present: np.ndarray  # the places in a tally of the current node's classes
+    tallies: np.ndarray  # by node, of the rows in the bag
+    oob_tallies: np.ndarray  # by node, of the other rows
+    buffers: TraversalBuffers
+    level_tallies: np.ndarray
+    level_order: np.ndarray
+
+    @classmethod
+    def of(cls, training: TrainingSet) -> Workspace:
+        rows, columns = len(training.response.labels), len(training.codes.plain)
+        width = 1 + (training.classes or 1)
+        levels = training.bins.level_count
+        return cls(
+            random=np.empty(1, np.uint64),
+            bag=np.empty(rows),
+            class_factors=np.empty(training.response.values.shape[1]),
+            offsets=np.zeros(2 * rows + AHEAD, np.uint32),
+            pairs=np.empty(4 * rows),
+            columns=np.empty(columns, np.uint32),
+            bounds=np.empty((columns, 2), np.uint16),
+            stack=np.empty((2 * rows + 2, FRAME), np.uint32),
+            histogram=np.zeros(SLOTS * width),
+            counts=np.zeros(SLOTS, np.int64),
+            left=np.empty(width),
+            present=np.empty(width, np.uint32),
+            tallies=np.empty((2 * rows, width)),
+            oob_tallies=np.empty((2 * rows, width)),
+            buffers=TraversalBuffers.of(training.codes, rows),
+            level_tallies=np.empty((levels, 2)),
+            level_order=np.empty(levels, np.uint32),
+        )
