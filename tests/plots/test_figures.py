@@ -7,9 +7,11 @@ from matplotlib.text import Text
 
 from riata.plots.classification import plot_calibration, plot_confusion, plot_decision, plot_roc
 from riata.plots.descriptives import plot_histogram, plot_violins
+from riata.plots.forests import plot_dependence
 from riata.plots.nomogram import plot_nomogram
 from riata.plots.rankings import plot_bars, plot_intervals
 from riata.plots.regression import plot_predicted, plot_quantiles, plot_residuals
+from riata.plots.saving import DPI
 
 LONG = [f"A long name of a measurement taken at visit {index} in the morning before breakfast" for index in range(80)]
 X = np.linspace(0, 1, 30)
@@ -30,6 +32,8 @@ FIGURES = {
         for plot in (plot_predicted, plot_residuals)
         for offset, scale in ((0, 1e-9), (5e5, 1e5), (1e9, 1), (0, 1e15))
     },
+    "dependence": lambda: plot_dependence(LONG[0] * 2, X, NOISE[:3].T, np.array(LONG[:3]), False),
+    "dependence on levels": lambda: plot_dependence(LONG[0], np.array(LONG[:4]), X[:4], None, True),
     "quantiles": lambda: plot_quantiles(NOISE[0]),
     "nomogram": lambda: plot_nomogram([(LONG[0], LONG[:30], X * 100)], 100, ("Risk", LONG[:30], X * 100)),
 }
@@ -37,8 +41,10 @@ FIGURES = {
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", FIGURES)
-def test_no_text_overlaps_or_is_cut_off(name, monkeypatch):
+@pytest.mark.parametrize("dpi", [100, DPI])
+def test_no_text_overlaps_or_is_cut_off(name, dpi, monkeypatch):
     figure, boxes, draw = FIGURES[name](), [], Text.draw
+    figure.dpi = dpi
 
     def record(text, renderer):
         if text.get_visible() and text.get_text().strip():
@@ -46,7 +52,7 @@ def test_no_text_overlaps_or_is_cut_off(name, monkeypatch):
         draw(text, renderer)
 
     monkeypatch.setattr(Text, "draw", record)
-    figure.savefig(io.BytesIO(), format="raw")
+    figure.savefig(io.BytesIO(), format="raw", dpi=dpi)
     assert boxes
     assert [text for text, box in boxes if not (figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1))] == []
     assert [(a, b) for (a, first), (b, second) in combinations(boxes, 2) if first.overlaps(second)] == []

@@ -1,11 +1,14 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.font_manager import findfont, fontManager
 
+from riata.plots import text as fonts
 from riata.plots.rankings import plot_bars
 from riata.plots.saving import to_svg
-from riata.plots.text import shortened, text_width
+from riata.plots.text import drawable, font_families, shortened, text_width
 
 
 def drawn(names):
@@ -38,3 +41,18 @@ def test_different_names_stay_different_and_fit(parts, width):
     shown = shortened([("x" * 40).join(["", *part, ""]) for part in sorted(parts)], width)
     assert len(set(shown)) == len(parts)
     assert text_width(shown) <= width + 1e-9
+
+
+def test_a_font_that_is_newer_than_matplotlibs_cache_is_found(monkeypatch, tmp_path):
+    """A bundled font of mathematical letters stands in for a Chinese one."""
+    letter, path, damaged = "\N{MATHEMATICAL FRAKTUR CAPITAL A}", str(findfont("STIXGeneral")), tmp_path / "a.ttf"
+    damaged.write_text("not a font")
+    assert not drawable(letter)
+    cached = [font for font in fontManager.ttflist if font.name != "STIXGeneral"]
+    removed = replace(cached[0], name="Removed", fname=str(tmp_path / "removed.ttf"))
+    monkeypatch.setattr(fontManager, "ttflist", [*cached, removed])
+    monkeypatch.setattr(fonts, "CHINESE_FONTS", ("Removed", "STIXGeneral"))
+    monkeypatch.setattr(fonts, "findSystemFonts", lambda: [str(damaged), path])
+    font_families.cache_clear()
+    assert font_families() == ["DejaVu Sans", "STIXGeneral"]
+    assert drawable(letter)

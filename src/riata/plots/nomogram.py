@@ -12,11 +12,11 @@ from matplotlib.ticker import MaxNLocator
 
 from riata.language import tr
 from riata.plots import style
-from riata.plots.text import labels, text_width
+from riata.plots.text import HINTING, labels, text_width
 
 Ruler = tuple[str, Sequence[str], np.ndarray]  # its name, and the labels to write at these points
 FONT = 7.5
-ROW = 0.42  # inches
+ROW, MARK = 0.42, 0.85  # inches: a ruler's height, and its longest label
 
 
 @style.styled
@@ -35,7 +35,7 @@ def plot_nomogram(rulers: Sequence[Ruler], total: float, outcome: Ruler) -> Figu
         (outcome[0], outcome[1], (marked - sums[0]) * stretch),
     ]
     names = labels([name for name, _, _ in rows], 2.0)
-    left = text_width(names) + 0.5
+    left = 0.08 + HINTING * (text_width(names) + MARK / 2)  # the first label is centred on the ruler's end
     figure, ax = style.new_axes(height=ROW * len(rows) + 0.1, left=left, right=0.45, bottom=0.05, top=0.05)
     ax.set(xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
     ax.set_axis_off()
@@ -44,7 +44,7 @@ def plot_nomogram(rulers: Sequence[Ruler], total: float, outcome: Ruler) -> Figu
     for row, (name, (_, texts, points)) in enumerate(zip(names, rows, strict=True)):
         colour = style.BLUE if 0 < row <= len(rulers) else style.ORANGE if row == len(rows) - 1 else style.INK
         ax.text((0.06 - left) / scale, row, name, va="center")
-        _draw_ruler(ax, row, labels(texts, 0.85, FONT), np.asarray(points, dtype=float), colour, scale)
+        _draw_ruler(ax, row, labels(texts, MARK, FONT), np.asarray(points, dtype=float), colour, scale)
     return figure
 
 

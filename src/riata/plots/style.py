@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from riata.plots.saving import Plot
-from riata.plots.text import SIZE, font_families, label, labels, text_width
+from riata.plots.text import HINTING, SIZE, font_families, label, labels, text_width
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -34,6 +34,7 @@ SEQUENTIAL = LinearSegmentedColormap.from_list("sequential", ["#f7fafc", "#6fb0d
 WIDE, HALF = 7.2, 3.6  # inches: a journal's page and its column
 LEGEND = 2.4  # inches for the longest name in a legend
 ROW = 0.22  # inches for one named row
+TITLE_SIZE = SIZE + 0.5
 
 _STYLE: dict[Any, Any] = {
     "font.size": SIZE,
@@ -42,8 +43,8 @@ _STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
     "axes.linewidth": 0.7,
     "axes.labelcolor": INK,
-    "axes.labelsize": SIZE + 0.5,
-    "axes.titlesize": SIZE + 0.5,
+    "axes.labelsize": TITLE_SIZE,
+    "axes.titlesize": TITLE_SIZE,
     "axes.titley": 1.0,  # a fixed place spares a measuring pass
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -216,6 +217,8 @@ def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], width: flo
 
 def titles(ax: Axes, x: str = "", y: str = "") -> None:
     """Name the axes, with text that may hold a user's words."""
-    width, height = inches(ax)
-    ax.set_xlabel(label(x, width + 0.5))
-    ax.set_ylabel(label(y, height + 0.5))
+    centre, page = ax.bbox.get_points().mean(axis=0), ax.figure.bbox.get_points()
+    on_page = 2 * np.abs(page - centre).min(axis=0) / ax.figure.dpi / HINTING
+    width, height = np.minimum(np.add(inches(ax), 0.6), on_page)  # a title may overhang its axes, but not the page
+    ax.set_xlabel(label(x, width, TITLE_SIZE))
+    ax.set_ylabel(label(y, height, TITLE_SIZE))

@@ -5,12 +5,15 @@ from __future__ import annotations
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
+from pathlib import Path
 
-from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.font_manager import FontProperties, findfont, findSystemFonts, fontManager, get_font
 
 SIZE = 9.0  # points
+HINTING = 1.05  # text can be this much wider than measured, once its letters are fitted to a screen's pixels
 LATIN_FONTS = ("Arial", "Helvetica", "Liberation Sans")
 CHINESE_FONTS = (
     "PingFang SC",
@@ -32,9 +35,21 @@ _UNPRINTABLE = ("Cc", "Cs", "Cn", "Zl", "Zp")  # Unicode categories that break a
 @cache
 def font_families() -> list[str]:
     """The installed fonts to draw with. Matplotlib takes each character from the first that has it."""
-    installed = {font.name for font in fontManager.ttflist}
-    latin, chinese = ([name for name in names if name in installed][:1] for names in (LATIN_FONTS, CHINESE_FONTS))
-    return [*latin, _BUNDLED, *chinese]
+    if not _first_installed(CHINESE_FONTS):
+        _add_new_fonts()
+    return [*_first_installed(LATIN_FONTS), _BUNDLED, *_first_installed(CHINESE_FONTS)]
+
+
+def _first_installed(names: tuple[str, ...]) -> list[str]:
+    installed = {font.name for font in fontManager.ttflist if font.name in names and Path(font.fname).exists()}
+    return [name for name in names if name in installed][:1]
+
+
+def _add_new_fonts() -> None:
+    """Matplotlib lists the machine's fonts once, in a cache that it does not renew when one is installed."""
+    for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
+        with suppress(OSError, RuntimeError, ValueError):  # a damaged font, or one of bitmaps
+            fontManager.addfont(path)
 
 
 def drawable(text: str) -> bool:
