@@ -52,3 +52,10 @@ def test_a_damaged_encoder_is_refused(damage):
 def test_scikit_learn_conventions():
     results = check_estimator(Encoder(), on_fail=None, on_skip=None)
     assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+
+
+def test_an_array_has_numbered_columns():
+    X = np.append(np.arange(30.0), 1e6)[:, None] * [1, 1]
+    encoder = Encoder(limit=["x1"]).fit(X)
+    assert encoder.get_feature_names_out().tolist() == ["x0", "x1"]
+    assert encoder.transform(X)[-1].tolist() == [1e6, 29]

@@ -10,24 +10,78 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from riata.terms.encoding import Encoding, Parts
+from riata.terms.terms import Numbered
 
 
 class Encoder(Encoding, TransformerMixin, BaseEstimator):
-    """A transformer from a frame or an array to a float64 matrix. `Encoding` gives the rules and the attributes."""
+    """Turn a pandas frame or an array into a matrix of numbers, by rules learned from the training rows only.
+
+    The outputs follow the order of the columns. Any column that does not hold numbers is a category.
+
+    Parameters
+    ----------
+    kind : {"dummies", "indicators", "codes"}, default="dummies"
+        "dummies" suits a regression. A missing number becomes the training mean. A category gives a 0/1 column, named
+        `column=level`, for each level seen in training except the reference: the first of two levels, or the commonest
+        of more. Missing is a level of its own. A level not seen in training gets the dummies' training means.
+
+        "indicators" suits a penalised fit, whose answer would depend on the reference. It is the same, except that a
+        category of three or more levels has a column for every level.
+
+        "codes" suits a forest. Each column gives one, and NaN stays. The L levels seen in training become 0 to L - 1,
+        and any other becomes L.
+    sort : bool, default=True
+        Whether levels keep their category's order, which for text is alphabetical. If not, they come in the order in
+        which they first occur, so that renaming them changes nothing.
+    limit : collection of str, default=()
+        The numeric columns to guard against wild cells. A value that lies beyond the training values by over four
+        times their range, or by more if they have a long tail, is read as the nearest of them. So is a lone training
+        value that lies as far beyond the others.
+
+    Attributes
+    ----------
+    feature_names_in_ : ndarray of shape (n_columns,)
+        The names of a frame's columns. `get_feature_names_out()` gives those of the outputs.
+    sources_ : ndarray of shape (n_outputs,)
+        The position of each output's column. A category with one level has no dummy.
+    categorical_ : ndarray of shape (n_outputs,)
+        Whether each output comes from a category.
+    levels_ : dict
+        A category's levels in training, by its position. For dummies the reference is first, and None is missing.
+    means_ : ndarray of shape (n_outputs,)
+        The outputs' training means, or zeros for codes.
+    limits_ : dict
+        By position: a value under `below` is read as `lowest`, and one over `above` as `highest`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from riata.tables import Encoder
+    >>> train = pd.DataFrame({"dose": [1.0, None, 5.0, 6.0], "site": ["north", "south", "south", "west"]})
+    >>> encoder = Encoder().fit(train)
+    >>> encoder.get_feature_names_out().tolist()
+    ['dose', 'site=north', 'site=west']
+    >>> encoder.transform(train.head(2)).tolist()
+    [[1.0, 1.0, 0.0], [4.0, 0.0, 0.0]]
+    """
 
     # `set_output` wraps only the methods that this class defines itself.
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Learn from the rows of X, and encode them. y is ignored."""
         return super().fit_transform(X)
 
     def transform(self, X: Any) -> np.ndarray:
+        """The matrix of X, whose columns are matched by name."""
         check_is_fitted(self)
         return super().transform(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the outputs. An indicator's is `column=level`."""
         check_is_fitted(self)
-        if input_features is None and not hasattr(self, "feature_names_in_"):
-            input_features = [f"x{index}" for index in range(self.n_features_in_)]
         return super().get_feature_names_out(input_features)
+
+    def _column_names(self) -> Any:
+        return getattr(self, "feature_names_in_", Numbered(self.n_features_in_))
 
     def _split(self, X: Any, reset: bool) -> Parts:
         if isinstance(X, pd.DataFrame):

@@ -2,39 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-MISSING_LEVEL = "(missing)"
+from riata.terms.limits import Limit, Tails, within_limits
+from riata.terms.terms import MISSING_LEVEL as MISSING_LEVEL
+from riata.terms.terms import Terms, level_name
+
+KINDS = ("dummies", "indicators", "codes")
 # A new matrix of the numeric columns, and the others by position.
 Parts = tuple[np.ndarray, dict[int, pd.Categorical]]
 
 
 class Encoding:
-    """Turn a frame of float64 and categorical columns (n × p) into a float64 matrix, in the order of its columns.
+    """Turn a frame of float64 and categorical columns into a float64 matrix. `Encoder` documents the rules."""
 
-    kind="dummies", for linear models. A missing number becomes the training mean. A category gives a 0/1 column,
-    named `column=level`, for each level seen in training except the reference: the first of two levels, or the
-    commonest of more. Missing is a level of its own. A level not seen in training gets the dummies' training means.
-
-    kind="codes", for forests. Each column gives one. NaN stays. The L levels seen in training become 0 to L - 1, and
-    any other becomes L.
-
-    Attributes
-    ----------
-    feature_names_in_ : the p input names. `get_feature_names_out()` gives the output names.
-    sources_ : for each output, the position of its input column. A category with one level has no dummy.
-    categorical_ : for each output, whether it comes from a category.
-    levels_ : a category's levels in training, by position. For dummies the reference is first, and None is missing.
-    means_ : for each output, its training mean (dummies only).
-    """
-
-    def __init__(self, kind: str = "dummies") -> None:
-        self.kind = kind
+    def __init__(self, kind: str = "dummies", *, sort: bool = True, limit: Collection[Any] = ()) -> None:
+        self.kind, self.sort, self.limit = kind, sort, limit
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the levels, limits and means from the rows of X. y is ignored."""
         self._fit(*self._split(X, reset=True))
         return self
 
@@ -65,80 +55,150 @@ class Encoding:
         }
 
     def _fit(self, numbers: np.ndarray, categories: dict[int, pd.Categorical]) -> None:
-        if self.kind not in ("dummies", "codes"):
-            raise ValueError(f"kind must be 'dummies' or 'codes', not {self.kind!r}.")
+        if self.kind not in KINDS:
+            raise ValueError(f"kind must be 'dummies', 'indicators' or 'codes', not {self.kind!r}.")
         self.levels_: dict[int, list[Any]] = {}
         shares = []
         for index, values in categories.items():
-            labels = [*values.categories.tolist(), None]
-            counts = np.roll(np.bincount(values.codes.astype(np.intp) + 1, minlength=len(labels)), -1)
-            seen = np.flatnonzero(counts if self.kind == "dummies" else counts[:-1]).tolist()
-            if self.kind == "dummies" and len(seen) > 2:
-                seen.insert(0, seen.pop(int(np.argmax(counts[seen]))))
-            self.levels_[index] = [labels[code] for code in seen]
-            shares.append(counts[seen[1:]] / len(values))
+            self.levels_[index], counts = self._levels(values)
+            shares.append(counts[self._first_coded(index) :] / len(values))
         self._lay_out()
+        self.limits_ = self._learn_limits(numbers)
         self.means_ = np.zeros(len(self.sources_))
-        if self.kind == "dummies":
-            self.means_[~self.categorical_] = _means(numbers)
+        if self.kind != "codes":
+            self.means_[~self.categorical_] = _means(self._limit_in_place(numbers))
             self.means_[self.categorical_] = np.concatenate([[], *shares])
+
+    def _levels(self, values: pd.Categorical) -> tuple[list[Any], np.ndarray]:
+        """The levels that occur, and their numbers of rows."""
+        labels = [*values.categories.tolist(), None]
+        codes = np.where(values.codes < 0, len(labels) - 1, values.codes.astype(np.intp))
+        counts = np.bincount(codes, minlength=len(labels))
+        seen = np.flatnonzero(counts) if self.sort else pd.unique(codes)
+        if self.kind == "codes":
+            seen = seen[seen < len(labels) - 1]
+        elif len(seen) > 2:
+            commonest = np.argmax(counts[seen])
+            seen = np.append(seen[commonest], np.delete(seen, commonest))
+        else:
+            seen = np.sort(seen)  # which of two has the indicator changes only a sign
+        return [labels[code] for code in seen], counts[seen]
+
+    def _first_coded(self, index: int) -> int:
+        """How many of a category's levels come before the first that has an indicator."""
+        return 0 if self.kind == "indicators" and len(self.levels_[index]) > 2 else 1
 
     def _lay_out(self) -> None:
         widths, labelled = np.ones(self.n_features_in_, np.intp), np.zeros(self.n_features_in_, bool)
         labelled[list(self.levels_)] = True
-        if self.kind == "dummies":
-            widths[list(self.levels_)] = [len(levels) - 1 for levels in self.levels_.values()]
+        if self.kind != "codes":
+            widths[labelled] = [len(levels[self._first_coded(index) :]) for index, levels in self.levels_.items()]
         self.sources_ = np.repeat(np.arange(self.n_features_in_), widths)
         self.categorical_ = labelled[self.sources_]
 
+    def _learn_limits(self, numbers: np.ndarray) -> dict[int, Limit]:
+        if not len(self.limit):
+            return {}
+        numeric = self.sources_[~self.categorical_]
+        watched = np.flatnonzero(pd.Index(self._column_names())[numeric].isin(list(self.limit)))
+        return {int(numeric[watched[place]]): own for place, own in Tails.of(numbers[:, watched]).limits().items()}
+
+    def _limit_in_place(self, numbers: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self.sources_[~self.categorical_], list(self.limits_))
+        for place, limit in zip(places, self.limits_.values(), strict=True):
+            numbers[:, place] = limit.apply(numbers[:, place])
+        return numbers
+
     def _encode(self, numbers: np.ndarray, categories: dict[int, pd.Categorical]) -> np.ndarray:
-        if self.kind == "dummies":
+        self._limit_in_place(numbers)
+        if self.kind != "codes":
             np.copyto(numbers, self.means_[~self.categorical_], where=np.isnan(numbers))
         if not self.levels_:
             return numbers
         matrix = np.zeros((len(numbers), len(self.sources_)), order="F")
         matrix[:, ~self.categorical_] = numbers
         for index, start in zip(self.levels_, np.searchsorted(self.sources_, list(self.levels_)), strict=True):
-            terms = self._terms(index, categories[index])
-            matrix[:, start : start + len(terms)] = terms.T
+            outputs = self._outputs(index, categories[index])
+            matrix[:, start : start + len(outputs)] = outputs.T
         return matrix
 
-    def _terms(self, index: int, values: pd.Categorical) -> np.ndarray:
+    def _outputs(self, index: int, values: pd.Categorical) -> np.ndarray:
         """The outputs of one category, each as a row."""
         known, count = {level: code for code, level in enumerate(self.levels_[index])}, len(self.levels_[index])
         codes = np.array([known.get(label, count) for label in (*values.categories.tolist(), None)])[values.codes]
         if self.kind == "codes":
             return np.where(values.codes < 0, np.nan, codes)[None]
-        dummies = np.equal(np.arange(1, count)[:, None], codes).astype(float)
-        dummies[:, codes == count] = self.means_[self.sources_ == index, None]
-        return dummies
+        indicators = np.equal(np.arange(self._first_coded(index), count)[:, None], codes).astype(float)
+        indicators[:, codes == count] = self.means_[self.sources_ == index, None]
+        return indicators
 
     def vectors(self, X: pd.DataFrame) -> list[np.ndarray]:
-        """The outputs of a converted table's columns. Numbers are not copied, so their NaN stays."""
+        """The outputs of a converted table's columns. Numbers keep their NaN, and are copied only to be limited."""
         vectors: list[np.ndarray] = []
-        for index, (_, column) in enumerate(X.items()):
-            vectors.extend(self._terms(index, column.array) if index in self.levels_ else [column.to_numpy()])
+        for index, (_, column) in enumerate(self.limited(X).items()):
+            vectors.extend(self._outputs(index, column.array) if index in self.levels_ else [column.to_numpy()])
         return vectors
 
+    def limited(self, X: pd.DataFrame) -> pd.DataFrame:
+        """The frame as the encoder reads it: with its wild cells limited, and otherwise as it is."""
+        return within_limits(X, {self._column_names()[index]: limit for index, limit in self.limits_.items()})
+
+    def _column_names(self) -> Any:
+        return self.feature_names_in_
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the outputs. An indicator's is `column=level`."""
         if input_features is None:
-            input_features = self.feature_names_in_
+            input_features = self._column_names()
         names = np.asarray(input_features, dtype=object)[self.sources_]
-        if self.kind == "dummies":
+        if self.kind != "codes":
             names[self.categorical_] = [
-                f"{input_features[index]}={MISSING_LEVEL if level is None else level}"
+                level_name(input_features[index], level)
                 for index, levels in self.levels_.items()
-                for level in levels[1:]
+                for level in levels[self._first_coded(index) :]
             ]
         return names
 
+    def terms(self) -> Terms:
+        """The outputs, with their names and their columns."""
+        names, is_indicator = self.get_feature_names_out().tolist(), self.categorical_ & (self.kind != "codes")
+        return Terms(names, self.sources_, list(self._column_names()), is_indicator)
+
+    def take(self, columns: Sequence[int] | np.ndarray) -> Self:
+        """The fitted encoder of only the input columns at these rising positions."""
+        places = {int(column): place for place, column in enumerate(columns)}
+        levels = {places[column]: own for column, own in self.levels_.items() if column in places}
+        encoder = self.of_levels(self.kind, [self._column_names()[column] for column in places], levels)
+        encoder.means_ = self.means_[np.isin(self.sources_, columns)]
+        encoder.limits_ = {places[column]: own for column, own in self.limits_.items() if column in places}
+        return encoder
+
+    def as_dummies(self) -> Self:
+        """The same fitted encoder, with each category's first level as its reference."""
+        encoder = self.of_levels("dummies", list(self._column_names()), self.levels_)
+        encoder.means_, encoder.limits_ = np.delete(self.means_, self._references()), self.limits_
+        return encoder
+
+    def for_dummies(self, coefs: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients (any axes × terms) and intercepts that predict the same from `as_dummies()`."""
+        references, of_reference = self._references(), np.zeros((*coefs.shape[:-1], self.n_features_in_))
+        of_reference[..., self.sources_[references]] = coefs[..., references]
+        relative = coefs - of_reference[..., self.sources_]
+        return np.delete(relative, references, axis=-1), intercepts + of_reference.sum(axis=-1)
+
+    def _references(self) -> np.ndarray:
+        """The outputs that dummies do without."""
+        return np.searchsorted(self.sources_, [index for index in self.levels_ if not self._first_coded(index)])
+
     def to_dict(self) -> dict[str, Any]:
         """The fitted encoder as plain data, fit for JSON."""
+        limits = {str(index): limit._asdict() for index, limit in self.limits_.items()}
         return {
             "kind": self.kind,
             "columns": self.feature_names_in_.tolist(),
             "levels": {str(index): levels for index, levels in self.levels_.items()},
             "means": self.means_.tolist(),
+            **({"limits": limits} if limits else {}),
         }
 
     @classmethod
@@ -146,9 +206,9 @@ class Encoding:
         """An encoder whose means are not known yet, and which so leaves missing numbers as they are."""
         encoder = cls(kind)
         encoder.feature_names_in_, encoder.n_features_in_ = np.array(columns, dtype=object), len(columns)
-        encoder.levels_ = levels
+        encoder.levels_, encoder.limits_ = levels, {}
         encoder._lay_out()
-        encoder.means_ = np.full(len(encoder.sources_), np.nan if kind == "dummies" else 0.0)
+        encoder.means_ = np.full(len(encoder.sources_), 0.0 if kind == "codes" else np.nan)
         return encoder
 
     @classmethod
@@ -157,12 +217,16 @@ class Encoding:
         columns = [str(name) for name in data["columns"]]
         levels = dict(sorted((int(index), list(own)) for index, own in dict(data["levels"]).items()))
         sound = all(0 <= index < len(columns) and len(set(own)) == len(own) for index, own in levels.items())
-        if data["kind"] not in ("dummies", "codes") or not sound:
+        if data["kind"] not in KINDS or not sound:
             raise ValueError("The encoder's kind or levels are not valid.")
         encoder = cls.of_levels(data["kind"], columns, levels)
         encoder.means_ = np.array(data["means"], dtype=np.float64)
         if encoder.means_.shape != encoder.sources_.shape or not np.isfinite(encoder.means_).all():
             raise ValueError("The encoder's means do not fit its columns.")
+        for index, stored in dict(data.get("limits", {})).items():
+            limit = encoder.limits_[int(index)] = Limit(*(float(stored[field]) for field in Limit._fields))
+            if int(index) not in encoder.sources_[~encoder.categorical_] or not (np.diff(limit) >= 0).all():
+                raise ValueError("The encoder's limits do not fit its columns.")
         return encoder
 
 
