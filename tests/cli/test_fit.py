@@ -9,7 +9,8 @@ from typer.testing import CliRunner
 import riata
 from riata.cli.app import app
 from riata.study import batches, holding_out, large_diagnosis, single
-from riata.tables.streaming import cutting, folders, pieces, size
+from riata.tables.formats.parquet import RowGroups
+from riata.tables.streaming import folders, pieces, size
 
 ROWS = 900
 NUMBERS = ["a", "b", "c", "d"]
@@ -93,10 +94,9 @@ def test_a_folder_gives_the_fit_in_memory_at_the_reported_penalty(frame, as_if_l
 def test_clean_numbers_are_read_once_and_tuned_as_in_memory(frame, as_if_large, monkeypatch):
     frame[["a", "c", "d", "y"]].to_parquet("clean.parquet", row_group_size=50)
     monkeypatch.setattr(pieces, "BATCH_CELLS", 25)
-    monkeypatch.setattr(cutting, "BATCH_CELLS", 25)
-    read, rows = pieces.RowGroups._read, []
+    read, rows = RowGroups.batches, []
     monkeypatch.setattr(
-        pieces.RowGroups, "_read", lambda *given: (rows.append(len(cells.lines)) or cells for cells in read(*given))
+        RowGroups, "batches", lambda *given: (rows.append(len(cells.lines)) or cells for cells in read(*given))
     )
     found = results("fit", "clean.parquet", "--target", "y")
     assert sum(rows) <= ROWS + 100  # the head is looked at first

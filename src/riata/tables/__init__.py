@@ -5,14 +5,16 @@
     matrix = Encoder().fit_transform(data.X.iloc[train])      # float64, learned from these rows only
     new = read_like("new.csv", data.schema).frame             # the same columns, one row for each input row
 
-Reading has three steps: find the layout (`layout`), read the cells (`files`), and convert them (`convert`).
+`formats` turns bytes into cells and `values` cells into typed columns, both with the `literals` that a cell can spell.
+`roles` and `predictors` decide what each column is for, and `streaming` does all that a batch at a time.
 """
 
 from typing import Any
 
-from riata.tables.dataset import Dataset, left_out_notes, prepare
+from riata.tables.dataset import Dataset, prepare
 from riata.tables.names import find_column
 from riata.tables.options import ReadOptions
+from riata.tables.predictors import left_out_notes
 from riata.tables.roles import Role
 from riata.tables.schema import Schema, read_like
 from riata.tables.table import Table, read_table

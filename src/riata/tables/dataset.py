@@ -1,8 +1,8 @@
-"""From a table and the user's choices to predictors and a target."""
+"""From a table in memory and the user's choices to predictors and a target."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,25 +11,48 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
 from riata.tables.names import some
-from riata.tables.options import ReadOptions, as_list
-from riata.tables.roles import Role
-from riata.tables.schema import Schema, read_like
+from riata.tables.options import ReadOptions
+from riata.tables.predictors import Prepared, choose_columns, empty_target, no_predictors
+from riata.tables.schema import read_like
 from riata.tables.table import Table, Wanted
-from riata.tables.target import TargetColumn, find_target
-from riata.tables.values.columns import Column
+from riata.tables.target import TargetColumn
+
+__all__ = ["Dataset", "no_predictors", "no_target_note", "prepare"]
 
 
-@dataclass
-class Dataset:
-    """What `prepare` returns.
+@dataclass(kw_only=True)
+class Dataset(Prepared):
+    """The predictors and the target of a table, as `prepare` returns them.
 
-    X: the predictors of the rows that have a target, float64 or categorical, numbered from 0.
-    y: floats for regression; otherwise codes into `target.classes`, so that 1 is the positive class.
-    rows: the positions of these rows in `table.frame`.
-    keep: the names of the columns that the user wants in every model.
-    left_out: the columns that were left out unasked, and their roles. excluded: those that the user left out.
-    notes: how the file was read, and what was left out.
-    schema: what `read_like` needs to read a new table in the same way.
+    Attributes
+    ----------
+    X : pandas.DataFrame
+        The predictors of the rows that have a target, float64 or categorical, numbered from 0.
+    y : numpy.ndarray
+        Floats for regression; otherwise codes into `target.classes`, so that 1 is the positive class.
+    features : list of str
+        The names of the columns of X.
+    target : TargetColumn
+        The target's `name`, `task`, `classes` and `positive` class.
+    table : Table
+        The whole table.
+    rows : numpy.ndarray
+        The positions of the rows of X in `table.frame`.
+    keep, excluded : list of str
+        The columns that the user wants in every model, and in none.
+    left_out : dict of str to Role
+        The columns that were left out unasked, with their roles.
+    notes : list of Message
+        How the file was read, and what was left out.
+    schema : Schema
+        What `read_like` needs to read a new table in the same way.
+
+    Examples
+    --------
+    >>> from riata.tables import prepare, read_table
+    >>> data = prepare(read_table({"dose": [1.5, 2.5, 4.0, 3.0], "y": [0.2, None, 0.9, 0.5]}), "y")
+    >>> data.rows.tolist(), data.y.tolist()
+    ([0, 2, 3], [0.2, 0.9, 0.5])
     """
 
     X: pd.DataFrame
@@ -37,11 +60,6 @@ class Dataset:
     target: TargetColumn
     table: Table
     rows: np.ndarray
-    keep: list[str]
-    left_out: dict[str, Role]
-    excluded: list[str]
-    notes: list[Message]
-    schema: Schema
 
     @property
     def features(self) -> list[str]:
@@ -62,8 +80,8 @@ class Dataset:
         notes = list(table.notes)
         rows = _rows_with_target(table.frame[self.target.name], notes)
         values = table.frame[self.target.name].iloc[rows]
-        y = values.cat.codes.to_numpy(np.intp) if self.target.classes else values.to_numpy()
-        if self.target.classes and y.max() >= len(self.target.classes):
+        y = self.target.encode(values)
+        if self.target.classes and y.min() < 0:
             raise InputError(
                 Message(
                     'The target "{name}" of the test table has classes that the model has not seen: {names}.',
@@ -72,7 +90,7 @@ class Dataset:
                 )
             )
         X = table.frame[self.features].iloc[rows].reset_index(drop=True)
-        return Dataset(X, y, self.target, table, rows, self.keep, {}, [], notes, self.schema)
+        return replace(self, X=X, y=y, table=table, rows=rows, left_out={}, excluded=[], notes=notes)
 
 
 def prepare(
@@ -87,62 +105,61 @@ def prepare(
 ) -> Dataset:
     """Split a table into predictors and target, leaving out the rows that have no target.
 
-    task: "binary", "multiclass", "classification" (either) or "regression"; found from the target if None.
-    positive: the positive class of a binary target, in any case; by default the label that names an event.
-    exclude: columns to leave out. keep: columns to use whatever their role.
-    reserve: columns with another job, such as those of --group, --time and --weight. They are no predictors unless
-        they are also kept; get them with `Dataset.column`.
-    """
-    name = table.find(target)
-    excluded, kept = table.find_all(exclude), table.find_all(keep)
-    reserved = [table.find(wanted) for wanted in as_list(reserve) if wanted is not None]
-    if name in kept or name in reserved:
-        raise InputError(Message('The target "{name}" cannot have a second job.', name=name))
-    notes = list(table.notes)
-    values = table.column(name)
-    rows = _rows_with_target(values, notes)
-    found, y = find_target(values.iloc[rows], task, positive, notes)
+    Ids, row numbers, free text, and constant and empty columns are left out, and listed in the notes. Nothing is
+    learned from the values, so the result may be split into folds.
 
-    aside = {name, *excluded, *(other for other in reserved if other not in kept)}
-    X = table.frame[table.predictors(list(aside), kept)]
-    roles = dict(table.roles)
+    Parameters
+    ----------
+    table : Table
+        As `read_table` returns it.
+    target : str or int
+        The column to predict: a name in any case, a position from 1, or "last".
+    task : {"binary", "multiclass", "classification", "regression"}, optional
+        By default, found from the target. "classification" is binary or multiclass.
+    positive : object, optional
+        The positive class of a binary target, in any case. By default, the label that names an event.
+    exclude, keep : str, int or a list of them, optional
+        Columns to leave out, and columns to use whatever their role.
+    reserve : str, int or a list of them, optional
+        Columns with another job, such as groups, times and weights. They are no predictors unless they are also
+        kept. `Dataset.column` gives them.
+
+    Returns
+    -------
+    Dataset
+        With `X`, `y`, `features`, `target`, `notes` and `schema`.
+
+    Raises
+    ------
+    InputError
+        If a column is unknown, or one that is needed cannot be read.
+
+    Examples
+    --------
+    >>> from riata.tables import prepare, read_table
+    >>> table = read_table({"id": [1, 2, 3], "dose": [1.5, 2.5, 4.0], "outcome": ["case", "control", "case"]})
+    >>> data = prepare(table, "outcome")
+    >>> data.features, data.target.positive, data.y.tolist()
+    (['dose'], 'case', [1, 0, 1])
+    """
+    prepared, _ = choose_columns(
+        table, target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserve
+    )
+    assert prepared.target
+    values, notes = table.column(prepared.target.name), list(table.notes)
+    rows = _rows_with_target(values, notes)
+    prepared.notes[: len(table.notes)] = notes
+    limits.check_shape(len(rows), sum(max(1, len(column.levels)) for column in prepared.schema.columns))
+    X = table.frame[prepared.features]
     if len(rows) < len(X):
         X = X.iloc[rows].reset_index(drop=True)
-        useless = {other: role for other, role in _useless(X).items() if other not in kept}
-        X, roles = X.drop(columns=list(useless)), roles | useless
-    used = set(X.columns)
-    left_out = {other: role for other, role in roles.items() if other not in used and other not in aside}
-    notes += left_out_notes(left_out)
-    if not used:
-        raise no_predictors()
-    columns = tuple(table.columns[other] for other in X.columns)
-    limits.check_shape(len(X), sum(max(1, len(column.levels)) for column in columns))
-    stored = Column(name, "category", found.classes) if found.classes else table.columns[name]
-    schema = Schema(columns, stored, tuple(table.options.na), None if table.has_header else len(table.columns))
-    return Dataset(X, y, found, table, rows, kept, left_out, excluded, notes, schema)
-
-
-def no_predictors() -> InputError:
-    return InputError(
-        Message(
-            "No column is left to predict from. Ids, free text, and constant and empty columns are left out; "
-            "use one all the same with --keep."
-        )
-    )
-
-
-def left_out_notes(left_out: dict[str, Role]) -> list[Message]:
-    """One note for each role among the columns that were left out unasked."""
-    return [
-        Message("Left out ({role}): {names}.", role=role.label, names=some(n for n in left_out if left_out[n] == role))
-        for role in dict.fromkeys(left_out.values())
-    ]
+    return Dataset(**vars(prepared), X=X, y=prepared.target.encode(values.iloc[rows]), table=table, rows=rows)
 
 
 def _rows_with_target(values: pd.Series, notes: list[Message]) -> np.ndarray:
     rows = np.flatnonzero(values.notna())
     if not len(rows):
-        raise InputError(Message('The target "{name}" is empty.', name=values.name))
+        raise empty_target(str(values.name))
     if len(rows) < len(values):
         notes.append(no_target_note(str(values.name), len(rows), len(values)))
     return rows
@@ -155,17 +172,3 @@ def no_target_note(name: str, kept: int, total: int) -> Message:
         count=total - kept,
         total=total,
     )
-
-
-def _useless(X: pd.DataFrame) -> dict[str, Role]:
-    """The columns that vary only in rows that were left out."""
-    useless = {}
-    for name, series in X.items():
-        values = (
-            series.to_numpy() if series.dtype == np.float64 else np.where(series.isna(), np.nan, series.array.codes)
-        )
-        if np.isnan(values).all():
-            useless[name] = Role.EMPTY
-        elif (values == values[0]).all():
-            useless[name] = Role.CONSTANT
-    return useless

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.tables.values.labels import fold, tidy
+from riata.tables.literals.labels import fold, tidy
 
 GARBLED = Message(
     "If names or labels look garbled, the encoding was guessed wrongly: give --encoding, such as gbk, big5, "

@@ -11,16 +11,33 @@ _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space"
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides for `read_table`. Columns are given by name, or by position from 1.
+    """What is not to be guessed about a file. Columns are given by name, or by position from 1.
 
-    sheet: a workbook's sheet, by name or by position from 1.
-    encoding: a text encoding, such as "gbk".
-    sep: one character, or "comma", "semicolon", "tab", "pipe" or "space" (any run of blanks).
-    decimal: the decimal mark, "." or ",".
-    header: the line that holds the column names, from 1; 0 if there is none.
-    date_order: "dmy" or "mdy", for dates such as 01/02/2024.
-    na: more spellings of a missing value. With "" among them, the usual ones, such as NA, are labels in text columns.
-    categorical, numeric: columns to read as categories or as numbers, and to use, whatever they look like.
+    Parameters
+    ----------
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 1.
+    encoding : str, optional
+        A text encoding, such as "gbk".
+    sep : str, optional
+        One character, or "comma", "semicolon", "tab", "pipe" or "space" (any run of blanks).
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header : int, optional
+        The line that holds the column names, from 1; 0 if there is none.
+    date_order : {"dmy", "mdy"}, optional
+        How to read dates such as 01/02/2024.
+    na : list of str
+        More spellings of a missing value. With "" among them, the usual ones, such as NA, are labels in text columns.
+    categorical, numeric : list of str or int
+        Columns to read as categories or as numbers, and to use, whatever they look like.
+
+    Examples
+    --------
+    >>> from riata.tables import ReadOptions, read_table
+    >>> table = read_table({"site": [1, 2, 1], "dose": [5, 0, 7]}, ReadOptions(categorical=["site"], na=["0"]))
+    >>> table.columns["site"].levels, table.frame["dose"].tolist()
+    (('1', '2'), [5.0, nan, 7.0])
     """
 
     sheet: str | int | None = None

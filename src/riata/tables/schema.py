@@ -14,11 +14,11 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.linear.design.column_views import ColumnViews
 from riata.tables.formats.cells import Cells
-from riata.tables.formats.files import read_cells
+from riata.tables.formats.files import naming
+from riata.tables.formats.opening import read_cells
 from riata.tables.names import Names, default_name, some
 from riata.tables.options import ReadOptions
 from riata.tables.roles import Role
-from riata.tables.streaming.folders import naming
 from riata.tables.table import Table, source_name
 from riata.tables.values.columns import Column
 from riata.tables.values.convert import Converter
@@ -75,9 +75,36 @@ def _column(data: dict[str, Any]) -> Column:
 def read_like(source: Any, schema: Schema, options: ReadOptions | None = None, *, with_target: bool = False) -> Table:
     """Read a new file or frame by the roles in `schema`, guessing none.
 
-    The frame has the schema's columns in their order, then the target if `with_target`, and one row for each input
-    row. Columns are matched by name, and labels to the stored levels whatever their case or padding. A category's
-    levels are the stored ones followed by any new ones. A missing column or a stray cell raises InputError.
+    Columns are matched by name, and labels to the stored levels whatever their case or padding.
+
+    Parameters
+    ----------
+    source : path or frame
+        As for `read_table`.
+    schema : Schema
+        That of the training table, as in `Dataset.schema`.
+    options : ReadOptions, optional
+        What is not to be guessed about the new file's layout.
+    with_target : bool, default False
+        Whether the target is needed too.
+
+    Returns
+    -------
+    Table
+        Its frame has the schema's columns in their order, then the target if it is wanted, and one row for each input
+        row. A category's levels are the stored ones, followed by any new ones.
+
+    Raises
+    ------
+    InputError
+        If a column is missing or has a stray cell.
+
+    Examples
+    --------
+    >>> from riata.tables import prepare, read_like, read_table
+    >>> data = prepare(read_table({"arm": ["drug", "placebo", "drug"], "y": [1.5, 0.2, 1.1]}), "y")
+    >>> read_like({"visit": [1, 2], "Arm": ["PLACEBO", "drug "]}, data.schema).frame["arm"].tolist()
+    ['placebo', 'drug']
     """
     wanted = [*schema.columns, *([schema.target] if with_target and schema.target else [])]
     options = options_like(schema, wanted, options or ReadOptions())

@@ -16,7 +16,7 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
-from riata.tables.formats.files import read_cells
+from riata.tables.formats.opening import read_cells
 from riata.tables.names import Names, some
 from riata.tables.options import ReadOptions, as_list
 from riata.tables.roles import Role, are_pressures, is_prose, role_of_labels, role_of_numbers
@@ -30,15 +30,36 @@ Wanted = Sequence[str | int] | str | int | None
 
 @dataclass
 class Table:
-    """What `read_table` and `read_like` return.
+    """A table with a kind and a role for each column, as `read_table` and `read_like` return it.
 
-    frame: every column, ids included, as float64 (numbers; dates as days since 1970) or categorical with text levels.
+    Attributes
+    ----------
+    frame : pandas.DataFrame
+        Every column, ids included, as float64 (numbers; dates as days since 1970) or categorical with text levels.
         Only ids and free text in a very long table are left as strings. Rows are numbered from 0.
-    columns, roles: what each column holds and what it is for, by name.
-    notes: how the file was read, to be shown to the user.
-    lines: each row's line in the file or sheet; for other sources, its number from 1.
-    source: the file's name, or None for a frame.
-    problems: why a column cannot be used, such as a stray cell. It is raised only if the column is asked for.
+    columns : dict of str to Column
+        What each column holds.
+    roles : dict of str to Role
+        What each column is for: "number", "category" and "date" are predictors.
+    notes : list of Message
+        How the file was read, to be shown to the user.
+    lines : numpy.ndarray
+        Each row's line in the file or sheet; for other sources, its number from 1.
+    source : str or None
+        The file's name.
+    has_header : bool
+        False if the columns are named by position.
+    options : ReadOptions
+        Those with which it was read.
+    problems : dict of str to Message
+        Why a column cannot be used, such as a stray cell. It is raised only if the column is asked for.
+
+    Examples
+    --------
+    >>> from riata.tables import read_table
+    >>> table = read_table({"patient_id": [17, 4, 9], "Body mass": ["70 kg", "81 kg", "66 kg"]})
+    >>> table.predictors(), table.column("body_mass").tolist()
+    (['Body mass'], [70.0, 81.0, 66.0])
     """
 
     frame: pd.DataFrame
@@ -54,6 +75,9 @@ class Table:
     @cached_property
     def _names(self) -> Names:
         return Names(self.columns)
+
+    def with_roles(self, roles: dict[str, Role]) -> Table:
+        return self if roles is self.roles else replace(self, roles=roles)
 
     def find(self, wanted: str | int) -> str:
         """The column meant by a name in any case, a position from 1, or `last`; else InputError with near names."""
@@ -107,9 +131,37 @@ class Table:
 
 
 def read_table(source: Any, options: ReadOptions | None = None) -> Table:
-    """Read a file (text, gzipped text, Excel, Parquet, SPSS, Stata) or a pandas or Polars frame.
+    """Read a file or a frame, and find what each column holds and what it is for.
 
-    Raises InputError, naming the line and the cause, where the file cannot be read without guessing.
+    The encoding, the separator, the header, and the spellings of numbers, dates and missing values are found from
+    the content. Whatever could have been read otherwise is stated in the table's `notes`.
+
+    Parameters
+    ----------
+    source : path or frame
+        A file (text, gzipped text, Excel, Parquet, SPSS, Stata), a pandas or Polars frame, an Arrow table, an array,
+        or a dict of columns.
+    options : ReadOptions, optional
+        What is not to be guessed.
+
+    Returns
+    -------
+    Table
+        With the typed `frame`, and each column's role in `roles`.
+
+    Raises
+    ------
+    InputError
+        Naming the line and the cause, where the file cannot be read without guessing.
+
+    Examples
+    --------
+    >>> from riata.tables import read_table
+    >>> table = read_table({"id": [1, 2, 3], "dose": ["1,5", "2,25", "NA"], "arm": ["drug", "Drug ", "placebo"]})
+    >>> {name: str(role) for name, role in table.roles.items()}
+    {'id': 'row_number', 'dose': 'number', 'arm': 'category'}
+    >>> table.frame["dose"].tolist()
+    [1.5, 2.25, nan]
     """
     options = options or ReadOptions()
     return table_of(read_cells(source, options), options, source_name(source))

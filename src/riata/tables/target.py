@@ -12,9 +12,9 @@ import pandas as pd
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
+from riata.tables.literals.labels import Levels, as_label, fold, number_label
+from riata.tables.literals.numbers import read_number
 from riata.tables.names import some
-from riata.tables.values.labels import Levels, fold, number_label
-from riata.tables.values.numbers import read_number
 
 Task = Literal["binary", "multiclass", "regression"]
 TASKS = ("binary", "multiclass", "classification", "regression")
@@ -44,6 +44,13 @@ class TargetColumn:
     @property
     def positive(self) -> str | None:
         return self.classes[1] if self.task == "binary" else None
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        """Floats, or codes into `classes` with -1 for any other label. `values` has no missing cell."""
+        if not self.classes:
+            return values.to_numpy()
+        codes, labels = pd.factorize(values)
+        return pd.Index(self.classes).get_indexer(list(map(as_label, labels)))[codes]
 
 
 def find_target(

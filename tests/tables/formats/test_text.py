@@ -91,6 +91,15 @@ def test_the_first_accent_may_come_late(read, word, encoding):
     assert table.columns["city"].levels == ("Bern", word)
 
 
+def test_chinese_names_above_english_labels_are_not_taken_for_accents(read):
+    assert list(read(("城市,性别\n" + "London,female\nBern,male\n" * 2000).encode("gbk")).columns) == ["城市", "性别"]
+
+
+def test_a_very_long_cell_is_read(read):
+    table = read(f'y,note\n1,"{"word " * 28_000}"\n2,{"x" * 140_000}\n3,short\n')
+    assert (table.frame["y"].tolist(), max(map(len, table.frame["note"]))) == ([1, 2, 3], 140_000)
+
+
 def test_options_override_what_is_found(read, values):
     assert list(read("пол,y\nм,1\nж,2\n".encode("cp1251"), encoding="cp1251").columns) == ["пол", "y"]
     assert values(read("a:b\n1:2\n3:4\n", sep=":")) == {"a": [1, 3], "b": [2, 4]}
@@ -172,7 +181,7 @@ def test_late_surprises_in_a_long_file_are_seen(read):
         (CLEAN.replace("2.25", "2,25"), "line 3 is 4, not 3"),
         (CLEAN.replace("2.25,", ""), "line 3 is 2, not 3"),
         ("a,b\n1,5,2,5\n1,7,3,5\n", "line 2 is 4, not 2"),
-        ("é,y\n".encode() + b"a,1\n" * 50_000 + b"\xe9,2\n", "Line 50002 is not UTF-8"),
+        ("é,y\n".encode() + b"a,1\n" * 300_000 + b"\xe9,2\n", "Line 300002 is not UTF-8"),
     ],
     ids=range(14),
 )

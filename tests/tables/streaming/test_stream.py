@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,11 @@ from hypothesis import strategies as st
 
 from riata.errors import InputError
 from riata.tables import ReadOptions, prepare, read_like, read_table
-from riata.tables.streaming import cutting, folders, pieces
-from riata.tables.streaming.runs import count_lines, runs_of
+from riata.tables.formats.cells import stacked
+from riata.tables.formats.files import File
+from riata.tables.formats.opening import open_table
+from riata.tables.formats.text import parser
+from riata.tables.streaming import folders, pieces
 from riata.tables.streaming.stream import open_like, prepare_stream
 
 ROWS = 3000
@@ -19,9 +24,8 @@ ROWS = 3000
 def small_batches(monkeypatch):
     monkeypatch.setattr(folders, "SMALL_CELLS", 0)
     monkeypatch.setattr(folders, "HEAD_ROWS", 200)
-    for module in (pieces, cutting):
-        monkeypatch.setattr(module, "BATCH_BYTES", 4096)
-        monkeypatch.setattr(module, "BATCH_CELLS", 2048)
+    monkeypatch.setattr(parser, "BATCH_BYTES", 4096)
+    monkeypatch.setattr(pieces, "BATCH_CELLS", 2048)
 
 
 @pytest.fixture
@@ -125,17 +129,23 @@ def test_a_cut_gzip_file_is_refused(frame, tmp_path):
 
 
 @given(
-    st.lists(st.sampled_from([b"1,2", b'"a\nb",3', b'"x""\n""y",4', b'"",5', b"\n6,7"]), min_size=1, max_size=30),
-    st.sampled_from([b"\n", b"\r\n", b"\r"]),
-    st.integers(1, 40),
+    st.lists(
+        st.sampled_from(["a,2", '"a\nb",3', '"x""\n""y",4', '"",5', "", " ", ",", "c,7,", "5'10\",8", "# so"]),
+        min_size=1,
+        max_size=20,
+    ),
+    st.sampled_from(["\n", "\r\n", "\r"]),
 )
-def test_runs_hold_whole_records(records, ending, size):
-    lines = [record.replace(b"\n", ending) + ending for record in records]
-    text = b"".join(lines)
-    runs = [run for run, _ in runs_of((text[at : at + size] for at in range(0, len(text), size)), ",", 0)]
-    assert b"".join(runs) == text
-    assert set(np.cumsum([len(run) for run in runs])) <= set(np.cumsum([len(line) for line in lines]))
-    assert sum(map(count_lines, runs)) == len(text.splitlines())
+def test_batches_hold_the_records_of_the_csv_module_on_their_lines(save, records, ending):
+    content = ("\n".join(["name,x", *["a,1"] * 3, *records * 60, "z,9"])).replace("\n", ending)
+    reader, expected, line = csv.reader(io.StringIO(content, newline="")), [], 1
+    for cells in reader:
+        if line > 1 and len(cells) > 1 and cells[1]:
+            expected.append((line, cells[0] or None, int(cells[1])))
+        line = reader.line_num + 1
+    file = open_table(File.at(save(content)), ReadOptions(sep=",", header=1), (), False)
+    for cells in (file.read(), stacked(list(file.batches(64)))):
+        assert list(zip(cells.lines, *(column.to_pylist() for column in cells.columns[:2]), strict=True)) == expected
 
 
 def test_a_late_point_among_semicolons_is_not_taken_for_a_decimal_point(save):

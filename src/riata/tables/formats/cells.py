@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from math import isclose
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from riata.errors import InputError
 from riata.language import Message
 from riata.tables.formats.layout import REMARK
+from riata.tables.literals.labels import is_blank, tidy
+from riata.tables.literals.numbers import is_number
 from riata.tables.names import unique_names
-from riata.tables.values.labels import is_blank, tidy
-from riata.tables.values.numbers import is_number
 
 _SUMMARY = re.compile(
     r"((grand )?totals?|sum|合 ?计|总 ?计|(?P<mean>mean|average|平均值?|均值)) ?[:：]?", re.IGNORECASE
@@ -40,10 +42,10 @@ class Cells:
     separator: str | None = None
     decimal: str | None = None
     titles: dict[int, str] = field(default_factory=dict)
-    names: list[str] = field(init=False)
+    names: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.names = unique_names(self.written or [""] * len(self.columns), self.notes)
+        self.names = self.names or unique_names(self.written or [""] * len(self.columns), self.notes)
 
     def place(self, row: int, name: str) -> Message:
         if self.has_lines:
@@ -61,15 +63,22 @@ class Cells:
     def drop_rows(self, rows: np.ndarray) -> None:
         if not len(rows):
             return
-        self.lines = np.delete(self.lines, rows)
-        if rows.min() == len(self.lines):
-            self.columns = [column[: len(self.lines)] for column in self.columns]
+        kept = len(self.lines) - len(rows)
+        if rows.min() == kept:
+            self.lines, self.columns = self.lines[:kept], [column[:kept] for column in self.columns]
         else:
-            kept = pa.array(np.delete(np.arange(len(self.lines) + len(rows)), rows))
-            self.columns = [column.take(kept) for column in self.columns]
+            self.take_rows(np.delete(np.arange(len(self.lines)), rows))
+
+    def take_rows(self, rows: np.ndarray) -> None:
+        taken = pa.array(rows)
+        self.lines, self.columns = self.lines[rows], [column.take(taken) for column in self.columns]
+
+    def add_column(self, name: str, column: pa.ChunkedArray) -> None:
+        self.columns = [*self.columns, column]
+        self.names, self.written = [*self.names, name], self.written and [*self.written, name]
 
     def drop_margins(self) -> None:
-        """Drop the unnamed, empty columns of trailing separators or an indented table, and any footer."""
+        """Drop the unnamed, empty columns of trailing separators or an indented table."""
         written = self.written or [""] * len(self.columns)
         used = [index for index, name in enumerate(written) if name or not _is_empty(self.columns[index]).all()]
         # Without a header, positions are names, so empty columns between the others keep their place.
@@ -79,7 +88,6 @@ class Cells:
             self.columns = [self.columns[index] for index in used]
             self.written = self.written and [written[index] for index in used]
             self.names = unique_names([written[index] for index in used], [])
-        self.drop_footer()
 
     def drop_footer(self) -> None:
         """The empty rows that set a footer off go with it."""
@@ -115,6 +123,75 @@ class Cells:
         parsed = [column for column in self.columns if not pa.types.is_string(column.type) and column[row].is_valid]
         pairs = [(column[row].as_py(), pc.mean(column[:row]).as_py() or 0) for column in parsed]
         return 2 * sum(isclose(*pair, rel_tol=0.02, abs_tol=0.005) for pair in pairs) >= len(pairs)
+
+
+@dataclass(frozen=True)
+class TableFile(ABC):
+    """A file whose columns are `names`. One reader gives its rows, as one batch or as many."""
+
+    names: list[str]
+    notes: list[Message]
+
+    @abstractmethod
+    def batches(
+        self, size: int | None, wanted: Collection[str] | None = None, labels: Collection[str] = ()
+    ) -> Iterator[Cells]:
+        """Batches of about `size` cells, or a single one, with at least the `wanted` columns.
+
+        Text is not parsed as numbers in the columns of `labels`.
+        """
+
+    @abstractmethod
+    def count_rows(self) -> int | None:
+        """How many rows it seems to have, if that shows without parsing."""
+
+    def parts(self, size: int) -> Iterator[TableFile]:
+        """Runs of rows that can be read apart, of `size` cells or more."""
+        yield self
+
+    def read(self) -> Cells:
+        cells = next(self.batches(None), None)
+        if cells is None:
+            raise InputError(Message("The table has no rows."))
+        cells.notes = self.notes + cells.notes
+        cells.drop_margins()
+        return cells
+
+
+@dataclass(frozen=True)
+class LoadedFile(TableFile):
+    """A file that has been read, because it is small or of a format that has no batches."""
+
+    cells: Cells
+
+    @classmethod
+    def of(cls, cells: Cells) -> LoadedFile:
+        return cls(cells.names, cells.notes, cells)
+
+    def batches(
+        self, size: int | None, wanted: Collection[str] | None = None, labels: Collection[str] = ()
+    ) -> Iterator[Cells]:
+        yield replace(self.cells, notes=[])
+
+    def count_rows(self) -> int:
+        return len(self.cells.lines)
+
+
+def stacked(batches: Sequence[Cells]) -> Cells:
+    """The rows of several batches with the same names, in the first one's order of columns."""
+    by_name = [dict(zip(cells.names, cells.columns, strict=True)) for cells in batches]
+    columns = [_joined([own[name] for own in by_name]) for name in batches[0].names]
+    return replace(batches[0], columns=columns, lines=np.concatenate([cells.lines for cells in batches]))
+
+
+def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
+    kind = kinds.pop() if len(kinds) == 1 else pa.float64() if kinds == {pa.int64(), pa.float64()} else pa.string()
+    chunks = (chunk for part in parts for chunk in part.chunks)
+    return pa.chunked_array(
+        [part.cast(kind, safe=False) if part.null_count < len(part) else pa.nulls(len(part), kind) for part in chunks],
+        kind,
+    )
 
 
 def _is_empty(column: pa.ChunkedArray) -> np.ndarray:

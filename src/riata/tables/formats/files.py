@@ -1,27 +1,21 @@
-"""From a path or a frame to cells: unpack the file and hand it to the reader of its format."""
+"""A file's bytes, unpacked if it is gzipped, and the errors that name a file."""
 
 from __future__ import annotations
 
-import gzip
-import mmap
-import os
-import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.formats.cells import Cells
-from riata.tables.formats.decoding import Bytes
-from riata.tables.formats.text import read_text
-from riata.tables.formats.typed import read_frame, read_labelled, read_parquet
-from riata.tables.formats.workbook import read_workbook
-from riata.tables.options import ReadOptions
 
+BLOCK = 1 << 20
+_GZIP = b"\x1f\x8b"
 # The first bytes decide, as exports often carry the wrong extension.
 _SIGNATURES = {
     b"PK\x03\x04": "Excel",
@@ -31,81 +25,75 @@ _SIGNATURES = {
     b"$FL3": "SPSS",
     b"<stata_dta>": "Stata",
 }
-_BLOCK = 1 << 20
+_SUFFIXES = {".dta": "Stata"}  # before Stata 13 there was no signature
 
 
-def read_cells(source: Any, options: ReadOptions, expected: Collection[str] = (), every_row: bool = False) -> Cells:
-    """The cells of a file or a frame. `expected` names help to find the header; `every_row` keeps empty rows."""
-    if isinstance(source, str | os.PathLike):
-        cells = _read_file(Path(source).expanduser(), options, expected, every_row)
-    else:
-        cells = read_frame(source)
-    if not len(cells.lines):
-        raise InputError(Message("The table has no rows."))
-    return cells
+@dataclass(frozen=True)
+class File:
+    """`content` holds what came through a pipe, which can be read only once.
 
+    Arrow owns every buffer and stream here. If one of its threads let go of a Python object while the interpreter
+    shut down, the process would abort.
+    """
 
-def _read_file(path: Path, options: ReadOptions, expected: Collection[str], every_row: bool) -> Cells:
-    data = _contents(path)
-    format = format_of(path, data)
-    if options.sheet is not None and format != "Excel":
-        raise InputError(Message('"{path}" is not a workbook, so --sheet does not apply.', path=path))
-    if format is None:
-        return read_text(data, options, expected, every_row)
-    try:
-        if format == "Excel":
-            return read_workbook(data[:], options, expected, every_row)
-        return read_parquet(data) if format == "Parquet" else read_labelled(data[:], format, options.encoding)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # each library has its own errors for a damaged file, and lets others through
-        raise damaged(path, format) from error
+    path: Path
+    packed: bool = False
+    content: pa.Buffer | None = None
 
+    @classmethod
+    def at(cls, path: Path) -> File:
+        try:
+            with path.open("rb") as stream:
+                packed = stream.peek(2)[:2] == _GZIP
+                if path.is_file():
+                    return cls(path, packed)
+                content = pa.BufferOutputStream()
+                while block := stream.read(BLOCK):
+                    content.write(block)
+                    limits.check_bytes(content.tell())
+                return cls(path, packed, content.getvalue())
+        except FileNotFoundError:
+            raise _not_found(path) from None
+        except OSError as error:
+            raise _cannot_open(path, error) from None
 
-def format_of(path: Path, head: Bytes) -> str | None:
-    """None is text."""
-    format = next((name for mark, name in _SIGNATURES.items() if head[: len(mark)] == mark), None)
-    return format or ("Stata" if path.suffix.lower() == ".dta" else None)  # before Stata 13 there was no signature
+    @contextmanager
+    def open(self) -> Iterator[pa.NativeFile]:
+        try:
+            yield pa.input_stream(self.content or self.path, compression="gzip" if self.packed else None)
+        except FileNotFoundError:
+            raise _not_found(self.path) from None
+        except OSError as error:
+            raise damaged(self.path, "gzip") if self.packed else _cannot_open(self.path, error) from None
 
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
 
-@contextmanager
-def opened(path: Path) -> Iterator[Any]:
-    """The file as a stream of bytes, unpacked if it is gzipped."""
-    try:
-        with path.open("rb") as stream:
-            yield gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-    except FileNotFoundError:
-        raise _not_found(path) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise damaged(path, "gzip") from None
-    except OSError as error:
-        raise InputError(Message('"{path}" cannot be opened: {reason}.', path=path, reason=error.strerror)) from None
+    def blocks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            while block := stream.read(BLOCK):
+                yield block
 
+    def format(self) -> str | None:
+        """None is text."""
+        head = self.head(64)
+        if not head:
+            raise InputError(Message("The file is empty."))
+        signed = (name for mark, name in _SIGNATURES.items() if head.startswith(mark))
+        return next(signed, _SUFFIXES.get(self.path.suffix.lower()))
 
-def _contents(path: Path) -> Bytes:
-    with opened(path) as stream:
-        if not isinstance(stream, gzip.GzipFile) and (size := path.stat().st_size):
+    def loaded(self) -> File:
+        """The same, unpacked in memory. A gzipped file is measured first, so that a refusal costs no memory."""
+        size = 0 if self.packed else len(self.content) if self.content else self.path.stat().st_size
+        for block in self.blocks() if self.packed else ():
+            size += len(block)
             limits.check_bytes(size)
-            data = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if size > 16 * _BLOCK else stream.read()
-        else:
-            data = _unpacked(stream)
-    if not data:
-        raise InputError(Message("The file is empty."))
-    return data
-
-
-def _unpacked(stream: Any) -> bytes:
-    """All of a stream of unknown length. A long one is measured first, so that a refusal costs no memory."""
-    blocks, size = [], 0
-    while block := stream.read(_BLOCK):
-        size += len(block)
         limits.check_bytes(size)
-        if size <= 128 * _BLOCK or not isinstance(stream, gzip.GzipFile):
-            blocks.append(block)
-    if size == sum(map(len, blocks)):
-        return b"".join(blocks)
-    stream.seek(0)
-    return stream.read(size)
+        if size > 16 * BLOCK and not (self.packed or self.content):
+            return File(self.path, content=pa.memory_map(str(self.path)).read_buffer())
+        with self.open() as stream:
+            return File(self.path, content=stream.read_buffer(size))
 
 
 def _not_found(path: Path) -> InputError:
@@ -113,6 +101,10 @@ def _not_found(path: Path) -> InputError:
     if nearest := get_close_matches(path.name, beside, n=3, cutoff=0.7):
         return InputError(Message('There is no file "{path}". Nearest names: {names}.', path=path, names=nearest))
     return InputError(Message('There is no file "{path}".', path=path))
+
+
+def _cannot_open(path: Path, error: OSError) -> InputError:
+    return InputError(Message('"{path}" cannot be opened: {reason}.', path=path, reason=error.strerror or error))
 
 
 def damaged(path: Path, format: str) -> InputError:
@@ -124,3 +116,24 @@ def damaged(path: Path, format: str) -> InputError:
             format=format,
         )
     )
+
+
+@contextmanager
+def reading_as(path: Path, format: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file, and lets others through
+        raise damaged(path, format) from error
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Say in which file a fault lies."""
+    try:
+        yield
+    except InputError as error:
+        if "path" in getattr(error.args[0], "values", ()):
+            raise
+        raise InputError(Message('In "{path}": {fault}', path=path, fault=error.args[0])) from None

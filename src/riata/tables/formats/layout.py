@@ -12,15 +12,19 @@ from typing import NamedTuple
 
 from riata.errors import InputError
 from riata.language import Message
+from riata.tables.literals.dates import is_date
+from riata.tables.literals.labels import is_blank
+from riata.tables.literals.numbers import BOUND, is_number, read_number
 from riata.tables.names import name_key
-from riata.tables.values.dates import is_date
-from riata.tables.values.labels import is_blank
-from riata.tables.values.numbers import BOUND, is_number, read_number
 
 HEAD_ROWS = 200
 # The columns at each end of a wide table tell as much as all of them.
 _SIDE = 60
 REMARK = re.compile(r"#\s|#$|#[a-z]|```|\*+ ?\w|(notes?|source|备注|注|说明|(数据)?来源) ?[:：]", re.IGNORECASE)
+
+
+class NoRows(InputError):
+    """A file has only names. In a folder, that is no fault."""
 
 
 class Row(NamedTuple):
@@ -95,7 +99,7 @@ def find_layout(
         end += 1
     below = [row for row in head if row.line > rows[end - 1].line]
     if not any(row.cells for row in below):
-        raise InputError(Message("The table has a header but no rows."))
+        raise NoRows(Message("The table has a header but no rows."))
     return Layout(names, below[0].line, notes)
 
 

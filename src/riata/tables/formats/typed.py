@@ -1,72 +1,31 @@
-"""Sources that know their columns' types: data frames, Parquet, SPSS and Stata."""
+"""Sources that know their columns' types: data frames and Arrow's columns."""
 
 from __future__ import annotations
 
-import io
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 
-from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
-from riata.tables.names import some
-from riata.tables.values.labels import number_label
+from riata.tables.literals.labels import as_label
 
 
 def read_frame(frame: Any) -> Cells:
     """A pandas or Polars frame, an Arrow table, or anything that `pandas.DataFrame` takes. An index is ignored."""
-    if hasattr(frame, "to_arrow"):
-        frame = frame.to_arrow()
-    if isinstance(frame, pa.Table):
-        return _cells(frame.column_names, frame.columns)
+    wrapped = None if isinstance(frame, pd.DataFrame) else nw.from_native(frame, pass_through=True)
+    if isinstance(wrapped, nw.DataFrame | nw.LazyFrame):
+        table = wrapped.lazy().collect().to_arrow()
+        return _cells(table.column_names, table.columns)
     unnamed = isinstance(frame, np.ndarray) and not frame.dtype.names
     frame = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame(frame)
     limits.check_shape(*frame.shape)
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
     return _cells(None if unnamed else names, [_from_series(series) for _, series in frame.items()])
-
-
-def read_parquet(data: Any) -> Cells:
-    file = pyarrow.parquet.ParquetFile(pa.BufferReader(pa.py_buffer(data)))
-    limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-    cells = read_frame(file.read())
-    cells.notes.insert(0, Message("Read as a {format} file.", format="Parquet"))
-    return cells
-
-
-def read_labelled(data: bytes, format: str, encoding: str | None) -> Cells:
-    """SPSS or Stata. A variable whose values all have labels is a category with those labels."""
-    import pyreadstat
-
-    read = pyreadstat.read_sav if format == "SPSS" else pyreadstat.read_dta
-    _, meta = read(io.BytesIO(data), metadataonly=True, encoding=encoding)
-    limits.check_shape(meta.number_rows or 0, meta.number_columns or 0)
-    frame, meta = read(io.BytesIO(data), encoding=encoding)
-    partly = []
-    for name, labels in meta.variable_value_labels.items():
-        codes = set(frame[name].dropna()) - {""}
-        if codes <= set(labels):
-            levels = list(dict.fromkeys(labels[code] for code in sorted(codes)))
-            frame[name] = pd.Categorical(frame[name].map(labels), levels)
-        elif used := codes & set(labels):
-            partly += [f"{name} ({as_label(code)} = {labels[code]})" for code in sorted(used)]
-    cells = read_frame(frame)
-    cells.titles = {index: title for index, title in enumerate(meta.column_labels) if title}
-    cells.notes.insert(0, Message("Read as a {format} file.", format=format))
-    if partly:
-        cells.notes.append(
-            Message(
-                "Where only some values have a label, the values were kept: {names}. "
-                "If one means missing, give it to --na.",
-                names=some(partly),
-            )
-        )
-    return cells
 
 
 def _cells(names: list[str] | None, columns: list[Any]) -> Cells:
@@ -88,10 +47,6 @@ def _from_series(series: pd.Series) -> pa.Array:
     if mixed or series.dtype.kind == "c":
         return pa.array(series.map(as_label).where(series.notna()), pa.string(), from_pandas=True)
     return pa.array(series.to_numpy() if series.dtype.kind in "fiu" and isinstance(series.dtype, np.dtype) else series)
-
-
-def as_label(value: Any) -> str:
-    return number_label(float(value)) if isinstance(value, float | np.floating) else str(value)
 
 
 def simplified(column: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:

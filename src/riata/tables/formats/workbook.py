@@ -19,9 +19,9 @@ from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
 from riata.tables.formats.layout import HEAD_ROWS, Row, find_layout
+from riata.tables.literals.labels import fold, number_label, tidy
 from riata.tables.names import some
 from riata.tables.options import ReadOptions
-from riata.tables.values.labels import fold, number_label, tidy
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
@@ -54,6 +54,7 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Collection[str] =
     if not every_row:
         cells.drop_rows(cells.empty_rows())
     cells.drop_margins()
+    cells.drop_footer()
     return cells
 
 

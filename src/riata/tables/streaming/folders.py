@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.dataset as ds
 
 from riata.errors import InputError
 from riata.language import Message
 from riata.runtime.threads import parallel_map
-from riata.tables.formats.cells import Cells
+from riata.tables.formats.cells import Cells, LoadedFile, stacked
+from riata.tables.formats.files import File, naming
+from riata.tables.formats.layout import NoRows
+from riata.tables.formats.opening import open_table, read_cells
+from riata.tables.literals.labels import natural_order
 from riata.tables.names import some
 from riata.tables.options import ReadOptions
-from riata.tables.streaming.cutting import pieces_of, whole_file
-from riata.tables.streaming.pieces import BATCH_CELLS, Piece, WholeFile
+from riata.tables.streaming.pieces import BATCH_CELLS, Piece, pieces_of
 from riata.tables.streaming.size import cells_in
-from riata.tables.values.labels import natural_order
 
 # A file with fewer cells is read whole, and once.
 SMALL_CELLS = 2_000_000
@@ -51,19 +52,17 @@ def open_files(
     """Check that all files can be opened and have the same columns. `expected` and `every_row` are as in read_cells."""
     path = Path(path).expanduser()
     if not path.is_dir() and is_small(path):
-        piece = whole_file(path, options, expected, every_row)
-        head = next(piece.batches())
-        head.notes = list(piece.notes)
-        return Files(path.name, [piece], head, complete=True)
+        head = read_cells(path, options, expected, every_row)
+        return Files(path.name, pieces_of(path, LoadedFile.of(replace(head)), {}), head, complete=True)
     files, passed = tables_in(path) if path.is_dir() else ([path], [])
     pieces = _pieces(path, files, options, expected, every_row)
     head = _head(pieces)
-    head.notes = list(pieces[0].notes)
+    head.notes = list(pieces[0].file.notes)
     if path.is_dir():
         head.notes.insert(0, Message("Files read as one table: {count:,}.", count=len(files)))
     if passed:
         head.notes.append(Message("Not read, as their names are not those of tables: {names}.", names=some(passed)))
-    return Files(path.absolute().name, pieces, head, complete=len(pieces) == 1 and isinstance(pieces[0], WholeFile))
+    return Files(path.absolute().name, pieces, head, complete=False)
 
 
 def _pieces(
@@ -73,8 +72,11 @@ def _pieces(
 
     def cut(names: Collection[str], file: Path) -> list[Piece]:
         with naming(file):
-            parts, folders = pieces_of(file.absolute(), options, names, every_row), file.relative_to(path).parts[:-1]
-        return [replace(part, constants=_constants(folders, part.names)) for part in parts]
+            try:
+                table = open_table(File.at(file.absolute()), options, names, every_row)
+            except NoRows:
+                return []
+            return pieces_of(file.absolute(), table, _partition(file.relative_to(path).parent, table.names))
 
     def cut_alike(file: Path) -> list[Piece]:
         parts = cut(first[0].names, file)
@@ -111,21 +113,12 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Say in which file a fault lies."""
-    try:
-        yield
-    except InputError as error:
-        if "path" in getattr(error.args[0], "values", ()):
-            raise
-        raise InputError(Message('In "{path}": {fault}', path=path, fault=error.args[0])) from None
-
-
-def _constants(folders: tuple[str, ...], names: list[str]) -> dict[str, str]:
-    """The columns that Spark, Dask and Arrow take out of partitioned files, and write as `name=value`."""
-    pairs = (map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder)
-    return {name: value.replace("__HIVE_DEFAULT_PARTITION__", "") for name, value in pairs if name not in names}
+def _partition(folder: Path, names: list[str]) -> dict[str, str]:
+    """The columns that Spark, Dask and Arrow take out of partitioned files, and write as folders named `name=value`."""
+    keys = [unquote(part.partition("=")[0]) for part in folder.parts if "=" in part]
+    partitioning = ds.HivePartitioning(pa.schema((key, pa.string()) for key in keys if key not in names))
+    values = ds.get_partition_keys(partitioning.parse(f"{folder.as_posix()}/"))
+    return {key: values.get(key) or "" for key in partitioning.schema.names}
 
 
 def _check_columns(piece: Piece, first: Piece) -> None:
@@ -151,25 +144,7 @@ def _head(pieces: list[Piece]) -> Cells:
                 batches.append(cells)
                 rows += len(cells.lines)
                 if rows >= HEAD_ROWS or rows * len(cells.names) >= BATCH_CELLS:
-                    return _stacked(batches)
+                    return stacked(batches)
     if not batches:
         raise InputError(Message("The table has no rows."))
-    return _stacked(batches)
-
-
-def _stacked(batches: list[Cells]) -> Cells:
-    by_name = [dict(zip(cells.names, cells.columns, strict=True)) for cells in batches]
-    head = batches[0]
-    head.columns = [_joined([columns[name] for columns in by_name]) for name in head.names]
-    head.lines = np.concatenate([cells.lines for cells in batches])
-    return head
-
-
-def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
-    kind = kinds.pop() if len(kinds) == 1 else pa.float64() if kinds == {pa.int64(), pa.float64()} else pa.string()
-    chunks = (chunk for part in parts for chunk in part.chunks)
-    return pa.chunked_array(
-        [part.cast(kind, safe=False) if part.null_count < len(part) else pa.nulls(len(part), kind) for part in chunks],
-        kind,
-    )
+    return stacked(batches)

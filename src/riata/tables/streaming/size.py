@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import gzip
 import os
 import re
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import pyarrow as pa
-import pyarrow.parquet
 
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.formats.files import format_of, opened
+from riata.tables.formats.files import File
+from riata.tables.formats.parquet import RowGroups
 
 _SAMPLE = 1 << 18
 # A study holds the table, its training folds and their encodings: about a dozen copies.
@@ -24,19 +23,18 @@ BYTES_A_CELL = 12 * 8
 
 def cells_in(path: Path) -> float:
     """Exact for Parquet, and estimated from its first lines for text. Other formats have limits of their own: 0."""
-    with opened(path) as stream:
-        head, packed = stream.read(_SAMPLE), isinstance(stream, gzip.GzipFile)
-        format = format_of(path, head)
-        if format is None and len(head) == _SAMPLE:
-            head += stream.read(7 * _SAMPLE * packed)  # far enough that gzip's reading ahead does not count
-            share = (stream.fileobj if packed else stream).tell() / path.stat().st_size
-            marks = max(head.count(mark) for mark in (b",", b";", b"\t", b"|")) or len(re.findall(rb" +", head))
-            return (marks + head.count(b"\n")) / share
-    if format == "Parquet" and not packed:
-        with suppress(pa.ArrowException, OSError):  # the reader will say what is wrong
-            metadata = pyarrow.parquet.read_metadata(path)
-            return metadata.num_rows * metadata.num_columns
-    return 0
+    file = File.at(path)
+    format = file.format()
+    if format == "Parquet" and not file.packed:
+        parquet = RowGroups.of(file)
+        return parquet.count_rows() * len(parquet.names)
+    if format is not None:
+        return 0
+    head = file.head(_SAMPLE)
+    stored = len(zlib.compress(head)) if file.packed else len(head)
+    share = stored / path.stat().st_size if len(head) == _SAMPLE else 1
+    marks = max(head.count(mark) for mark in (b",", b";", b"\t", b"|")) or len(re.findall(rb" +", head))
+    return (marks + head.count(b"\n")) / share
 
 
 def memory_size() -> int:

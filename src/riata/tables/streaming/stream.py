@@ -6,22 +6,21 @@ import os
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 from riata.blocks.running import Progress
 from riata.errors import InputError
-from riata.language import Message
 from riata.linear.design.column_views import ColumnViews
-from riata.tables.dataset import left_out_notes, no_predictors
 from riata.tables.formats.cells import Cells
+from riata.tables.formats.files import naming
 from riata.tables.names import name_key
 from riata.tables.options import ReadOptions
-from riata.tables.roles import Role
+from riata.tables.predictors import Prepared, Survey, choose_columns, survey_in_memory
 from riata.tables.schema import Schema, matrix_like, options_like, table_like
-from riata.tables.streaming.folders import Files, naming, open_files
+from riata.tables.streaming.folders import Files, open_files
 from riata.tables.streaming.pieces import Piece
-from riata.tables.streaming.survey import Survey, survey
+from riata.tables.streaming.survey import survey_in_pieces
 from riata.tables.table import Table, Wanted, table_of
-from riata.tables.target import TargetColumn, find_target
 from riata.tables.values.columns import Column
 
 
@@ -66,21 +65,13 @@ def open_like(path: str | os.PathLike[str], schema: Schema, options: ReadOptions
     return files, Reader(schema, wanted, options)
 
 
-@dataclass(frozen=True)
-class Stream:
-    """What `prepare_stream` returns. The fields are those of a `Dataset`; the reader gives the target last."""
+@dataclass(kw_only=True)
+class Stream(Prepared):
+    """What `prepare_stream` returns: a `Dataset` whose rows stay in `files`. The reader gives the target last."""
 
     files: Files
     reader: Reader
     survey: Survey
-    target: TargetColumn | None
-    left_out: dict[str, Role]
-    excluded: list[str]
-    notes: list[Message]
-
-    @property
-    def features(self) -> list[str]:
-        return [column.name for column in self.reader.schema.columns]
 
 
 def prepare_stream(
@@ -92,42 +83,22 @@ def prepare_stream(
     positive: object = None,
     exclude: Wanted = None,
     keep: Wanted = None,
-    reserve: str | None = None,
+    reserve: Wanted = None,
     progress: Progress | None = None,
 ) -> Stream:
     """As `prepare(read_table(path), ...)`, for a file or a folder of any size. The target is optional."""
     options = options or ReadOptions()
     files = open_files(path, options)
-    head = table_of(files.head, options, files.name)
-    name = None if target is None else head.find(target)
-    excluded, kept = head.find_all(exclude), head.find_all(keep)
-    reserved = head.find_all(reserve)
-    if name in kept or name in reserved:
-        raise InputError(Message('The target "{name}" cannot have a second job.', name=name))
-    aside = [other for other in excluded + reserved if other != name]
-    found = survey(files, head, name, aside, kept, task, progress)
-    table, notes = found.table, list(head.notes)
-    goal = stored = None
-    if name is not None:
-        if name in found.faulty:
-            _find_fault(files, Reader(Schema(()), [table.columns[name]], options))
-        values = found.values(name).dropna()
-        if values.empty:
-            raise InputError(Message('The target "{name}" is empty.', name=name))
-        goal = find_target(values, task, positive, notes)[0]
-        stored = Column(name, "category", goal.classes) if goal.classes else table.columns[name]
-    aside += [name] if name else []
-    columns = tuple(table.columns[other] for other in table.predictors(aside, kept))
-    if not columns:
-        raise no_predictors()
-    known = {*aside, *(column.name for column in columns)}
-    left_out = {other: role for other, role in table.roles.items() if other not in known}
-    schema = Schema(columns, stored, tuple(options.na), None if table.has_header else len(table.columns))
-    reader = Reader(schema, [*columns, *([stored] if stored else [])], options)
-    return Stream(files, reader, found, goal, left_out, excluded, notes + left_out_notes(left_out))
-
-
-def _find_fault(files: Files, reader: Reader) -> None:
-    for piece in files.pieces:
-        for _ in reader.tables(piece):
-            pass
+    prepared, survey = choose_columns(
+        table_of(files.head, options, files.name),
+        target,
+        task=task,
+        positive=positive,
+        exclude=exclude,
+        keep=keep,
+        reserve=reserve,
+        take_survey=survey_in_memory if files.complete else partial(survey_in_pieces, files, progress),
+    )
+    schema = prepared.schema
+    reader = Reader(schema, [*schema.columns, *([schema.target] if schema.target else [])], options)
+    return Stream(**vars(prepared), files=files, reader=reader, survey=survey)

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riata.blocks.running import Progress, Task, run_tasks
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
-from riata.tables.formats.typed import as_label
+from riata.tables.formats.files import naming
+from riata.tables.literals.labels import as_label
 from riata.tables.options import ReadOptions
+from riata.tables.predictors import Choices, Survey
 from riata.tables.roles import Role
-from riata.tables.streaming.folders import Files, naming
+from riata.tables.schema import Schema, table_like
+from riata.tables.streaming.folders import Files
 from riata.tables.streaming.pieces import Piece
 from riata.tables.table import Table, table_of
 from riata.tables.values.columns import Column
@@ -30,47 +32,20 @@ MOST_VALUES = 5 * limits.LEVELS
 DIGEST_ROWS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Survey:
-    """`table` has the first rows in its frame, but the kinds, levels and roles of all rows.
+def survey_in_pieces(files: Files, progress: Progress | None, head: Table, choices: Choices) -> Survey:
+    """A table of numbers that all vary in its first rows needs no pass.
 
-    digests: the values of each column that was counted, in the rows that have a target. They are in no order, and
-        beyond a million rows they only keep their shares.
-    faulty: the columns in which a stray cell was seen. The pass that converts them will say where.
+    A predictor with a stray cell keeps the role of its kind, so that the pass that converts it will name the file.
     """
-
-    table: Table
-    digests: dict[str, pd.Series]
-    faulty: set[str]
-
-    def values(self, name: str) -> pd.Series:
-        return self.digests[name] if name in self.digests else self.table.column(name)
-
-
-def survey(
-    files: Files,
-    head: Table,
-    target: str | None,
-    aside: list[str],
-    kept: list[str],
-    task: str | None,
-    progress: Progress | None,
-) -> Survey:
-    """A table of numbers that all vary in its first rows needs no pass."""
-    if files.complete:
-        frame = head.frame if target is None else head.frame[head.column(target).notna()]
-        counted = [name for name, column in head.columns.items() if column.kind == "category"]
-        return Survey(head, {name: frame[name] for name in counted}, set())
-    names = [name for name in head.columns if name not in aside and _is_open(head, name, name == target, kept, task)]
+    target = choices.target
+    names = [name for name in head.columns if _is_open(head, name, choices)]
     roles = {name: Role(head.columns[name].kind) for name in head.problems}
     table = replace(head, columns=dict(head.columns), roles=head.roles | roles, problems={})
-    if not names:
-        return Survey(table, {}, set(head.problems))
     raw = dict(zip(files.head.names, files.head.columns, strict=True))
     labels = {name for name in names if head.columns[name].kind == "category" and raw[name].type == pa.string()}
     goal = None if target is None else head.columns[target]
     tasks = [Task(partial(_count, piece, names, labels, goal), {}) for piece in files.pieces]
-    counts = run_tasks(tasks, head.options, _merge, progress)
+    counts = run_tasks(tasks, head.options, _merge, progress) if names else {}
     asked = {option: head.find_all(getattr(head.options, option)) for option in ("categorical", "numeric")}
     digests, faulty = {}, set(head.problems) - set(names)
     for name in filter(counts.get, names):
@@ -87,18 +62,29 @@ def survey(
             faulty.add(name)
         elif column.kind == "category" or name == target:
             digests[name] = digest.column(1).rename(name)
-    return Survey(table, digests, faulty)
+    if target is not None and target in faulty:
+        _find_fault(files, table.columns[target], head.options)
+    return Survey(table, digests)
 
 
-def _is_open(head: Table, name: str, is_target: bool, kept: list[str], task: str | None) -> bool:
+def _find_fault(files: Files, column: Column, options: ReadOptions) -> None:
+    for piece in files.pieces:
+        with naming(piece.path):
+            for cells in piece.batches([column.name]):
+                table_like(cells, [column], Schema(()), options, piece.path.name, settled=True)
+
+
+def _is_open(head: Table, name: str, choices: Choices) -> bool:
     """Whether later rows could change what the column is. Files are often sorted."""
     column, role = head.columns[name], head.roles[name]
+    if name in choices.aside and name != choices.target:
+        return False
     if name in head.problems:
         return column.kind == "date" and column.convention is None
-    if is_target:
+    if name == choices.target:
         distinct = head.frame[name].nunique() if column.kind != "category" else 0
-        return distinct <= {None: 10, "regression": 1}.get(task, np.inf)
-    return role in (Role.CATEGORY, Role.CONSTANT, Role.EMPTY) or (name in kept and column.kind == "category")
+        return distinct <= {None: 10, "regression": 1}.get(choices.task, np.inf)
+    return role in (Role.CATEGORY, Role.CONSTANT, Role.EMPTY) or (name in choices.kept and column.kind == "category")
 
 
 Counts = dict[str, Counter[Any]]

@@ -1,5 +1,7 @@
 """What a column holds: all that is needed to convert its cells, in this file or another."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,3 +23,7 @@ class Column:
     unit: str = ""
     convention: str | None = None
     title: str = ""
+
+    def as_classes(self, classes: tuple[str, ...]) -> Column:
+        """As a target whose values are these classes."""
+        return Column(self.name, "category", classes)

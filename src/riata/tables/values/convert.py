@@ -14,12 +14,13 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.runtime.threads import parallel_map
 from riata.tables.formats.cells import Cells
+from riata.tables.literals.dates import days_since_1970
+from riata.tables.literals.labels import Levels, Missing, group_spellings, natural_order
+from riata.tables.literals.numbers import BOUND, is_number
 from riata.tables.names import shorten
 from riata.tables.options import ReadOptions
 from riata.tables.values.columns import Column
-from riata.tables.values.labels import Levels, Missing, group_spellings, natural_order
 from riata.tables.values.matrix import matrix_of
-from riata.tables.values.numbers import BOUND, is_number
 from riata.tables.values.spellings import Spellings, ambiguous, proven, readable
 
 _PARSED = {kind.id for kind in (pa.float64(), pa.int64(), pa.timestamp("s"))}
@@ -150,7 +151,7 @@ class Converter:
         if holds_dates != (column.kind == "date") and raw.null_count < len(raw):
             row = int(np.argmax(raw.is_valid().to_numpy()))
             raise self._stray(column, row, str(raw[row].as_py()), 1)
-        return pa.array((raw.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")) if holds_dates else raw
+        return pa.array(days_since_1970(raw.to_numpy())) if holds_dates else raw
 
     def _read(self, column: Column) -> np.ndarray:
         """The value of each spelling."""

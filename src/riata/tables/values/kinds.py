@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riata.tables import limits
+from riata.tables.literals.numbers import BOUND, CODE
 from riata.tables.roles import is_id_name
 from riata.tables.values.columns import Column, Kind
 from riata.tables.values.convert import Converter
-from riata.tables.values.numbers import BOUND, CODE
 from riata.tables.values.spellings import Spellings, readable
 
 _PROBE = 5 * limits.LEVELS

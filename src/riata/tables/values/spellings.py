@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riata.runtime.threads import lazy
-from riata.tables.values.dates import read_date
-from riata.tables.values.labels import Missing, number_label, tidy
-from riata.tables.values.numbers import read_number
+from riata.tables.literals.dates import read_dates
+from riata.tables.literals.labels import Missing, number_label, tidy
+from riata.tables.literals.numbers import read_number
 
 
 class Spellings:
@@ -57,9 +57,7 @@ class Spellings:
     @lazy
     def dates(self) -> dict[str, np.ndarray]:
         """Each spelling's days since 1970 for either order of day and month; NaN if it has none."""
-        values = np.array([read_date(text) for text in self.texts])
-        values[~self.filled] = np.nan
-        return {"dmy": values[:, 0], "mdy": values[:, 1]}
+        return read_dates([text if filled else "" for text, filled in zip(self.texts, self.filled, strict=True)])
 
     def rows(self, which: np.ndarray) -> int:
         return int(self.counts[which].sum())

@@ -8,6 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
+
 USUAL_MISSING = (
     *("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", "."),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
@@ -35,6 +37,10 @@ def fold(text: str) -> str:
 
 def number_label(value: float) -> str:
     return str(int(value)) if value % 1 == 0 and abs(value) < 1e19 else repr(value)
+
+
+def as_label(value: object) -> str:
+    return number_label(float(value)) if isinstance(value, float | np.floating) else str(value)
 
 
 def is_blank(text: str) -> bool:

@@ -1,0 +1,74 @@
+"""The columns of a text file that hold plain numbers, which Arrow converts at once. Others are read cell by cell."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from riata.tables.literals.labels import USUAL_MISSING
+
+# A mark that cannot be setting off thousands.
+_DECIMALS = {mark: re.compile(rf"[{mark}](?:(?!\d{{3}}\b)|(?<=\b0.)|(?<=\d{{4}}.))\d") for mark in ".,"}
+_HUNDREDS = re.compile(r"(?m)^ *-?\d{3} *$")
+
+
+class Numerals(NamedTuple):
+    """How a column's first rows write its numbers.
+
+    whole: none has a fraction. mark: the decimal mark, or None if a later 1.234 may as well be a thousand and more.
+    tidy: none is padded, and only empty cells are missing.
+    """
+
+    whole: bool
+    mark: str | None
+    tidy: bool
+
+    def parse(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        """As int64 or float64; or unchanged, if a cell is no plain number or would lose its leading zero."""
+        texts = column
+        if not self.tidy:
+            texts = pc.ascii_trim(texts, " \t")
+            texts = pc.if_else(pc.is_in(texts, pa.array(["", *USUAL_MISSING])), None, texts)
+        if self.whole:
+            if pc.any(pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))).as_py():
+                if pc.any(pc.match_substring_regex(texts, r"^0[\dxX]")).as_py():
+                    return column
+            else:
+                with suppress(pa.ArrowInvalid):
+                    return texts.cast(pa.int64())
+        if self.mark == ",":
+            texts = pc.replace_substring(pc.replace_substring(texts, ".", "_"), ",", ".")
+        if self.mark:
+            with suppress(pa.ArrowInvalid):
+                return texts.cast(pa.float64())
+        return self._replace(tidy=False).parse(column) if self.tidy else column
+
+
+def find_numerals(rows: list[list[str]], separator: str, given: str | None) -> tuple[dict[int, Numerals], str | None]:
+    """The columns of plain numbers by position, and the decimal mark if the user or these rows show it."""
+    texts = ["\n".join(column) + "\n" for column in zip(*rows, strict=True)]
+    marks = given or (".," if any("," in text for text in texts) else ".")
+    plain = {mark: _plain(texts, mark) for mark in marks}
+    proven = {mark: {index for index in plain[mark] if _DECIMALS[mark].search(texts[index])} for mark in marks}
+    shown = [mark for mark in marks if proven[mark] or given]
+    in_doubt = len(shown) != 1 and (separator == ";" or marks != ".")
+    mark = shown[0] if len(shown) == 1 else "."
+    found = {}
+    for index in plain[mark]:
+        text = texts[index]
+        # 950 beside 1.234 needs a closer look.
+        unsure = in_doubt or not (given or index in proven[mark] or not _HUNDREDS.search(text))
+        if not (unsure and mark in text):
+            tidy = " " not in text and not re.search(r"[NnL?#]|(?<!\d)\.", text)
+            found[index] = Numerals(mark not in text, None if unsure else mark, tidy)
+    return found, mark if len(shown) == 1 else None
+
+
+def _plain(texts: list[str], mark: str) -> set[int]:
+    number = rf" *+-?+(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:[eE][-+]?[0-9]++)?+ *+"
+    column = re.compile(rf"(?:(?:{number}|{'|'.join(map(re.escape, USUAL_MISSING))}|)\n)*+")
+    return {index for index, text in enumerate(texts) if column.fullmatch(text)}
