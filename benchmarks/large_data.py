@@ -79,9 +79,9 @@ def against_dask_glm(folder):
     from dask_glm import algorithms, families
 
     import riata
-    from riata.models.census import moments_of
 
-    moments = moments_of(source_in(folder))
+    riata.Lasso(ALPHA).fit(source := source_in(folder))
+    moments = source.moments
 
     def objective(coefs):
         weights = np.append(coefs, -1)

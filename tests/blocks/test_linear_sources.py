@@ -13,9 +13,7 @@ from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
 import riata
 from riata import InputError, cv_path, fit_path
 from riata.blocks import Batch, running
-from riata.models import source_folds
-from riata.models.census import moments_of
-from riata.models.linear import source_problem
+from riata.models import source_folds, training
 from riata.runtime.threads import limited_threads, thread_count
 
 FAMILIES = ["gaussian", "binomial", "multinomial", "poisson"]
@@ -69,7 +67,7 @@ def test_sparse_batches_and_tables_too_wide_for_moments(table, split, assert_sam
     X, y = table()
     expected = cv_path(X, y, TimeSeriesSplit(3), n_alphas=10)
     assert_same(cv_path(split(sparse.csr_array(X), y), cv=TimeSeriesSplit(3), n_alphas=10), expected)
-    monkeypatch.setattr(source_problem, "_CHEAP_PRODUCTS", 0)
+    monkeypatch.setattr(training, "_CHEAP_PRODUCTS", 0)
     assert_same(cv_path(split(X, y, names=list("abcdef")), cv=TimeSeriesSplit(3), n_alphas=10), expected)
 
 
@@ -88,7 +86,7 @@ def test_gaussian_cross_validation_reads_once(table, split, assert_same):
     source = split(X, y, progress=passes, folds=folds)
     assert_same(cv_path(source, cv=4), cv_path(X, y, [(folds != k, folds == k) for k in range(4)]))
     cv_path(source, cv=4, l1_ratio=0.5)
-    np.testing.assert_allclose(moments_of(source).mean[:-1], X.mean(axis=0))
+    np.testing.assert_allclose(source.moments.mean[:-1], X.mean(axis=0))
     assert passes.count == 1
 
 

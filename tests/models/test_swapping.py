@@ -34,7 +34,7 @@ def test_every_parameter_is_accepted(simulate, name):
     ("name", "options"),
     [
         ("Lasso", {"precompute": True, "selection": "random", "warm_start": True, "copy_X": False, "max_iter": 1e5}),
-        ("LassoCV", {"n_alphas": 100, "alphas": None, "verbose": 2}),
+        ("LassoCV", {"precompute": False, "verbose": 2}),
         ("Ridge", {"solver": "sag", "tol": 0.1, "max_iter": 1}),
         ("RidgeCV", {"gcv_mode": "svd", "store_cv_results": True, "alpha_per_target": True}),
         ("LinearRegression", {"n_jobs": -1, "copy_X": False}),
@@ -104,7 +104,7 @@ def test_the_curves_have_scikit_learns_shapes(simulate, alphas, l1_ratio):
 
 def test_grids_that_grew_apart_still_show_the_best_fit(simulate):
     X, noise = simulate(60, 4)
-    model = riata.ElasticNetCV(l1_ratio=[0.01, 1], n_alphas=10, cv=3).fit(X, X[:, 3] + 1e-4 * noise[::-1])
+    model = riata.ElasticNetCV(l1_ratio=[0.01, 1], alphas=10, cv=3).fit(X, X[:, 3] + 1e-4 * noise[::-1])
     assert len({len(alphas) for alphas, _ in model.cv_path_.curves}) == 2
     assert model.alphas_.flat[model.mse_path_.mean(axis=2).argmin()] == model.alpha_
 

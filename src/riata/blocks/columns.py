@@ -25,13 +25,13 @@ def with_gaps(columns: list[Floats]) -> list[int]:
     return [index for index, column in enumerate(columns) if np.isnan(column.min(initial=0))]
 
 
-def filled(X: Any, means: Floats, gapped: Iterable[int] | None = None) -> Any:
-    """X with its column's mean for each NaN. Knowing which columns can be `gapped` spares a search."""
+def filled(X: Any, means: Floats, incomplete: Iterable[int] | None = None) -> Any:
+    """X with its column's mean for each NaN. Knowing which columns can be `incomplete` spares a search."""
     columns = columns_of(X)
-    gapped = with_gaps(columns) if gapped is None else list(gapped)
-    for index in gapped:
+    incomplete = with_gaps(columns) if incomplete is None else list(incomplete)
+    for index in incomplete:
         columns[index] = np.where(np.isnan(columns[index]), means[index], columns[index])
-    return side_by_side(columns) if gapped else X
+    return side_by_side(columns) if incomplete else X
 
 
 def rows_of(X: Any, kept: Mask) -> Any:

@@ -32,38 +32,38 @@ def _fill(column: Floats, weights: Floats, cells: Indices, fill: Floats, mark: F
 
 
 @dataclass(frozen=True)
-class Gapped:
+class IncompleteMoments:
     moments: Moments  # of X as filled, the targets, and a 0/1 mark for each of `columns`
     columns: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # those that may have gaps, rising
     fill: Floats = field(default_factory=lambda: np.empty(0))
 
     @staticmethod
-    def in_cells(X: Any, targets: Floats, weights: Floats, cells: Indices, count: int) -> list[Gapped]:
+    def in_cells(X: Any, targets: Floats, weights: Floats, cells: Indices, count: int) -> list[IncompleteMoments]:
         """For the rows of a dense X in each of `count` cells.
 
         Each fill is a value that the cell has seen, so large means do not cancel and constants stay exact.
         """
         columns = columns_of(X)
-        gapped = np.array(with_gaps(columns), np.int64)
-        further = np.concatenate([targets, np.empty((len(gapped), len(weights)))])
-        fills = np.zeros((len(gapped), count))
-        for index, mark, fill in zip(gapped, further[len(targets) :], fills, strict=True):
+        incomplete = np.array(with_gaps(columns), np.int64)
+        further = np.concatenate([targets, np.empty((len(incomplete), len(weights)))])
+        fills = np.zeros((len(incomplete), count))
+        for index, mark, fill in zip(incomplete, further[len(targets) :], fills, strict=True):
             columns[index] = columns[index].copy()
             _fill(columns[index], weights, cells, fill, mark)
         found = design_of(side_by_side(columns)).moments(further, weights, cells, count)
         parts = [found.pooled()] if count == 1 else map(found.only, range(count))
-        return [Gapped(part, gapped, fill) for part, fill in zip(parts, fills.T, strict=True)]
+        return [IncompleteMoments(part, incomplete, fill) for part, fill in zip(parts, fills.T, strict=True)]
 
     @staticmethod
-    def pooled(parts: Sequence[Gapped]) -> Gapped:
+    def pooled(parts: Sequence[IncompleteMoments]) -> IncompleteMoments:
         """All the parts' rows, with each gap filled by the mean of its column."""
         if not any(len(part.columns) for part in parts):
-            return Gapped(Cells.of([part.moments for part in parts]).pooled())
+            return IncompleteMoments(Cells.of([part.moments for part in parts]).pooled())
         columns = np.unique(np.concatenate([part.columns for part in parts]))
         weights, means = np.array([part._observed() for part in parts])[:, :, columns].swapaxes(0, 1)
         totals, pivot = weights.sum(axis=0), means[weights.argmax(axis=0), np.arange(len(columns))]
         fill = pivot + (weights * (means - pivot)).sum(axis=0) / np.where(totals > 0, totals, 1)
-        return Gapped(Cells.of([part._refilled(columns, fill) for part in parts]).pooled(), columns, fill)
+        return IncompleteMoments(Cells.of([part._refilled(columns, fill) for part in parts]).pooled(), columns, fill)
 
     def filled(self, means: Floats | None = None) -> Moments:
         """The moments of X and the targets alone. With `means`, one for each column, those fill the gaps."""
@@ -95,3 +95,6 @@ class Gapped:
         cross[self.columns] += change[:, None] * cross[marks]
         cross[:, self.columns] += change * cross[:, marks]
         return Moments(self.moments.weight, mean, cross)
+
+
+Gapped = IncompleteMoments

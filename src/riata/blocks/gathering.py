@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from riata.blocks.gaps import Gapped
+from riata.blocks.gaps import IncompleteMoments
 from riata.blocks.rows import NO_TRAINING_ROWS, weights_in_fold
 from riata.blocks.source import Batch
 from riata.errors import InputError
@@ -17,7 +17,7 @@ from riata.linear.design.base import design_of
 from riata.linear.design.moments import Cells, Moments
 from riata.runtime.threads import lazy
 
-_GLANCE = 64  # rows
+_SAMPLED_ROWS = 64  # in which to look for gaps first
 
 
 def targets_of(batch: Batch) -> Floats:
@@ -26,7 +26,7 @@ def targets_of(batch: Batch) -> Floats:
     return targets if batch.offsets is None else targets - batch.offsets[0]
 
 
-def _sortings(batch: Batch, count: int) -> list[tuple[Floats, Indices, int]]:
+def _assignments(batch: Batch, count: int) -> list[tuple[Floats, Indices, int]]:
     """The rows' weights, their cells and the number of cells. Folds that overlap need one for each part."""
     if count and batch.folds.ndim == 1:
         return [(batch.weights, batch.folds.astype(np.int64, copy=False), count + 1)]
@@ -39,7 +39,7 @@ def _sortings(batch: Batch, count: int) -> list[tuple[Floats, Indices, int]]:
 class FoldMoments:
     """The parts are the folds and then any rows in none. If folds overlap: all rows, then each fold's two sides."""
 
-    held: Cells | list[Gapped]  # stacked for as long as there are no gaps, which merges sooner
+    held: Cells | list[IncompleteMoments]  # stacked for as long as there are no gaps, which merges sooner
     count: int
     overlapping: bool
 
@@ -47,20 +47,22 @@ class FoldMoments:
     def of(batch: Batch, count: int, impute: bool) -> FoldMoments:
         """`batch` is checked, and has `folds` unless `count` is 0."""
         design, targets, overlapping = design_of(batch.X), targets_of(batch), count > 0 and batch.folds.ndim > 1
-        sortings = _sortings(batch, count)
+        assignments = _assignments(batch, count)
         # Gaps further down show in the moments, which must then be taken again.
-        if not (impute and np.isnan(design.tile(0, min(design.rows, _GLANCE))).any()):
-            found = [design.moments(targets, *sorting) for sorting in sortings]
+        if not (impute and np.isnan(design.tile(0, min(design.rows, _SAMPLED_ROWS))).any()):
+            found = [design.moments(targets, *assignment) for assignment in assignments]
             cells = found[0] if count and not overlapping else Cells.of([pieces.pooled() for pieces in found])
             if cells.finite or not impute:
                 return FoldMoments(cells, count, overlapping)
-        parts = [part for sorting in sortings for part in Gapped.in_cells(batch.X, targets, *sorting)]
+        parts = [
+            part for assignment in assignments for part in IncompleteMoments.in_cells(batch.X, targets, *assignment)
+        ]
         return FoldMoments(parts, count, overlapping)
 
     @lazy
-    def parts(self) -> list[Gapped]:
+    def parts(self) -> list[IncompleteMoments]:
         if isinstance(self.held, Cells):
-            return [Gapped(self.held.only(cell)) for cell in range(len(self.held.weights))]
+            return [IncompleteMoments(self.held.only(cell)) for cell in range(len(self.held.weights))]
         return self.held
 
     @property
@@ -71,10 +73,12 @@ class FoldMoments:
     def merge(self, other: FoldMoments) -> FoldMoments:
         if isinstance(self.held, Cells) and isinstance(other.held, Cells):
             return replace(self, held=self.held.merge(other.held))
-        return replace(self, held=[Gapped.pooled(pair) for pair in zip(self.parts, other.parts, strict=True)])
+        return replace(
+            self, held=[IncompleteMoments.pooled(pair) for pair in zip(self.parts, other.parts, strict=True)]
+        )
 
-    def whole(self) -> Gapped:
-        return Gapped.pooled(self.parts[:1] if self.overlapping else self.parts)
+    def whole(self) -> IncompleteMoments:
+        return IncompleteMoments.pooled(self.parts[:1] if self.overlapping else self.parts)
 
     def fold(self, number: int) -> tuple[Moments, Moments]:
         """The training rows and the held-out rows, both imputed with the training rows' means."""
@@ -82,7 +86,7 @@ class FoldMoments:
             training, test = [self.parts[2 * number + 1]], self.parts[2 * number + 2]
         else:
             training, test = self.parts[:number] + self.parts[number + 1 :], self.parts[number]
-        train = Gapped.pooled(training).filled()
+        train = IncompleteMoments.pooled(training).filled()
         if not train.weight:
             raise InputError(NO_TRAINING_ROWS)
         return train, test.filled(train.mean)

@@ -14,6 +14,7 @@ from riata.blocks.source import Batch, Source
 from riata.errors import InputError
 from riata.linear.arrays import Floats
 from riata.linear.design.rows import Block
+from riata.linear.families.family import Family
 
 NO_TRAINING_ROWS = "In one split every training row has weight zero."
 
@@ -26,13 +27,13 @@ def weights_in_fold(batch: Batch, fold: int, held_out: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class Reading:
+class BlockRecipe:
     """How a checked batch becomes a block."""
 
-    family: int
+    family: Family
     outputs: int
     fill: Floats | None = None  # what stands in for NaN in each column
-    gapped: tuple[int, ...] = ()  # the columns that hold any
+    incomplete: tuple[int, ...] = ()  # the columns that hold any
     fold: int | None = None
     held_out: bool = False
     steps: tuple[Callable[[Block], Block], ...] = ()
@@ -41,7 +42,7 @@ class Reading:
         weights = batch.weights if self.fold is None else weights_in_fold(batch, self.fold, self.held_out)
         if not (self.held_out or weights.any()):
             return None
-        X = batch.X if self.fill is None else filled(batch.X, self.fill, self.gapped)
+        X = batch.X if self.fill is None else filled(batch.X, self.fill, self.incomplete)
         block = Block.of(X, batch.y, weights, self.family, self.outputs, batch.offsets)
         for step in self.steps:
             block = step(block)
@@ -51,17 +52,17 @@ class Reading:
 @dataclass(frozen=True)
 class SourceRows:
     source: Source
-    reading: Reading
+    recipe: BlockRecipe
 
     def map(self, function: Callable[[Block], Block]) -> SourceRows:
-        return SourceRows(self.source, replace(self.reading, steps=(*self.reading.steps, function)))
+        return SourceRows(self.source, replace(self.recipe, steps=(*self.recipe.steps, function)))
 
     def reduce(self, function: Callable[[Block], Any], merge: Merge) -> Any:
-        if (result := shared_reduce(self.source, partial(self.reading.apply, function), merge)) is None:
+        if (result := shared_reduce(self.source, partial(self.recipe.apply, function), merge)) is None:
             raise InputError(NO_TRAINING_ROWS)
         return result
 
     def fold(self, number: int, fill: Floats | None) -> tuple[SourceRows, SourceRows]:
         """The training rows and the held-out rows."""
-        reading = replace(self.reading, fold=number, fill=fill)
-        return SourceRows(self.source, reading), SourceRows(self.source, replace(reading, held_out=True))
+        recipe = replace(self.recipe, fold=number, fill=fill)
+        return SourceRows(self.source, recipe), SourceRows(self.source, replace(recipe, held_out=True))

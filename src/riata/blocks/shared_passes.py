@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 from riata.blocks.running import Merge, merge_present
 from riata.blocks.source import Batch, Source
 
-_MOST_MEMBERS = 32
+_MOST_FITS = 32
 _LEAST_PATIENCE = 0.5  # seconds
-_inbox: ContextVar[SimpleQueue[_Request | None] | None] = ContextVar("convoy", default=None)
+_inbox: ContextVar[SimpleQueue[_Request | None] | None] = ContextVar("shared_pass", default=None)
 
 
 class _Request(NamedTuple):
@@ -41,15 +41,15 @@ def shared_reduce(source: Source, function: Callable[[Batch], Any], merge: Merge
 def map_in_step(source: Source, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """`[function(item) for item in items]`, whose calls of `shared_reduce` are all on `source`."""
     tasks = list(items)
-    groups = [tasks[first : first + _MOST_MEMBERS] for first in range(0, len(tasks), _MOST_MEMBERS)]
-    return [result for group in groups for result in _travel(source, function, group)]
+    groups = [tasks[first : first + _MOST_FITS] for first in range(0, len(tasks), _MOST_FITS)]
+    return [result for group in groups for result in _run_in_step(source, function, group)]
 
 
-def _travel(source: Source, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+def _run_in_step(source: Source, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
     inbox: SimpleQueue[_Request | None] = SimpleQueue()
     outcomes: list[Future[Any]] = [Future() for _ in items]
 
-    def member(item: Any, outcome: Future[Any]) -> None:
+    def fit(item: Any, outcome: Future[Any]) -> None:
         _inbox.set(inbox)
         try:
             outcome.set_result(function(item))
@@ -58,7 +58,7 @@ def _travel(source: Source, function: Callable[[Any], Any], items: list[Any]) ->
         inbox.put(None)
 
     for pair in zip(items, outcomes, strict=True):
-        threading.Thread(target=copy_context().run, args=(member, *pair), daemon=True).start()
+        threading.Thread(target=copy_context().run, args=(fit, *pair), daemon=True).start()
     active, patience = len(items), _LEAST_PATIENCE
     while active:
         requests, finished = _collect(inbox, active, patience)
@@ -71,7 +71,7 @@ def _travel(source: Source, function: Callable[[Any], Any], items: list[Any]) ->
 
 
 def _collect(inbox: SimpleQueue[_Request | None], active: int, patience: float) -> tuple[list[_Request], int]:
-    """The requests, and how many members have ended. A straggler is not awaited for longer than a pass would take."""
+    """The requests, and how many fits have ended. A straggler is not awaited for longer than a pass would take."""
     requests: list[_Request] = []
     finished = 0
     with suppress(Empty):
@@ -88,7 +88,7 @@ def _serve(source: Source, requests: list[_Request]) -> None:
     try:
         results = source.reduce(partial(_apply_each, functions), partial(_merge_each, merges))
     except BaseException as error:
-        # The members raise it, Ctrl-C included, so none is left waiting.
+        # The fits raise it, Ctrl-C included, so none is left waiting.
         for answer in answers:
             answer.set_exception(error)
     else:

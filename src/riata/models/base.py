@@ -1,4 +1,4 @@
-"""What the linear estimators share."""
+"""What all estimators share."""
 
 from __future__ import annotations
 
@@ -7,13 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
-from riata.blocks.from_dask import is_source
-from riata.linear.arrays import Floats
-from riata.models import frames, inputs
-from riata.models.linear.preparing import as_offsets
+from riata.models import frames
 
 Class = TypeVar("Class", bound=type)
 
@@ -44,7 +40,8 @@ def remember_columns(model: Any, X: Any, width: int, names: list[str] | None = N
 
 def check_columns(model: Any, X: Any, width: int) -> None:
     """Raise or warn as scikit-learn does, unless X, which is `width` wide, has the columns of the fit."""
-    if frames.column_labels(X) != list(getattr(model, "feature_names_in_", ())) or width != model.n_features_in_:
+    names = [label for label in frames.column_labels(X) if isinstance(label, str)]
+    if names != list(getattr(model, "feature_names_in_", ())) or width != model.n_features_in_:
         validate_data(model, X, reset=False, skip_check_array=True)
 
 
@@ -65,39 +62,3 @@ class RoutesGroups:
             wanted = self.cv.get_metadata_routing().split.requests.get("groups", False)
             request.fit.add_request(param="groups", alias=wanted)
         return request
-
-
-class LinearModel(BaseEstimator):
-    coef_: Floats
-    intercept_: Any
-    standardized_coef_: Floats
-
-    def _remember(self, X: Any, coef: Floats, intercept: Any, deviations: Floats, names: list[str] | None) -> None:
-        self.coef_, self.standardized_coef_ = coef, coef * deviations
-        self.intercept_ = intercept if np.ndim(intercept) else float(intercept)
-        if X is None:  # more rows of the same columns
-            return
-        self.__dict__.pop("feature_names_in_", None)
-        if names and (not frames.is_frame(X) or inputs.column_labels(X) == names):
-            self.feature_names_in_ = np.array(names, object)
-        self.n_features_in_ = len(deviations)
-
-    def _check_further_rows(self, X: Any) -> None:
-        """Rows for `partial_fit` must have the columns that earlier rows had."""
-        if hasattr(self, "coef_") and not is_source(X) and np.ndim(X) == 2:
-            check_columns(self, X, np.shape(X)[1])
-
-    def _linear_predictor(self, X: Any, offset: Any = None) -> Floats:
-        if not hasattr(self, "coef_"):
-            check_is_fitted(self, "coef_")
-        names, matrix = inputs.feature_names(X), inputs.as_matrix_in_place(X, 1)
-        check_columns(self, X, matrix.shape[1])
-        predictor = inputs.linear_predictor(matrix, self.coef_, names) + self.intercept_
-        if offset is not None:
-            predictor += as_offsets(offset, len(predictor), np.size(self.intercept_)).reshape(predictor.shape)
-        return predictor
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -12,16 +12,20 @@ from riata.language import Message, tr
 from riata.linear.arrays import Floats
 from riata.linear.path.settings import Settings
 from riata.linear.path.solution import Solution
+from riata.models.inputs import names_or_numbers
 
 
 class SeparationError(InputError):
     """Some columns separate the classes, so the unpenalised coefficients are infinite."""
 
 
-def review(solution: Solution, settings: Settings, names: Sequence[str], fold_breaches: Floats | None = None) -> None:
+def review(
+    solution: Solution, settings: Settings, names: Sequence[str] | None, fold_breaches: Floats | None = None
+) -> None:
     """Raise if the solution does not exist, and give at most one warning about what falls short."""
     notes = []
     if len(solution.separating):
+        names = names_or_numbers(names, len(solution.deviation))
         columns = [names[column] for column in solution.separating[:8]] + ["…"] * (len(solution.separating) > 8)
         message = _separation(columns, forced=solution.alphas[-1] > 0)
         if solution.alphas[0] == 0:
@@ -34,7 +38,7 @@ def review(solution: Solution, settings: Settings, names: Sequence[str], fold_br
                 alpha=solution.alphas[solution.unrelaxed[0]],
             )
         )
-    limit = max(100 * settings.tol, 1e-5) if settings.solver == "cd" and not settings.family else 5e-3
+    limit = max(100 * settings.tol, 1e-5) if settings.solver == "cd" and settings.family.quadratic else 5e-3
     for breaches, where in ((solution.breaches, tr("The fit")), (fold_breaches, tr("A cross-validation fold"))):
         if breaches is not None and (failed := ~(breaches <= limit)).any():
             notes.append(
@@ -53,7 +57,7 @@ def review(solution: Solution, settings: Settings, names: Sequence[str], fold_br
     if notes:
         from sklearn.exceptions import ConvergenceWarning
 
-        warnings.warn(" ".join(notes), ConvergenceWarning, stacklevel=4)
+        warnings.warn(" ".join(notes), ConvergenceWarning, stacklevel=5)
 
 
 def _separation(columns: list[str], forced: bool) -> Message:

@@ -90,4 +90,4 @@ def _check_classes(splits: list[Split], codes: Indices, weights: Floats, classes
         )
     if counts[rarest] < min(len(splits), 5):
         text = tr("The number of rows of class {label} is only {count}, so the chosen alpha is uncertain.", **facts)
-        warnings.warn(text, UserWarning, stacklevel=4)
+        warnings.warn(text, UserWarning, stacklevel=6)

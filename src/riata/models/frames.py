@@ -1,7 +1,7 @@
 """Data frames of any library: their names, their columns and the order of their rows.
 
-Narwhals tells the kinds apart. An array never loads it, and pandas is read directly, as wrapping one of its frames
-takes as long as a small fit.
+Narwhals tells the kinds apart. An array never loads it, and pandas and Polars are read directly where they can be,
+as wrapping a frame takes as long as a small fit.
 """
 
 from __future__ import annotations
@@ -47,7 +47,17 @@ def column_labels(X: Any) -> list[Any]:
     kinds = _narwhals().dependencies
     if kinds.is_pandas_dataframe(X) or kinds.is_dask_dataframe(X):
         return list(X.columns.tolist())
-    return list(_narwhals().from_native(X).columns) if is_frame(X) else []
+    return list(_readable(X).columns) if is_frame(X) else []
+
+
+def _readable(frame: Any) -> Any:
+    """Something with `columns` and `to_numpy`."""
+    kinds = _narwhals().dependencies
+    return (
+        frame
+        if kinds.is_pandas_dataframe(frame) or kinds.is_polars_dataframe(frame)
+        else _narwhals().from_native(frame)
+    )
 
 
 def feature_names(X: Any) -> list[str] | None:
@@ -78,7 +88,7 @@ def is_sparse(frame: Any) -> bool:
 
 
 def to_numpy(frame: Any) -> Any:
-    return frame.to_numpy() if _is_pandas(frame) else _narwhals().from_native(frame).to_numpy()
+    return _readable(frame).to_numpy()
 
 
 def is_one_array(frame: Any) -> bool:

@@ -21,13 +21,10 @@ from riata.linear.design.predicting import times
 from riata.linear.path.settings import NotFinite
 from riata.models import frames
 
-_LARGEST = np.float64(1e150)  # a plain float would be cast to X's precision
+LARGEST = np.float64(1e150)  # a plain float would be cast to X's precision
 _LONG = 20_000  # rows, at which copying a column takes longer than asking a frame for it
 ONE_ROW = Message("A fit needs at least 2 rows, but X has 1 sample.")
-NOT_COUNTS = "The poisson family needs counts or rates: y cannot be negative, or zero throughout."
-
-
-column_labels, feature_names = frames.column_labels, frames.feature_names
+NO_WEIGHT = "Every sample weight is zero: at least one must be above zero."
 
 
 def names_or_numbers(names: Sequence[str] | None, count: int) -> Sequence[str]:
@@ -90,7 +87,7 @@ def not_finite(X: Any, names: Sequence[str] | None, start: int = 0) -> InputErro
     """Here and below, `start` is the number of the first row."""
     entries = sparse.coo_array(X) if sparse.issparse(X) else None
     values = np.asarray(X) if entries is None else entries.data
-    first = np.unravel_index(np.argmax(~(np.abs(values) < _LARGEST)), values.shape)
+    first = np.unravel_index(np.argmax(~(np.abs(values) < LARGEST)), values.shape)
     row, column = first if entries is None else (entries.row[first], entries.col[first])
     where = {"row": start + int(row), "column": repr(names[int(column)]) if names else int(column)}
     if np.isfinite(values[first]):
@@ -141,8 +138,8 @@ def as_numbers(values: Any, name: str, rows: int, start: int = 0) -> Floats:
             f"{name} must hold numbers ({error}). For classes, use LogisticNet or a family for them."
         ) from None
     check_length(numbers, name, rows)
-    if not (np.abs(numbers) < _LARGEST).all():
-        first = tuple(np.argwhere(~(np.abs(numbers) < _LARGEST))[0])
+    if not (np.abs(numbers) < LARGEST).all():
+        first = tuple(np.argwhere(~(np.abs(numbers) < LARGEST))[0])
         row = start + int(first[0])
         if np.isfinite(numbers[first]):
             raise InputError(f"{name} is too large to square at row {row} (counting from 0). Rescale it.")
@@ -180,7 +177,7 @@ def as_some_weights(sample_weight: Any, rows: int, start: int = 0) -> Floats:
 def as_weights(sample_weight: Any, rows: int) -> Floats:
     weights = as_some_weights(sample_weight, rows)
     if not weights.any():
-        raise InputError("Every sample weight is zero: at least one must be above zero.")
+        raise InputError(NO_WEIGHT)
     return weights
 
 
@@ -215,10 +212,27 @@ def as_classes(y: Any, weights: Floats) -> tuple[Any, Any]:
     labels = as_labels(y, "y", len(weights))
     classes = np.unique(labels)
     codes = np.searchsorted(classes, labels)
-    present = classes[np.bincount(codes, weights) > 0]
-    if len(present) < 2:
-        raise InputError(Message("y has only one class, {label}. A classifier needs at least two.", label=present[0]))
+    check_classes(classes, np.bincount(codes, weights))
     return classes, codes
+
+
+def check_classes(classes: Any, weights: Any) -> None:
+    """`weights` has each class's total."""
+    if len(present := classes[weights > 0]) < 2:
+        raise InputError(Message("y has only one class, {label}. A classifier needs at least two.", label=present[0]))
+
+
+def as_offsets(offset: Any, rows: int, outputs: int) -> Floats:
+    """rows × outputs"""
+    offsets = as_numbers(offset, "offset", rows).reshape(rows, -1)
+    check_offsets(offsets.T, outputs)
+    return offsets
+
+
+def check_offsets(offsets: Floats | None, outputs: int) -> None:
+    """They are outputs × rows."""
+    if offsets is not None and len(offsets) != outputs:
+        raise InputError(f"offset must have {outputs} number(s) for each row; it has {len(offsets)}.")
 
 
 def per_column(values: Any, name: str, default: float, names: Sequence[str] | None, count: int) -> Floats:

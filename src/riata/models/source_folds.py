@@ -14,7 +14,7 @@ from scipy import sparse
 from riata.blocks.source import Batch, Source
 from riata.errors import InputError
 from riata.linear.path.validation import Split
-from riata.models.census import Checks
+from riata.models.checks import Checks
 from riata.models.folds import check_count, splits_of
 
 EXACT_ROWS = 1_000_000  # up to here a count of folds is dealt as in memory, which takes a few numbers for each row
@@ -36,13 +36,13 @@ def with_folds(source: Source, checks: Checks, cv: Any, seed: Any) -> tuple[Sour
         return source.map(partial(Batch.dealt, count=cv, seed=int(check_random_state(seed).randint(2**31)))), cv
     rows = source.rows or 0
     if rows < 2:
-        return source, 0  # the survey says what is wrong
+        return source, 0  # the first pass says what is wrong
     y: Any
     y, weights, groups, classes = np.zeros(rows), np.ones(rows), None, None
-    if checks.target == "class" or "groups" in fields or hasattr(cv, "split"):
+    if checks.family.has_classes or "groups" in fields or hasattr(cv, "split"):
         columns = zip(*source.reduce(partial(_beside_X, checks), operator.add), strict=True)
         y, weights, groups = (None if parts[0] is None else np.concatenate(parts) for parts in columns)  # type: ignore[assignment]
-    if checks.target == "class":
+    if checks.family.has_classes:
         classes, y = np.unique(y, return_inverse=True)
     splits = splits_of(cv, np.zeros((rows, 1), bool), y.reshape(rows, -1)[:, 0], weights, groups, classes, seed)
     if counted and groups is not None:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from riata.linear.design.base import design_of
-from riata.models.linear.increments import Seen
-from riata.models.linear.paths import cv_path, fit_path, lars_path, path_and_rows, path_of
-from riata.models.linear.preparing import Options
+from riata.models.linear.dataset import Dataset, prepare
+from riata.models.linear.fitting import path_of
+from riata.models.linear.options import Options
+from riata.models.linear.paths import cv_path, fit_path, lars_path
 from riata.models.linear.results import CVPath, Path
-from riata.models.linear.source_problem import SourceProblem
 from riata.selection.problem import Problem
 
 NARROW = 250  # terms whose whole least-squares path costs little more than one fit
@@ -53,10 +53,9 @@ class Net:
     def at_alpha(self, alpha: float) -> tuple[np.ndarray, Path | Callable[[], Path]]:
         """The columns' coefficients, and a path through `alpha`. From a narrow table's moments, that can wait."""
         if self.is_narrow:
-            options = Options(**self.options)
-            fit, seen = path_and_rows(self.terms.matrix, self.y, self.problem.weights, None, alpha, options)
-            if seen:
-                return self.column_coefs(fit, 0), partial(_path_from_moments, seen, options, alpha)
+            data = prepare(self.terms.matrix, self.y, Options(**self.options), self.problem.weights, n_alphas=1)
+            if moments := data.without_rows():
+                return self.column_coefs(path_of(data, alpha), 0), partial(_path_from_moments, moments, alpha)
         deviation = self._target_deviation() if self.family == "gaussian" else 0.5
         path = self.path(alphas=_grid_through(alpha, deviation / self.l1_ratio, self.is_narrow))
         return self.column_coefs(path, int(np.argmax(path.alphas <= alpha))), path
@@ -140,9 +139,6 @@ def _grid_through(alpha: float, top: float, to_the_end: bool) -> np.ndarray:
     return np.append(grid[grid != alpha] if to_the_end else grid[grid > alpha], alpha)
 
 
-def _path_from_moments(seen: Seen, options: Options, alpha: float) -> Path:
-    census, moments = seen
-    deviation = float(np.sqrt(moments.cross[-1, -1] / moments.weight)) or 1.0
-    alphas = np.sort(_grid_through(alpha, deviation / options.l1_ratio, to_the_end=True))[::-1].copy()
-    settings = options.settings(census.names, census.width, 1, census.resolution)
-    return path_of(SourceProblem(moments, [], census, settings), alphas, options)
+def _path_from_moments(data: Dataset, alpha: float) -> Path:
+    top = data.with_unit_target().target_scale / data.options.l1_ratio
+    return path_of(data, _grid_through(alpha, top, to_the_end=True))

@@ -11,11 +11,11 @@ import numpy as np
 from riata.blocks import Batch, Source
 from riata.blocks.columns import filled
 from riata.linear.design.moments import Moments
-from riata.models.linear.paths import cv_path, fit_path, search
-from riata.models.linear.preparing import Options
+from riata.models.linear.dataset import prepare
+from riata.models.linear.fitting import cv_path_of
+from riata.models.linear.options import Options
+from riata.models.linear.paths import cv_path, fit_path
 from riata.models.linear.results import CVPath, Path
-from riata.models.linear.source_problem import prepare_source
-from riata.runtime.threads import one_blas_thread
 from riata.study.batches import gathered, is_small
 from riata.study.predictors import Forest, Linear, Predictor
 
@@ -110,21 +110,8 @@ def _linear(path: Path, index: int, scale: float, means: np.ndarray) -> Learned:
 
 def _tuned_on_scaled_moments(source: Source, options: Options, folds: int, seed: int) -> tuple[CVPath, float]:
     """`cv_path` on y over its standard deviation, which is known only after the one pass."""
-    problem = prepare_source(source, source, options, folds, seed)
-    whole = problem.whole
-    assert isinstance(whole, Moments)
-    scale = float(np.sqrt(whole.cross[-1, -1] / whole.weight)) or 1.0
-    units = np.append(np.ones(len(whole.mean) - 1), 1 / scale)
-
-    def scaled(moments: Any) -> Moments:
-        return Moments(moments.weight, moments.mean * units, moments.cross * np.outer(units, units))
-
-    def sides(fold: Any) -> Any:
-        return tuple(map(scaled, fold()))
-
-    parts: list[Any] = [partial(sides, fold) for fold in problem.folds]
-    with one_blas_thread():
-        return search(scaled(whole), parts, problem.census.count, None, [options], problem), scale
+    data = prepare(source, None, options, cv=folds, seed=seed).with_unit_target()
+    return cv_path_of(data), data.target_scale
 
 
 def _means(source: Source) -> tuple[np.ndarray, float]:

@@ -12,7 +12,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import KFold, cross_val_score
 
 from riata import InputError, LinearRegression, Ridge, RidgeCV, fit_path
-from riata.models.linear.ridge import ridge_path
+from riata.models.linear.paths import ridge_path
 
 
 def exact_least_squares(X, y):

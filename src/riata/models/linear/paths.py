@@ -1,4 +1,4 @@
-"""Regularisation paths: the lasso, the elastic net and ridge, in four families."""
+"""Regularisation paths: the lasso, the elastic net and ridge, in any family."""
 
 from __future__ import annotations
 
@@ -7,28 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from riata.blocks.from_dask import is_source
-from riata.errors import InputError
-from riata.linear.arrays import Floats
-from riata.linear.design import rows as passes
-from riata.linear.design.moments import Moments
-from riata.linear.families.base import GAUSSIAN, MULTINOMIAL
-from riata.linear.path import validation
-from riata.linear.path.fitter import SATURATED, Fitter, Sample, prefers_moments
+from riata.blocks.source import Batch
+from riata.linear.design.rows import Block
 from riata.linear.path.lars import lars
-from riata.linear.path.solution import Solution
-from riata.linear.ridge.solving import RidgeProblem
 from riata.models import inputs
-from riata.models.census import Census
-from riata.models.errors import review
-from riata.models.folds import splits_of
-from riata.models.linear.increments import Seen
-from riata.models.linear.preparing import Options, Problem, prepare
+from riata.models.checks import Checks
+from riata.models.linear.dataset import prepare
+from riata.models.linear.fitting import cv_path_of, path_of
+from riata.models.linear.options import Options, as_l1_ratios
+from riata.models.linear.passages import documented
 from riata.models.linear.results import CVPath, LarsPath, Path
-from riata.models.linear.source_problem import SourceProblem, open_source, prepare_source
-from riata.runtime.threads import one_blas_thread, parallel_map
+from riata.models.training import InMemory
+from riata.runtime.threads import one_blas_thread
 
 
+@documented
 def fit_path(
     X: Any,
     y: Any = None,
@@ -41,113 +34,54 @@ def fit_path(
     offset: Any = None,
     **options: Any,
 ) -> Path:
-    """Minimise, at each alpha and with the weights w scaled to sum to 1,
+    """Fit the lasso, the elastic net or ridge along a grid of penalties.
 
-        Σ w_i loss(y_i, b0 + x_i·b) + alpha Σ penalty_factor_j (l1_ratio |b_j| + (1 - l1_ratio) b_j² / 2).
+    $objective
 
-    The objective is that of Friedman, Hastie and Tibshirani (2010).
+    Parameters
+    ----------
+    $X
+    $y
+    $family
+    l1_ratio : float, default=1.0
+        1 for the lasso, 0 for ridge.
+    alphas : float or array-like, optional
+        All are solved, largest first. By default a grid runs down from the empty model, and ends early once the fit
+        explains 99.9% of the deviance.
+    $sample_weight
+    $penalty_factor
+    $offset
+    **options
+        Any of the other parameters.
 
-    Args:
-        X: rows × columns: an array, a sparse matrix, or a pandas or Polars frame. A Dask array or frame, or a
-            `riata.blocks.Source` (which brings its own y), is read a batch at a time.
-        y: numbers, counts or class labels.
-        family: "gaussian" (half the squared error), "binomial", "multinomial" or "poisson".
-        l1_ratio: 1 for the lasso, 0 for ridge.
-        alphas: all are solved, largest first. By default `n_alphas` (100) run from the empty model down to
-            `alpha_min_ratio` times that (1e-4, or 1e-2 for wide X), and end early once the fit explains 99.9% of the
-            deviance or uses more than `max_features` columns.
-        penalty_factor: for each column, or a dict by name. 0 forces a column in, and infinity keeps it out.
-        offset: added to each row's linear predictor; rows × classes if multinomial.
-        **options:
-            standardize (True): penalise coefficients of columns scaled to unit standard deviation.
-            fit_intercept (True).
-            class_weight: "balanced", or a dict by label.
-            lower_bounds, upper_bounds: in the original units, given like `penalty_factor`. They must allow 0.
-            adaptive (False): divide the penalty factors by the sizes of a first fit's coefficients.
-            relax (0): from 0 to 1, how far to move each fit toward the unpenalised fit on its columns.
-            solver: "auto", "cd" (cyclic coordinate descent) or "active_set".
-            tol (1e-7), max_iter (100,000): for the iterative solvers, the relative objective and the most sweeps.
+    Returns
+    -------
+    Path
+
+    Other Parameters
+    ----------------
+    $power
+    $grid
+    $scaling
+    $class_weight
+    $net_options
+
+    Examples
+    --------
+    $diabetes
+    >>> path = riata.fit_path(X, y, alphas=[50, 20, 5, 1])
+    >>> path.sizes
+    array([0, 3, 5, 7])
+    >>> riata.fit_path(X, y, "tweedie", power=1.5, alphas=[2, 0.5]).sizes
+    array([2, 5])
     """
     chosen = Options.of(family=family, l1_ratio=l1_ratio, penalty_factor=penalty_factor, **options)
-    return path_and_rows(X, y, sample_weight, offset, alphas, chosen)[0]
-
-
-def path_and_rows(X: Any, y: Any, weights: Any, offset: Any, alphas: Any, options: Options) -> tuple[Path, Seen | None]:
-    """The path, and the rows' moments if it was fitted from them."""
-    given = None if alphas is None else inputs.as_alphas(alphas)
-    if is_source(X):
-        source = open_source(X, y, weights, offset)
-        streamed = prepare_source(X, source, options)
-        whole = streamed.whole
-        seen = Seen(streamed.census, whole) if isinstance(whole, Moments) and not source.impute else None
-        return path_of(streamed, given, options), seen
-    problem = prepare(X, y, weights, offset, options)
-    block, response, settings = problem.block, problem.block.response, problem.settings
-    census = Census.of(problem.X, response.y, response.weights, problem.names)
-    with one_blas_thread(), inputs.naming_bad_values(problem.X, problem.names):
-        by_moments = prefers_moments(block, settings, options.n_alphas if given is None else len(given))
-        moments = passes.moments(block) if by_moments else None
-        solution = _solve(Fitter(moments or block, settings, census.count), given, options)
-        if given is not None:
-            solution = _with_exact_least_squares(solution, problem)
-    return _reviewed(solution, options, problem), Seen(census, moments) if moments else None
-
-
-def path_of(problem: SourceProblem, alphas: Floats | None, options: Options) -> Path:
     with one_blas_thread():
-        solution = _solve(Fitter(problem.whole, problem.settings, problem.census.count), alphas, options)
-    return _reviewed(solution, options, problem)
+        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=None if alphas is None else np.size(alphas))
+        return path_of(data, alphas)
 
 
-def _solve(fitter: Fitter, alphas: Floats | None, options: Options) -> Solution:
-    if alphas is not None:
-        return fitter.solve(alphas)
-    grid = fitter.grid(options.n_alphas, options.alpha_min_ratio)
-    return fitter.solve(grid, None, SATURATED, options.max_features or np.inf)
-
-
-def _reviewed(
-    solution: Solution, options: Options, problem: Problem | SourceProblem, fold_breaches: Floats | None = None
-) -> Path:
-    names = inputs.names_or_numbers(problem.names, len(solution.deviation)) if len(solution.separating) else ()
-    review(solution, problem.settings, names, fold_breaches)
-    return _as_path(solution, options, problem)
-
-
-def _with_exact_least_squares(solution: Solution, problem: Problem) -> Solution:
-    """At alpha 0 cross-products may have lost what QR keeps."""
-    settings, block = problem.settings, problem.block
-    if solution.alphas[-1] > 0 or settings.family != GAUSSIAN or settings.solver != "auto" or settings.bounded:
-        return solution
-    every_column = len(solution.columns) == block.design.columns and np.isfinite(settings.factors).all()
-    if not every_column or block.design.columns >= block.design.rows:
-        return solution
-    least_squares = RidgeProblem(block.design, block.response.y[None], block.response.weights, settings, "auto")
-    solution.coefs[solution.alphas == 0] = least_squares.solve(0.0)
-    return solution
-
-
-def _as_path(solution: Solution, options: Options, problem: Problem | SourceProblem) -> Path:
-    coefs, intercepts = solution.dense_coefs(), solution.intercepts
-    if problem.settings.family != MULTINOMIAL:
-        coefs, intercepts = coefs[:, 0], intercepts[:, 0]
-    return Path(
-        alphas=solution.alphas,
-        coefs=coefs,
-        intercepts=intercepts,
-        certificate=solution.breaches,
-        explained=solution.explained,
-        iterations=solution.iterations.astype(np.int64),
-        deviations=solution.deviation,
-        forced=problem.settings.factors == 0,
-        family=options.family,
-        l1_ratio=float(options.l1_ratio),
-        standardize=options.standardize,
-        feature_names=problem.names,
-        classes=problem.classes,
-    )
-
-
+@documented
 def cv_path(
     X: Any,
     y: Any = None,
@@ -161,69 +95,57 @@ def cv_path(
     random_state: Any = 0,
     **options: Any,
 ) -> CVPath:
-    """Cross-validate a path on squared error or deviance. Each fold standardises from its own training rows.
+    """Cross-validate `fit_path` on the squared error or the deviance.
 
-    Args:
-        cv: a count of shuffled folds (stratified for classes), a scikit-learn splitter, (train, test) row numbers,
-            or a fold label for each row.
-        groups: rows with the same value stay in one fold.
-        l1_ratio: one, or several to search on the same folds.
-        alphas: by default a grid as in `fit_path`, continued for as long as the loss falls at its end.
-        random_state: shuffles a count of folds.
-        **options: `family`, `penalty_factor` and the other options of `fit_path`.
+    Each fold learns its means, scales and adaptive factors from its own training rows.
+
+    Parameters
+    ----------
+    $X
+    $y
+    $cv
+    $groups
+    l1_ratio : float or list of float, default=1.0
+        1 for the lasso, 0 for ridge. A list is searched on the same folds.
+    alphas : float or array-like, optional
+        By default a grid as in `fit_path`, continued for as long as the loss falls at its end.
+    $sample_weight
+    $offset
+    $shuffle_seed
+    **options
+        Any of the other parameters.
+
+    Returns
+    -------
+    CVPath
+
+    Other Parameters
+    ----------------
+    $family
+    $power
+    $penalty_factor
+    $grid
+    $scaling
+    $class_weight
+    $net_options
+
+    Examples
+    --------
+    $diabetes
+    >>> tuned = riata.cv_path(X, y)
+    >>> coefs, intercept = tuned.path.at(tuned.alpha_1se)
+    >>> X.columns[coefs != 0].tolist()
+    ['sex', 'bmi', 'bp', 's3', 's5']
     """
-    ratios = [float(ratio) for ratio in np.atleast_1d(l1_ratio)]
-    if not ratios:
-        raise InputError("l1_ratio cannot be empty.")
-    cv = 10 if cv is None else cv
-    candidates = [Options.of(l1_ratio=ratio, **options) for ratio in ratios]
-    given = None if alphas is None else inputs.as_alphas(alphas)
-    if is_source(X):
-        streamed = prepare_source(X, open_source(X, y, sample_weight, offset, groups), candidates[0], cv, random_state)
-        with one_blas_thread():
-            return search(streamed.whole, streamed.folds, streamed.census.count, given, candidates, streamed)
-    problem = prepare(X, y, sample_weight, offset, candidates[0])
-    block = problem.block
-    splits = splits_of(cv, problem.X, block.response.y, block.response.weights, groups, problem.classes, random_state)
-    with one_blas_thread(), inputs.naming_bad_values(problem.X, problem.names):
-        count = len(ratios) * (candidates[0].n_alphas if given is None else len(given))
-        whole: Sample = block
-        if prefers_moments(block, problem.settings, count, min(len(splits), 10)):
-            whole, folds = validation.folds_of_moments(block, splits)
-        else:
-            folds = validation.folds_of_rows(block, splits)
-        return search(whole, folds, passes.count_rows(block.response.weights), given, candidates, problem)
+    ratios = as_l1_ratios(l1_ratio)
+    chosen = Options.of(l1_ratio=ratios[0], **options)
+    count = len(ratios) * (chosen.n_alphas if alphas is None else np.size(alphas))
+    with one_blas_thread():
+        data = prepare(X, y, chosen, sample_weight, offset, groups, 10 if cv is None else cv, random_state, count)
+        return cv_path_of(data, alphas, ratios)
 
 
-def search(
-    whole: Sample,
-    folds: list[validation.Fold],
-    count: float,
-    alphas: Floats | None,
-    candidates: list[Options],
-    problem: Problem | SourceProblem,
-) -> CVPath:
-    """Cross-validate each of the candidates, which differ in `l1_ratio`, on the same folds."""
-    each = problem.each if isinstance(problem, SourceProblem) else parallel_map
-    results = []
-    for options in candidates:
-        settings = replace(problem.settings, l1_ratio=options.l1_ratio)
-        fitter = Fitter(whole, settings, count)
-        grid = fitter.grid(options.n_alphas, options.alpha_min_ratio) if alphas is None else alphas
-        if alphas is None and options.max_features:
-            grid = fitter.solve(grid, max_features=options.max_features).alphas
-            fitter = Fitter(whole, settings, count)
-        grow = alphas is None and options.alpha_min_ratio is None and not options.max_features
-        results.append(validation.cross_validate(fitter, folds, settings, grid, grow, each))
-    least = [float(result.mean_loss.min()) for result in results]
-    searched = {options.l1_ratio: loss for options, loss in zip(candidates, least, strict=True)}
-    curves = [(result.solution.alphas, result.fold_losses) for result in results]
-    place = int(np.argmin(least))
-    best = results[place]
-    path = _reviewed(best.solution, candidates[place], problem, best.worst_breaches)
-    return CVPath(path, best.mean_loss, best.se_loss, best.fold_losses, searched, curves)
-
-
+@documented
 def lars_path(
     X: Any,
     y: Any,
@@ -238,18 +160,46 @@ def lars_path(
 ) -> LarsPath:
     """The exact path at its knots, by least angle regression (Efron, Hastie, Johnstone and Tibshirani, 2004).
 
-    Args:
-        method: "lasso", on `fit_path`'s scale of alpha, or "lar", in which no column leaves.
-        alpha_min, max_features: end the path early.
-        noise_variance: for Cp, AIC and BIC. By default that of least squares, if the path gets that far and there
-            are more rows than columns. Weights count as repeated rows.
+    The objective is that of a gaussian `fit_path`: half the mean squared error plus alpha ‖b‖₁. Between two knots the
+    coefficients follow a straight line.
+
+    Parameters
+    ----------
+    $X_in_memory
+    y : array-like of shape (n_samples,)
+        Numbers.
+    method : {"lasso", "lar"}, default="lasso"
+        With "lar", no column leaves once it has entered.
+    $sample_weight
+    alpha_min : float, default=0.0
+        End the path at this alpha.
+    max_features : int, optional
+        End the path once more columns than this are in use.
+    $scaling
+    noise_variance : float, optional
+        For Cp, AIC and BIC. By default that of least squares, if the path gets that far and there are more rows than
+        columns.
+
+    Returns
+    -------
+    LarsPath
+        A `Path` that also has the `order` of entries and exits, and `df`, `cp`, `aic` and `bic` at each knot.
+
+    Examples
+    --------
+    $diabetes
+    >>> knots = riata.lars_path(X, y)
+    >>> knots.order[:4], int(knots.cp.argmin())
+    (['+bmi', '+s5', '+bp', '+s3'], 7)
     """
     inputs.check_choice(method, "method", ("lasso", "lar"))
-    options = Options(standardize=standardize, fit_intercept=fit_intercept)
-    problem, floor = prepare(X, y, sample_weight, None, options), float(inputs.as_alphas(alpha_min)[0])
-    with one_blas_thread(), inputs.naming_bad_values(problem.X, problem.names):
-        knots = lars(problem.block, problem.settings, method == "lasso", floor, max_features or np.inf)
-    rows = passes.count_rows(problem.block.response.weights)
+    options, floor = Options(standardize=standardize, fit_intercept=fit_intercept), inputs.as_alphas(alpha_min)[0]
+    data = InMemory(Batch(X, y, sample_weight), Checks(options.family_for()))
+    settings = options.settings(data.description)
+    block = Block.of(data.batch.X, data.batch.y, data.batch.weights, settings.family)
+    with one_blas_thread(), data.naming_bad_values():
+        knots = lars(block, settings, method == "lasso", float(floor), max_features or np.inf)
+    rows = data.description.count.rows
     errors, df = rows * knots.squared_errors, np.zeros(len(knots.alphas), np.int64)
     for knot, _, enters in knots.events:
         df[knot + 1] += 1 if enters else -1
@@ -268,7 +218,7 @@ def lars_path(
         iterations=np.arange(len(errors)),
         deviations=knots.deviation,
         standardize=standardize,
-        feature_names=problem.names,
+        feature_names=data.description.names,
         events=knots.events,
         df=df,
         noise_variance=float(noise_variance),
@@ -276,3 +226,38 @@ def lars_path(
         aic=likelihood + 2 * df,
         bic=likelihood + np.log(rows) * df,
     )
+
+
+@documented
+def ridge_path(X: Any, y: Any = None, alphas: Any = None, sample_weight: Any = None, **options: Any) -> Path:
+    """The ridge trace (Hoerl and Kennard, 1970), on `Ridge`'s scale of alpha.
+
+    At each alpha it minimises Σ w_i (y_i - b0 - x_i·b)² + alpha ‖b‖², with the sample weights w as given.
+
+    Parameters
+    ----------
+    $X
+    $y
+    alphas : float or array-like, optional
+        By default a grid from under 0.01 of a degree of freedom to almost no shrinkage.
+    $sample_weight
+    **options
+        Those of `fit_path`, except `l1_ratio`.
+
+    Returns
+    -------
+    Path
+
+    Examples
+    --------
+    >>> import riata
+    >>> riata.ridge_path([[-1], [1]], [-2, 2], alphas=[6, 2, 0]).coefs.round(6).ravel()
+    array([0.5, 1. , 2. ])
+    """
+    offset, given = options.pop("offset", None), None if alphas is None else inputs.as_alphas(alphas)
+    chosen = Options.of(l1_ratio=0, **options)
+    with one_blas_thread():
+        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=None if given is None else len(given))
+        weight = data.description.count.weight
+        path = path_of(data, None if given is None else given / weight)
+    return replace(path, alphas=path.alphas * weight if given is None else given)

@@ -12,32 +12,80 @@ from riata.blocks.lazy import lazy_on_dask
 from riata.errors import InputError
 from riata.language import tr
 from riata.linear.arrays import Floats, Indices
-from riata.linear.families import base as families
-from riata.models import inputs
-from riata.models.linear.preparing import as_offsets
+from riata.linear.families.family import Family
+from riata.linear.families.registry import family_named
+from riata.models import frames, inputs
+from riata.models.linear.passages import documented
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
+def likeliest(scores: Floats) -> Any:
+    """Class numbers from linear predictors, whose last axis has the outputs. A single one is the second's log odds."""
+    return scores.argmax(axis=-1) if scores.shape[-1] > 1 else (scores[..., 0] > 0).astype(int)
+
+
+@documented
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Path:
-    """Fits at k falling alphas. Multinomial `coefs` and `intercepts` have an axis of classes after the first."""
+    """Fits at falling alphas, as `fit_path`, `ridge_path` and `lars_path` give them.
+
+    Attributes
+    ----------
+    alphas : ndarray of shape (n_alphas,)
+    coefs : ndarray of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
+        In the original units. Only a multinomial path has an axis of classes.
+    intercepts : ndarray of shape (n_alphas,) or (n_alphas, n_classes)
+    certificate : ndarray of shape (n_alphas,)
+        The largest violation of the optimality conditions, as a share of each alpha.
+    explained : ndarray of shape (n_alphas,)
+        The share of the null deviance, before any relaxing. For squared error it is R².
+    iterations : ndarray of shape (n_alphas,)
+        The solver's steps.
+    deviations : ndarray of shape (n_features,)
+        The columns' standard deviations.
+    forced : ndarray of shape (n_features,) or False
+        Whether each column goes unpenalised.
+    family, power, l1_ratio, standardize
+        The options of the fit.
+    feature_names : list of str or None
+    classes : ndarray or None
+        The sorted labels. Binomial coefficients are for the second.
+
+    Examples
+    --------
+    $diabetes
+    >>> path = riata.fit_path(X, y, alphas=[20, 5, 1])
+    >>> path
+    Path(gaussian, l1_ratio=1, 3 alphas from 20 to 1, up to 7 of 10 columns)
+    >>> path.explained.round(2)
+    array([0.37, 0.49, 0.51])
+    """
 
     alphas: Floats
-    coefs: Floats  # k × p, in the original units
+    coefs: Floats
     intercepts: Floats
-    certificate: Floats  # the largest breach of the optimality conditions, as a share of each alpha
-    explained: Floats  # the share of the null deviance (for squared error, R²), before any relaxing
+    certificate: Floats
+    explained: Floats
     iterations: Indices
-    deviations: Floats  # of the columns
-    forced: Any = False  # whether each column goes unpenalised
+    deviations: Floats
+    forced: Any = False
     family: str = "gaussian"
+    power: float | None = None
     l1_ratio: float = 1.0
     standardize: bool = True
     feature_names: list[str] | None = None
-    classes: Any = None  # binomial coefficients are for the second
+    classes: Any = None
+
+    @property
+    def _family(self) -> Family:
+        return family_named(self.family, power=self.power)
+
+    @property
+    def _outputs(self) -> int:
+        return self._family.outputs(0 if self.classes is None else len(self.classes))
 
     def __repr__(self) -> str:
         return (
@@ -63,9 +111,28 @@ class Path:
         return np.linalg.norm(coefs.reshape(len(coefs), -1), 1 if self.l1_ratio else 2, axis=1)
 
     def at(self, alpha: Any = None, *, norm: Any = None) -> tuple[Floats, Any]:
-        """The coefficients and intercept at an alpha, or where `norms` reaches a budget. A list adds a first axis.
+        """The coefficients and intercept at an alpha, or where `norms` reaches a budget.
 
         They are interpolated between neighbouring fits, which is exact for `lars_path`.
+
+        Parameters
+        ----------
+        alpha : float or list of float, optional
+            Within the path. A list adds a first axis to the results.
+        norm : float or list of float, optional
+            In place of `alpha`.
+
+        Returns
+        -------
+        coefs : ndarray
+        intercept : float or ndarray
+
+        Examples
+        --------
+        >>> import riata
+        >>> coefs, intercept = riata.lars_path([[-1], [1]], [1, 5]).at(0.5)
+        >>> coefs.round(6), float(intercept)
+        (array([1.5]), 3.0)
         """
         given = np.asarray(norm if alpha is None else alpha)
         numbers = given.dtype.kind in "iuf" and given.ndim <= 1 and given.size
@@ -100,38 +167,56 @@ class Path:
         return np.einsum("i,i...", shares, self.coefs[pair]), shares @ self.intercepts[pair]
 
     @lazy_on_dask
+    @documented
     def predict(
         self, X: Any, alpha: Any = None, *, norm: Any = None, offset: Any = None, kind: str = "response"
     ) -> Any:
-        """Rows × alphas (× classes), or without the alphas' axis at one alpha or norm.
+        """Predict at every alpha, or at those given. A frame's columns may come in any order.
 
-        `kind` is "response" for means or probabilities, "link" for the linear predictor, or "class" for labels.
+        Parameters
+        ----------
+        $new_X
+        alpha, norm : float or list of float, optional
+            As in `at`.
+        $offset
+        kind : {"response", "link", "class"}, default="response"
+            Means or probabilities, the linear predictor, or labels.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_alphas) or (n_samples, n_alphas, n_classes)
+            At one alpha or norm, without the alphas' axis.
+
+        Examples
+        --------
+        >>> import riata
+        >>> riata.fit_path([[-1], [1]], [1, 5], alphas=[2, 1, 0]).predict([[1]]).round(6)
+        array([[3., 4., 5.]])
         """
-        inputs.check_choice(
-            kind, "kind", ("response", "link") if self.classes is None else ("response", "link", "class")
-        )
+        family, outputs = self._family, self._outputs
+        inputs.check_choice(kind, "kind", ("response", "link", "class") if family.has_classes else ("response", "link"))
         coefs, intercepts = (self.coefs, self.intercepts) if alpha is norm is None else self.at(alpha, norm=norm)
         matrix = inputs.as_matrix_in_place(self._in_fitted_order(X), 1)
         predictor = inputs.linear_predictor(matrix, coefs, self.feature_names) + intercepts
-        multinomial = self.coefs.ndim == 3
+        scores = predictor if outputs > 1 else predictor[..., None]
         if offset is not None:
-            offsets = as_offsets(offset, len(predictor), len(self.classes) if multinomial else 1)
-            offsets = offsets if multinomial else offsets[:, 0]
-            predictor += offsets[:, None] if coefs.ndim == self.coefs.ndim else offsets
+            frames.check_row_order(X, offset=offset)
+            offsets = inputs.as_offsets(offset, len(scores), outputs)
+            scores += offsets[:, None] if coefs.ndim == self.coefs.ndim else offsets  # and so does the predictor
         if kind == "class":
-            return self.classes[predictor.argmax(axis=-1) if multinomial else (predictor > 0).astype(int)]
-        return predictor if kind == "link" else families.mean_of(families.FAMILIES[self.family], predictor, -1)
+            return self.classes[likeliest(scores)]
+        return predictor if kind == "link" else family.mean(predictor)
 
     def _in_fitted_order(self, X: Any) -> Any:
-        names = inputs.feature_names(X)
+        names = frames.feature_names(X)
         if not names or not self.feature_names or names == self.feature_names:
             return X
-        labels = dict(zip(names, inputs.column_labels(X), strict=True))
-        if missing := [name for name in self.feature_names if name not in labels]:
+        positions = {name: position for position, name in enumerate(names)}
+        if missing := [name for name in self.feature_names if name not in positions]:
             raise InputError(f"X lacks columns that the path was fitted on: {missing[:8]}.")
-        wanted = [labels[name] for name in self.feature_names]
-        return X.select(wanted) if hasattr(type(X), "select") else X[wanted]
+        return frames.take_columns(X, [positions[name] for name in self.feature_names])
 
+    @documented
     def plot(
         self,
         against: str = "alpha",
@@ -140,12 +225,34 @@ class Path:
         marks: Mapping[str, float] | None = None,
         ax: Axes | None = None,
     ) -> Figure:
-        """The standardised coefficients against "alpha", "norm" or "explained". `label` picks a multinomial class."""
+        """Draw the standardised coefficients along the path.
+
+        Parameters
+        ----------
+        against : {"alpha", "norm", "explained"}, default="alpha"
+            The horizontal axis.
+        label : object, optional
+            The class to show of a multinomial path. By default the last.
+        marks : dict, optional
+            Places on that axis to mark, by their captions.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default in a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        $diabetes
+        >>> riata.fit_path(X, y).plot("norm").axes[0].get_xlabel()
+        'Norm of the coefficients'
+        """
         from riata.plots.paths import plot_path
 
         inputs.check_choice(against, "against", ("alpha", "norm", "explained"))
         coefs = self.standardized_coefs
-        if coefs.ndim == 3:
+        if self._outputs > 1:
             classes = self.classes.tolist()
             label = classes[-1] if label is None else label
             inputs.check_choice(label, "label", classes)
@@ -160,12 +267,31 @@ class Path:
         return plot_path(places, coefs, names, xlabel=xlabel, log_x=log_x, marks=marks, ax=ax)
 
 
+@documented
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class LarsPath(Path):
-    """A path at its knots. The criteria are NaN when the noise variance is neither given nor estimable."""
+    """A `Path` at its knots, as `lars_path` gives it.
 
-    events: list[tuple[int, int, bool]]  # the knot, the column, and whether it enters
-    df: Indices  # the columns active on the way to each knot, and the intercept
+    Attributes
+    ----------
+    events : list of (int, int, bool)
+        The knot, the column, and whether it enters.
+    df : ndarray of shape (n_knots,)
+        The columns active on the way to each knot, and the intercept.
+    noise_variance : float
+        NaN if it was neither given nor estimable, and then so are the criteria.
+    cp, aic, bic : ndarray of shape (n_knots,)
+        Mallows' Cp, and Akaike's and Schwarz's criteria.
+
+    Examples
+    --------
+    $diabetes
+    >>> riata.lars_path(X, y).order[-2:]
+    ['-s3', '+s3']
+    """
+
+    events: list[tuple[int, int, bool]]
+    df: Indices
     noise_variance: float
     cp: Floats
     aic: Floats
@@ -178,37 +304,65 @@ class LarsPath(Path):
         return [("+" if enters else "-") + names[column] for _, column, enters in self.events]
 
 
+@documented
 @dataclass(frozen=True, repr=False, eq=False)
 class CVPath:
-    path: Path  # on all rows, at the best l1_ratio
-    mean_loss: Floats  # squared error or deviance, for each alpha
+    """A cross-validated path, as `cv_path` gives it.
+
+    Attributes
+    ----------
+    path : Path
+        On all rows, at the best `l1_ratio`.
+    mean_loss, se_loss : ndarray of shape (n_alphas,)
+        The held-out squared error or deviance, and its standard error over the folds.
+    fold_losses : ndarray of shape (n_folds, n_alphas)
+    searched : dict
+        The least loss at each `l1_ratio`.
+    curves : list of (ndarray, ndarray)
+        The alphas and the folds' losses at each `l1_ratio`.
+
+    Examples
+    --------
+    $diabetes
+    >>> tuned = riata.cv_path(X, y, alphas=[20, 5, 1])
+    >>> tuned.alpha_min, tuned.alpha_1se
+    (1.0, 5.0)
+    """
+
+    path: Path
+    mean_loss: Floats
     se_loss: Floats
-    fold_losses: Floats  # folds × alphas
-    searched: dict[float, float]  # the least loss at each l1_ratio
-    curves: list[tuple[Floats, Floats]]  # the alphas and the folds' losses at each l1_ratio
+    fold_losses: Floats
+    searched: dict[float, float]
+    curves: list[tuple[Floats, Floats]]
 
     def __repr__(self) -> str:
         return f"CVPath(alpha_min={self.alpha_min:.4g}, alpha_1se={self.alpha_1se:.4g}, path={self.path})"
 
     @property
     def alphas(self) -> Floats:
+        """The grid, largest first."""
         return self.path.alphas
 
     @property
     def l1_ratio(self) -> float:
+        """The best of those searched."""
         return self.path.l1_ratio
 
     @property
     def index_min(self) -> int:
+        """The position of `alpha_min`."""
         # Rounding must not choose between fits that are the same.
         return int(np.argmax(self.mean_loss <= self.mean_loss.min() * (1 + 1e-10)))
 
     @property
     def index_1se(self) -> int:
+        """The position of `alpha_1se`."""
         return int(np.argmax(self.mean_loss <= self.mean_loss[self.index_min] + self.se_loss[self.index_min]))
 
     @property
     def alpha_min(self) -> float:
+        """The alpha with the least loss."""
         return float(self.alphas[self.index_min])
 
     @property
@@ -217,14 +371,53 @@ class CVPath:
         return float(self.alphas[self.index_1se])
 
     @lazy_on_dask
+    @documented
     def predict(self, X: Any, alpha: Any = None, *, offset: Any = None, kind: str = "response") -> Any:
-        """As `Path.predict`, at `alpha_min` unless told."""
+        """As `Path.predict`, at `alpha_min` unless told.
+
+        Parameters
+        ----------
+        $new_X
+        alpha : float or list of float, optional
+            Within the path.
+        $offset
+        kind : {"response", "link", "class"}, default="response"
+            Means or probabilities, the linear predictor, or labels.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        $diabetes
+        >>> riata.cv_path(X, y).predict(X[:2]).round()
+        array([204.,  70.])
+        """
         return self.path.predict(X, self.alpha_min if alpha is None else alpha, offset=offset, kind=kind)
 
+    @documented
     def plot(self, *, ax: Axes | None = None) -> Figure:
+        """Draw the held-out loss against alpha, with its standard error, `alpha_min` and `alpha_1se`.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default in a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        $diabetes
+        >>> riata.cv_path(X, y).plot().axes[0].get_ylabel()
+        'Mean squared error'
+        """
         from riata.plots.paths import plot_cv
 
-        shown, squared = self.alphas > 0, self.path.family == "gaussian"
+        shown, squared = self.alphas > 0, self.path._family.quadratic
         return plot_cv(
             self.alphas[shown],
             self.mean_loss[shown],

@@ -11,22 +11,23 @@ from sklearn.utils.validation import check_is_fitted
 from riata.linear.arrays import Floats
 from riata.linear.ridge.errors import Evidence, Inference, Unavailable
 from riata.models import inputs
-from riata.models.base import LinearModel
+from riata.models.linear.base import LeastSquaresModel
+from riata.models.linear.passages import documented
 from riata.runtime.threads import one_blas_thread
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class ModelWithInference(LinearModel):
+class ModelWithInference(LeastSquaresModel):
     fit_intercept: bool
-    _evidence: Evidence | None  # a bounded fit has none
+    _evidence: Evidence | None  # a fit by the elastic net's solver has none
 
     @property
     def _inference(self) -> Inference:
         check_is_fitted(self, "coef_")
         if self._evidence is None:
-            raise Unavailable("A fit with positive=True has no such measures. Fit the columns that it kept without it.")
+            raise Unavailable("A fit with positive=True or a penalty_factor has no such measures. Fit without them.")
         with one_blas_thread():
             return self._evidence.inference()
 
@@ -40,6 +41,7 @@ class ModelWithInference(LinearModel):
 
     @property
     def rank_(self) -> int:
+        """The rank of X, centred if there is an intercept."""
         return self._inference.rank
 
     @property
@@ -54,10 +56,30 @@ class ModelWithInference(LinearModel):
 
     @property
     def standard_errors_(self) -> Floats:
+        """Of `coef_`. They take a weight to be a row's precision, and leave out ridge's bias."""
         return self._by_target(self._inference.standard_errors)
 
+    @documented
     def summary(self, target: int = 0) -> pd.DataFrame:
-        """A table of one target's coefficients and standard errors. Least squares of full rank adds t tests."""
+        """A table of one target's coefficients and standard errors. Least squares of full rank adds t tests.
+
+        Parameters
+        ----------
+        target : int, default=0
+            Which column of y.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each term, with `coef`, `std_error` and `standardized`, and perhaps `t` and `p_value`.
+
+        Examples
+        --------
+        $diabetes
+        >>> table = riata.LinearRegression().fit(X, y).summary()
+        >>> table.loc["bmi", ["coef", "std_error", "t"]].round(2).tolist()
+        [5.6, 0.72, 7.81]
+        """
         import pandas as pd
 
         inference, count = self._inference, self.n_features_in_

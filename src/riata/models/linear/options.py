@@ -1,18 +1,18 @@
-"""From a caller's data and options to what the linear engine takes."""
+"""The options of a path, checked, and the engine's settings that follow from them."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from riata.errors import InputError
-from riata.linear.arrays import Floats
-from riata.linear.design.rows import Block
-from riata.linear.families.base import BINOMIAL, FAMILIES, MULTINOMIAL, POISSON
+from riata.linear.families.family import Family
+from riata.linear.families.registry import family_for_classes, family_named
 from riata.linear.path.settings import Settings
 from riata.models import inputs
+from riata.models.checks import Description
 
 # What to say to those who bring the names of glmnet or scikit-learn.
 _ADVICE = {
@@ -44,6 +44,7 @@ class Options:
     """The keyword options of `fit_path` and `cv_path`, which are described there."""
 
     family: str = "gaussian"
+    power: float | None = None
     l1_ratio: float = 1.0
     penalty_factor: Any = None
     n_alphas: int = 100
@@ -68,7 +69,7 @@ class Options:
         return Options(**options)
 
     def __post_init__(self) -> None:
-        inputs.check_choice(self.family, "family", list(FAMILIES))
+        family = self.family_for()
         inputs.check_choice(self.solver, "solver", ("auto", "cd", "active_set"))
         for name in ("l1_ratio", "relax"):
             if np.ndim(getattr(self, name)) or not 0 <= getattr(self, name) <= 1:
@@ -79,10 +80,17 @@ class Options:
             raise InputError("The number of alphas and max_iter must be at least 1, and tol cannot be negative.")
         if self.max_features is not None and self.max_features < 1:
             raise InputError(f"max_features must be at least 1; got {self.max_features!r}.")
-        if self.class_weight is not None and self.family not in ("binomial", "multinomial"):
+        if self.class_weight is not None and not family.has_classes:
             raise InputError("class_weight needs the binomial or multinomial family.")
 
-    def settings(self, names: list[str] | None, columns: int, outputs: int, resolution: float) -> Settings:
+    def family_for(self, classes: int = 0) -> Family:
+        """For a y with so many classes, if that is known."""
+        return family_named(self.family, power=self.power)
+
+    def settings(self, description: Description) -> Settings:
+        names, columns = description.names, description.width
+        classes = len(description.classes.labels) if description.classes else 0
+        family = self.family_for(classes)
         factors = inputs.per_column(self.penalty_factor, "penalty_factor", 1.0, names, columns)
         lower = inputs.per_column(self.lower_bounds, "lower_bounds", -np.inf, names, columns)
         upper = inputs.per_column(self.upper_bounds, "upper_bounds", np.inf, names, columns)
@@ -94,8 +102,8 @@ class Options:
             factors,
             lower,
             upper,
-            family=FAMILIES[self.family],
-            outputs=outputs,
+            family=family,
+            outputs=family.outputs(classes),
             l1_ratio=float(self.l1_ratio),
             standardize=bool(self.standardize),
             fit_intercept=bool(self.fit_intercept),
@@ -104,61 +112,20 @@ class Options:
             solver=self.solver,
             tol=float(self.tol),
             max_iter=int(self.max_iter),
-            resolution=resolution,
+            resolution=description.resolution,
         )
 
 
-class Problem(NamedTuple):
-    X: Any
-    block: Block
-    settings: Settings
-    names: list[str] | None
-    classes: Any
+class ClassifierOptions(Options):
+    """The number of classes decides the family."""
+
+    def family_for(self, classes: int = 0) -> Family:
+        return family_for_classes(classes)
 
 
-def prepare(X: Any, y: Any, sample_weight: Any, offset: Any, options: Options) -> Problem:
-    names, X = inputs.feature_names(X), inputs.as_matrix_in_place(X)
-    (rows, columns), family, classes, outputs = X.shape, FAMILIES[options.family], None, 1
-    weights = inputs.as_weights(sample_weight, rows)
-    if family in (BINOMIAL, MULTINOMIAL):
-        classes, y = inputs.as_classes(y, weights)
-        outputs = outputs_of(family, classes)
-        weights = weights * class_weights(options.class_weight, classes, y, weights)
-    else:
-        y = inputs.as_vector(y, "y", rows)
-        if family == POISSON and (y.min() < 0 or not weights @ y > 0):
-            raise InputError(inputs.NOT_COUNTS)
-    offsets = None if offset is None else as_offsets(offset, rows, outputs).T
-    settings = options.settings(names, columns, outputs, inputs.resolution(X))
-    return Problem(X, Block.of(X, y, weights, family, outputs, offsets), settings, names, classes)
-
-
-def outputs_of(family: int, classes: Any) -> int:
-    if family == BINOMIAL and len(classes) > 2:
-        raise InputError(f"y has {len(classes)} classes. Use family='multinomial' for more than two.")
-    return len(classes) if family == MULTINOMIAL else 1
-
-
-def as_offsets(offset: Any, rows: int, outputs: int) -> Floats:
-    """rows × outputs"""
-    offsets = inputs.as_numbers(offset, "offset", rows).reshape(rows, -1)
-    check_offsets(offsets.T, outputs)
-    return offsets
-
-
-def check_offsets(offsets: Floats | None, outputs: int) -> None:
-    if offsets is not None and len(offsets) != outputs:
-        raise InputError(f"offset must have {outputs} number(s) for each row; it has {len(offsets)}.")
-
-
-def class_weights(class_weight: Any, classes: Any, codes: Any, weights: Floats) -> Floats | float:
-    if class_weight is None:
-        return 1.0
-    if class_weight == "balanced":
-        totals = np.bincount(codes, weights)
-        return (totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1))[codes]
-    from sklearn.utils.class_weight import compute_sample_weight
-
-    multipliers = compute_sample_weight(class_weight, classes[codes])
-    inputs.as_classes(classes[codes], inputs.as_weights(weights * multipliers, len(codes)))
-    return multipliers
+def as_l1_ratios(l1_ratio: Any) -> list[float]:
+    """One or several."""
+    ratios = [float(ratio) for ratio in np.atleast_1d(l1_ratio)]
+    if not ratios:
+        raise InputError("l1_ratio cannot be empty.")
+    return ratios
