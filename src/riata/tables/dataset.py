@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from riata.tables.schema import read_like
 from riata.tables.table import Table, Wanted
 from riata.tables.target import TargetColumn
 
-__all__ = ["Dataset", "no_predictors", "no_target_note", "prepare"]
+__all__ = ["Dataset", "dataset_of", "no_predictors", "no_target_note", "prepare"]
 
 
 @dataclass(kw_only=True)
@@ -145,15 +145,21 @@ def prepare(
     prepared, _ = choose_columns(
         table, target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserve
     )
+    return dataset_of(prepared, table)
+
+
+def dataset_of(prepared: Prepared, table: Table) -> Dataset:
+    """The rows of `table` that have the chosen target."""
     assert prepared.target
     values, notes = table.column(prepared.target.name), list(table.notes)
     rows = _rows_with_target(values, notes)
-    prepared.notes[: len(table.notes)] = notes
+    shared = {field.name: getattr(prepared, field.name) for field in fields(Prepared)}
+    shared["notes"] = notes + prepared.notes[len(table.notes) :]
     limits.check_shape(len(rows), sum(max(1, len(column.levels)) for column in prepared.schema.columns))
     X = table.frame[prepared.features]
     if len(rows) < len(X):
         X = X.iloc[rows].reset_index(drop=True)
-    return Dataset(**vars(prepared), X=X, y=prepared.target.encode(values.iloc[rows]), table=table, rows=rows)
+    return Dataset(**shared, X=X, y=prepared.target.encode(values.iloc[rows]), table=table, rows=rows)
 
 
 def _rows_with_target(values: pd.Series, notes: list[Message]) -> np.ndarray:

@@ -97,6 +97,18 @@ def test_a_folder_is_one_table_whatever_its_files_formats_and_order_of_columns(f
     pd.testing.assert_frame_equal(rows[stream.features], whole.X, check_exact=True)
 
 
+def test_a_stream_gives_all_its_rows_or_its_first_as_a_dataset(frame, tmp_path):
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    whole = prepare(read_table(tmp_path / "t.csv"), "outcome", reserve=["zip", "day"])
+    stream = prepare_stream(tmp_path / "t.csv", "outcome", reserve=["zip", "day"])
+    held, head = stream.held(), stream.head()
+    pd.testing.assert_frame_equal(held.table.frame, whole.table.frame, check_exact=True)
+    assert (list(map(str, held.notes)), held.schema) == (list(map(str, whole.notes)), whole.schema)
+    assert 0 < len(head.y) < len(held.y) and head.y.tolist() == whole.y[: len(head.y)].tolist()
+    pd.testing.assert_frame_equal(head.X, whole.X[: len(head.y)], check_exact=True)
+    assert head.column("id").tolist() == whole.column("id")[: len(head.y)].tolist()
+
+
 def test_partition_folders_give_their_column_back(frame, tmp_path):
     frame[["x", "outcome"]].assign(arm=np.resize(["a", "b"], ROWS)).to_parquet(tmp_path, partition_cols=["arm"])
     stream = prepare_stream(tmp_path, "outcome")

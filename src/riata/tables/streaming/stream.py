@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+
+import pandas as pd
 
 from riata.blocks.running import Progress
 from riata.errors import InputError
 from riata.linear.design.column_views import ColumnViews
-from riata.tables.formats.cells import Cells
+from riata.tables.dataset import Dataset, dataset_of
+from riata.tables.formats.cells import Cells, stacked
 from riata.tables.formats.files import naming
 from riata.tables.names import name_key
 from riata.tables.options import ReadOptions
@@ -72,6 +77,40 @@ class Stream(Prepared):
     files: Files
     reader: Reader
     survey: Survey
+    choose: Callable[[Table], tuple[Prepared, Survey]]
+
+    def held(self) -> Dataset:
+        """All rows in memory, as `prepare(read_table(...))` would give them if they were in one file."""
+        if self.files.complete:
+            return dataset_of(self, self.survey.table)
+        batches: list[Cells] = []
+        for piece in self.files.pieces:
+            with naming(piece.path):
+                batches += piece.batches()
+        cells = replace(stacked(batches), notes=self.files.head.notes)
+        with self._naming_the_file():
+            table = table_of(cells, self.reader.options, self.files.name)
+            return dataset_of(self.choose(table)[0], table)
+
+    def head(self) -> Dataset:
+        """The first rows that have a target, with the predictors, the levels and the classes of all rows."""
+        table, reader = self.survey.table, self.reader
+        if self.files.complete:
+            return dataset_of(self, table)
+        with self._naming_the_file():
+            used = table_like(copy(self.files.head), reader.columns, self.schema, reader.options, None, settled=True)
+        frame = pd.concat([table.frame.drop(columns=list(used.columns)), used.frame], axis=1)[list(table.columns)]
+        return dataset_of(self, replace(table, frame=frame, columns=table.columns | used.columns))
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        """Stacked rows do not know their files, so a stray cell among them is looked for again, piece by piece."""
+        try:
+            yield
+        except InputError:
+            for piece in self.files.pieces:
+                deque(self.reader.tables(piece), maxlen=0)
+            raise
 
 
 def prepare_stream(
@@ -89,16 +128,11 @@ def prepare_stream(
     """As `prepare(read_table(path), ...)`, for a file or a folder of any size. The target is optional."""
     options = options or ReadOptions()
     files = open_files(path, options)
-    prepared, survey = choose_columns(
-        table_of(files.head, options, files.name),
-        target,
-        task=task,
-        positive=positive,
-        exclude=exclude,
-        keep=keep,
-        reserve=reserve,
-        take_survey=survey_in_memory if files.complete else partial(survey_in_pieces, files, progress),
+    choose = partial(
+        choose_columns, target=target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserve
     )
+    take_survey = survey_in_memory if files.complete else partial(survey_in_pieces, files, progress)
+    prepared, survey = choose(table_of(files.head, options, files.name), take_survey=take_survey)
     schema = prepared.schema
     reader = Reader(schema, [*schema.columns, *([schema.target] if schema.target else [])], options)
-    return Stream(**vars(prepared), files=files, reader=reader, survey=survey)
+    return Stream(**vars(prepared), files=files, reader=reader, survey=survey, choose=choose)

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,18 +35,24 @@ class Numerals(NamedTuple):
             texts = pc.ascii_trim(texts, " \t")
             texts = pc.if_else(pc.is_in(texts, pa.array(["", *USUAL_MISSING])), None, texts)
         if self.whole:
-            if pc.any(pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))).as_py():
-                if pc.any(pc.match_substring_regex(texts, r"^0[\dxX]")).as_py():
-                    return column
-            else:
-                with suppress(pa.ArrowInvalid):
-                    return texts.cast(pa.int64())
+            if any(map(_has_leading_zero, texts.chunks)):
+                return column
+            with suppress(pa.ArrowInvalid):
+                return texts.cast(pa.int64())
         if self.mark == ",":
             texts = pc.replace_substring(pc.replace_substring(texts, ".", "_"), ",", ".")
         if self.mark:
             with suppress(pa.ArrowInvalid):
                 return texts.cast(pa.float64())
         return self._replace(tidy=False).parse(column) if self.tidy else column
+
+
+def _has_leading_zero(texts: pa.StringArray) -> bool:
+    """Whether a zero comes before a digit, or the x that Arrow would take for hexadecimal. A regex is far slower."""
+    _, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    starts, codes = bounds[:-1][np.diff(bounds) > 1], np.frombuffer(data or b"", np.uint8)
+    return bool((codes[starts[codes[starts] == ord("0")] + 1] >= ord("0")).any())
 
 
 def find_numerals(rows: list[list[str]], separator: str, given: str | None) -> tuple[dict[int, Numerals], str | None]:

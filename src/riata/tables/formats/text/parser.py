@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import pyarrow.csv
 
 from riata.errors import InputError
 from riata.language import Message
+from riata.runtime.threads import lazy
 from riata.tables.formats.cells import Cells, stacked
 from riata.tables.formats.files import BLOCK, File
 from riata.tables.formats.layout import REMARK, Row
@@ -87,7 +88,8 @@ class Parser:
             is_even[[row.number - number for row in own]] = False
             heights = np.ones(len(is_even), np.intp)
             heights[~is_even] += np.array([len(re.findall(_LINE_END, row.text)) for row in own], np.intp)
-            heights[is_even] += sum(map(_line_breaks, table.columns))
+            if self._may_quote:
+                heights[is_even] += sum(map(_line_breaks, table.columns))
             lines = line + np.cumsum(heights) - heights
             number, line = number + len(heights), line + int(heights.sum())
 
@@ -144,14 +146,14 @@ class Parser:
             stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.dialect.separator,
-            newlines_in_values=True,
+            newlines_in_values=self._may_quote,
             ignore_empty_lines=False,
             invalid_row_handler=hand_back,
         )
         _lent_to_arrow.append((stream, parsing))
         names = list(map(str, range(len(self.names))))
         # Each block must have many rows. Those of a stream are small, as Arrow reads dozens ahead.
-        block = max(4 * BLOCK, len(names) << 13) if whole else min(BLOCK, BATCH_BYTES)
+        block = max(BLOCK, len(names) << 13) if whole else min(BLOCK, BATCH_BYTES)
         return {
             "input_file": stream,
             "read_options": pyarrow.csv.ReadOptions(
@@ -165,6 +167,15 @@ class Parser:
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
         }
+
+    @lazy
+    def _may_quote(self) -> bool:
+        """Allowing line breaks in cells costs a quarter of the parsing. A file in memory shows if it is needed."""
+        if self.file.content is None or self.file.packed or encoding_name(self.encoding) != "UTF-8":
+            return True
+        blocks = self.file.blocks()
+        rows = next(blocks).split(b"\n", self.dialect.first_line - 1)[-1]
+        return any(b'"' in block for block in chain([rows], blocks))
 
     def _ends_in_quote(self) -> bool:
         """Whether the file may have been cut inside quotes. Gzip has its own check."""
