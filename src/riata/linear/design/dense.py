@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,35 +11,13 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.blas import STRIPS_PAY
 from riata.linear.design import tiles
 from riata.linear.design.column_views import ColumnViews
-from riata.linear.design.moments import Cells, Spread
-from riata.linear.design.sparse_kernels import Lines, Scaled
+from riata.linear.design.moments import ColumnMoments, StackedMoments
+from riata.linear.design.spans import in_spans, spans, total
+from riata.linear.design.sparse_kernels import CompressedArrays, ScaledColumns
 from riata.linear.families.response import Response
 from riata.runtime.threads import lazy, parallel_map
 
-Result = TypeVar("Result")
-_TASK_WORK = 1e7  # multiply-adds that are worth waking a thread for
-_LOAD_WORK = 24  # multiply-adds in the time that it takes to load a cell
-
-
-def spans(length: int, work: float, most: float = 16) -> list[tuple[int, int]]:
-    """Even parts of a range, by how many multiply-adds it takes. They do not depend on the number of threads."""
-    count = int(min(work / _TASK_WORK, max(2, most), 16, length / 16)) // 2 * 2
-    if count < 2:
-        return [(0, length)]
-    return list(pairwise([*(length * part // count // 8 * 8 for part in range(count)), length]))
-
-
-def in_spans(function: Callable[[int, int], Result], length: int, work: float, most: float = 16) -> list[Result]:
-    """Call function(start, stop) on each of the `spans`."""
-    if work < 2 * _TASK_WORK:
-        return [function(0, length)]
-    return parallel_map(lambda span: function(*span), spans(length, work, most))
-
-
-def total(parts: list[Floats]) -> Floats:
-    for part in parts[1:]:
-        parts[0] += part
-    return parts[0]
+_LOAD_WORK = 24  # multiply-adds in the time that it takes to load an entry
 
 
 def _as_read(values: Any, row_step: int, starts: Indices) -> tiles.Dense:
@@ -111,15 +87,15 @@ class DenseDesign:
         tiles.load(self.matrix, 0, start, stop, tile)
         return tile
 
-    def compressed(self) -> Scaled:
+    def compressed(self) -> ScaledColumns:
         """Columns that are not contiguous are copied, in single precision if they are many."""
         values, step, starts, center, factor, _ = self.matrix
         if step > 1 and self.size:
             copy = np.empty((self.columns, self.rows), np.float32 if self.size > 1 << 19 else float)
             tiles.load(self.matrix, 0, 0, self.rows, copy)
             return DenseDesign.of(copy.T).compressed()
-        lines = Lines.of(starts, starts + self.rows, np.empty(0, np.uint32), values)
-        return Scaled(lines, center, factor, np.zeros(self.columns))
+        arrays = CompressedArrays.of(starts, starts + self.rows, np.empty(0, np.uint32), values)
+        return ScaledColumns(arrays, center, factor, np.zeros(self.columns))
 
     def _work(self, fits: float) -> float:
         return self.rows * (self.columns + 1) * (_LOAD_WORK + fits)
@@ -178,27 +154,29 @@ class DenseDesign:
 
         return total(in_spans(part, self.columns, self._work(self.rows / 2), self.columns / self.rows / 8))
 
-    def spread(self, weights: Floats) -> Spread:
+    def column_moments(self, weights: Floats) -> ColumnMoments:
         row = int(np.argmax(weights))
         pivot = self.tile(row, row + 1)[:-1, 0]
         shifted, sums = self.matrix._replace(center=pivot), np.zeros((2, self.columns))
         in_spans(lambda a, b: tiles.column_sums(shifted, weights, a, b, sums), self.columns, self._work(2))
         weight = float(weights.sum())
         shift = sums[0] / weight
-        return Spread(weight, pivot + shift, np.maximum(sums[1] - shift * sums[0], 0))
+        return ColumnMoments(weight, pivot + shift, np.maximum(sums[1] - shift * sums[0], 0))
 
-    def moments(self, targets: Floats, weights: Floats, cells: Indices | None = None, count: int = 1) -> Cells:
+    def moments(
+        self, targets: Floats, weights: Floats, subsets: Indices | None = None, count: int = 1
+    ) -> StackedMoments:
         width = self.columns + len(targets)
-        labels = np.zeros(self.rows, np.int64) if cells is None else cells
+        labels = np.zeros(self.rows, np.int64) if subsets is None else subsets
 
         parts = spans(self.rows, self._work(width / 2), self.rows / (count * width * 64))
         pivots, products = np.zeros((len(parts), count, width)), np.zeros((len(parts), count, width + 1, width + 1))
 
         def fill(part: int) -> None:
-            tiles.cell_products(self.matrix, targets, weights, labels, parts[part], pivots[part], products[part])
+            tiles.subset_products(self.matrix, targets, weights, labels, parts[part], pivots[part], products[part])
 
         parallel_map(fill, range(len(parts)))
-        pieces = Cells.from_products(pivots.reshape(-1, width), products.reshape(-1, width + 1, width + 1))
+        pieces = StackedMoments.from_products(pivots.reshape(-1, width), products.reshape(-1, width + 1, width + 1))
         if count == 1 or len(parts) == 1:
             return pieces
         return pieces.regrouped(np.arange(len(pieces.weights)) % count, count)

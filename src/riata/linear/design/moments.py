@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,27 +13,27 @@ from riata.runtime.compiling import kernel
 
 
 @kernel
-def _absorb(cells: tuple[Floats, Floats, Floats], parts: tuple[Floats, Floats, Floats], places: Indices) -> None:
-    """Merge each part into the cell at its place, if that is not -1 (Chan, Golub and LeVeque, 1979)."""
-    (weights, means, crosses), gaps = cells, np.empty(cells[1].shape[1])
+def _merge_into(subsets: tuple[Floats, Floats, Floats], parts: tuple[Floats, Floats, Floats], places: Indices) -> None:
+    """Merge each part into the subset at its place, if that is not -1 (Chan, Golub and LeVeque, 1979)."""
+    (weights, means, crosses), gaps = subsets, np.empty(subsets[1].shape[1])
     for part in range(len(places)):
-        cell, weight = places[part], parts[0][part]
-        if cell < 0 or not weight > 0:
+        subset, weight = places[part], parts[0][part]
+        if subset < 0 or not weight > 0:
             continue
-        share = weight / (weights[cell] + weight)
+        share = weight / (weights[subset] + weight)
         for j in range(len(gaps)):
-            gaps[j] = parts[1][part, j] - means[cell, j]
-            means[cell, j] += share * gaps[j]
+            gaps[j] = parts[1][part, j] - means[subset, j]
+            means[subset, j] += share * gaps[j]
         for j in range(len(gaps)):
-            row, source, tail, pull = (
-                crosses[cell, j, j:],
+            row, source, tail, between = (
+                crosses[subset, j, j:],
                 parts[2][part, j, j:],
                 gaps[j:],
-                weights[cell] * share * gaps[j],
+                weights[subset] * share * gaps[j],
             )
             for i in range(len(row)):
-                row[i] += source[i] + pull * tail[i]
-        weights[cell] += weight
+                row[i] += source[i] + between * tail[i]
+        weights[subset] += weight
 
 
 @kernel
@@ -62,23 +61,24 @@ class Moments:
     mean: Floats
     cross: Floats  # weighted sums of products about the mean
 
-    @staticmethod
-    def of(X: Any, y: Floats, weights: Floats | None = None) -> Moments:
-        """X is a dense or sparse matrix, and y has one value a row."""
-        from riata.linear.design.base import design_of
-
-        weights = np.ones(len(y)) if weights is None else np.array(weights, float)
-        return design_of(X).moments(np.array(y, float)[None], weights).pooled()
-
     def merge(self, other: Moments) -> Moments:
-        return Cells.of([self, other]).pooled()
+        return StackedMoments.of([self, other]).pooled()
 
     def about_zero(self) -> Floats:
         return self.cross + self.weight * np.outer(self.mean, self.mean)
 
+    def mean_squared_errors(self, coefs: Floats, center: Floats, levels: Floats) -> Floats:
+        """Of the predictions levels + (X - center) @ coefs on these rows. `coefs` is fits × targets × columns."""
+        fits, targets, columns = coefs.shape
+        contrasts = np.concatenate([coefs.reshape(-1, columns), np.tile(-np.eye(targets), (fits, 1))], axis=1)
+        squares = np.einsum("ij,ij->i", contrasts @ self.cross, contrasts).reshape(fits, targets)
+        bias = (contrasts[:, :columns] @ (self.mean[:columns] - center)).reshape(fits, targets)
+        bias += levels - self.mean[columns:]
+        return np.maximum(squares / (self.weight or 1), 0) + bias**2
+
 
 @dataclass(frozen=True)
-class Cells:
+class StackedMoments:
     """The moments of disjoint sets of rows, stacked. Only the upper triangles of `crosses` count."""
 
     weights: Floats
@@ -86,42 +86,44 @@ class Cells:
     crosses: Floats
 
     @staticmethod
-    def of(parts: Sequence[Moments]) -> Cells:
+    def of(parts: Sequence[Moments]) -> StackedMoments:
         weights = np.array([part.weight for part in parts], float)
-        return Cells(weights, np.array([part.mean for part in parts]), np.array([part.cross for part in parts]))
+        return StackedMoments(
+            weights, np.array([part.mean for part in parts]), np.array([part.cross for part in parts])
+        )
 
     @staticmethod
-    def from_products(pivots: Floats, products: Floats) -> Cells:
+    def from_products(pivots: Floats, products: Floats) -> StackedMoments:
         """From the products of [columns - pivot, 1], whose memory it takes over."""
         count, width = pivots.shape
         crosses = products.reshape(-1)[: count * width**2].reshape(count, width, width)
-        cells = Cells(np.empty(count), np.empty((count, width)), crosses)
-        _center(pivots, products, cells.weights, cells.means, cells.crosses)
-        return cells
+        subsets = StackedMoments(np.empty(count), np.empty((count, width)), crosses)
+        _center(pivots, products, subsets.weights, subsets.means, subsets.crosses)
+        return subsets
 
-    def regrouped(self, places: Indices, count: int) -> Cells:
-        """`count` cells, with each of these merged into the one at its place, or left out if that is -1."""
-        cells = np.zeros(count), np.zeros((count, self.means.shape[1])), np.zeros((count, *self.crosses.shape[1:]))
-        _absorb(cells, (self.weights, self.means, self.crosses), places)
-        return Cells(*cells)
+    def regrouped(self, places: Indices, count: int) -> StackedMoments:
+        """`count` subsets, with each of these merged into the one at its place, or left out if that is -1."""
+        subsets = np.zeros(count), np.zeros((count, self.means.shape[1])), np.zeros((count, *self.crosses.shape[1:]))
+        _merge_into(subsets, (self.weights, self.means, self.crosses), places)
+        return StackedMoments(*subsets)
 
     def pooled(self, without: int = -1) -> Moments:
         """The others are merged, as subtracting one from the total would cancel."""
         return self._as_one(np.arange(len(self.weights)) != without)
 
-    def only(self, cell: int) -> Moments:
-        return self._as_one(np.arange(len(self.weights)) == cell)
+    def only(self, subset: int) -> Moments:
+        return self._as_one(np.arange(len(self.weights)) == subset)
 
     def _as_one(self, chosen: Mask) -> Moments:
         one = self.regrouped(chosen - 1, 1)
         mirror(one.crosses[0])
         return Moments(float(one.weights[0]), one.means[0], one.crosses[0])
 
-    def merge(self, other: Cells) -> Cells:
-        """Cell by cell."""
-        cells = self.weights.copy(), self.means.copy(), self.crosses.copy()
-        _absorb(cells, (other.weights, other.means, other.crosses), np.arange(len(self.weights)))
-        return Cells(*cells)
+    def merge(self, other: StackedMoments) -> StackedMoments:
+        """Subset by subset."""
+        subsets = self.weights.copy(), self.means.copy(), self.crosses.copy()
+        _merge_into(subsets, (other.weights, other.means, other.crosses), np.arange(len(self.weights)))
+        return StackedMoments(*subsets)
 
     @property
     def finite(self) -> bool:
@@ -129,14 +131,16 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Spread:
+class ColumnMoments:
     """The diagonal of the moments, for when there are too many columns to hold the rest."""
 
     weight: float
     mean: Floats
     squares: Floats
 
-    def merge(self, other: Spread) -> Spread:
+    def merge(self, other: ColumnMoments) -> ColumnMoments:
         total, gap = self.weight + other.weight, other.mean - self.mean
         share = other.weight / total if total else 0.0
-        return Spread(total, self.mean + share * gap, self.squares + other.squares + self.weight * share * gap**2)
+        return ColumnMoments(
+            total, self.mean + share * gap, self.squares + other.squares + self.weight * share * gap**2
+        )

@@ -11,7 +11,7 @@ import numpy as np
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.base import Design, design_of
 from riata.linear.design.dense import DenseDesign
-from riata.linear.design.moments import Moments, Spread
+from riata.linear.design.moments import ColumnMoments, Moments
 from riata.linear.families.family import Family
 from riata.linear.families.response import Response, loss_and_gradient
 
@@ -55,11 +55,33 @@ class Block:
         return Block(self.design, self.response._replace(weights=self.response.weights * multipliers))
 
 
-class Summary(NamedTuple):
-    columns: Spread
-    targets: Spread
+class RowCount(NamedTuple):
+    weight: float
     present: int  # rows that have weight
     whole_weights: bool
+
+    @staticmethod
+    def of(weights: Floats) -> RowCount:
+        return RowCount(
+            float(weights.sum()), int(np.count_nonzero(weights)), bool((weights == np.floor(weights)).all())
+        )
+
+    def merge(self, other: RowCount) -> RowCount:
+        whole = self.whole_weights and other.whole_weights
+        return RowCount(self.weight + other.weight, self.present + other.present, whole)
+
+    @property
+    def rows(self) -> float:
+        """Whole-number weights stand for repeated rows."""
+        return self.weight if self.whole_weights else float(self.present)
+
+
+class Summary(NamedTuple):
+    """What the first pass finds."""
+
+    columns: ColumnMoments
+    targets: ColumnMoments
+    row_count: RowCount
     saturated_loss: float
     offset_sums: Floats  # empty if there are no offsets
 
@@ -67,33 +89,18 @@ class Summary(NamedTuple):
         return Summary(
             self.columns.merge(other.columns),
             self.targets.merge(other.targets),
-            self.present + other.present,
-            self.whole_weights and other.whole_weights,
+            self.row_count.merge(other.row_count),
             self.saturated_loss + other.saturated_loss,
             self.offset_sums + other.offset_sums,
         )
-
-    @property
-    def rows(self) -> float:
-        return self.targets.weight if self.whole_weights else self.present
-
-
-def _whole(weights: Floats) -> bool:
-    return bool((weights == np.floor(weights)).all())
-
-
-def count_rows(weights: Floats) -> float:
-    """Whole-number weights stand for repeated rows."""
-    return float(weights.sum() if _whole(weights) else np.count_nonzero(weights))
 
 
 def summarize(block: Block) -> Summary:
     family, outputs, y, weights, offsets = block.response
     return Summary(
-        block.design.spread(weights),
-        design_of(family.targets(y, outputs).T).spread(weights),
-        int(np.count_nonzero(weights)),
-        _whole(weights),
+        block.design.column_moments(weights),
+        design_of(family.targets(y, outputs).T).column_moments(weights),
+        RowCount.of(weights),
         block.response.saturated_loss(),
         family.offset_sums(offsets, weights) if offsets.size else np.empty(0),
     )
@@ -151,7 +158,7 @@ def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
 
 
 def largest_change(step: Floats, block: Block) -> float:
-    """How far a step (outputs × columns) moves the log odds of any row."""
+    """How far a step (outputs × columns) moves any row's predictor, or with several outputs their differences."""
     changes = block.design.multiply(step)[:, block.response.weights > 0]
     return float((np.ptp(changes, axis=0) if len(step) > 1 else np.abs(changes)).max(initial=0))
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices
-from riata.linear.design.compressed import Stored
+from riata.linear.design.compressed import CompressedMatrix
 from riata.linear.design.dense import DenseDesign
-from riata.linear.design.moments import Cells, Moments, Spread
-from riata.linear.design.sparse_kernels import LANES, Lines, Scaled, column_sums, repeats
+from riata.linear.design.moments import ColumnMoments, Moments, StackedMoments
+from riata.linear.design.sparse_kernels import LANES, CompressedArrays, ScaledColumns, column_sums, has_duplicates
 from riata.linear.design.tiles import standardize_sums
 from riata.runtime.threads import lazy
 
@@ -22,18 +22,18 @@ _DENSE_ENOUGH = 0.12  # above this share of stored entries, BLAS on dense tiles 
 class SparseDesign:
     """The columns (stored + origin - center) * factor, followed by a column of ones."""
 
-    stored: Stored
+    stored: CompressedMatrix
     origin: Floats
     center: Floats
     factor: Floats
 
     @staticmethod
     def of(X: Any) -> SparseDesign:
-        stored = Stored.of(X := X if X.format == "csr" else X.tocsc())
-        if not X.has_canonical_format and repeats(stored.lines, np.full(stored.length, -1, np.int32)):
+        stored = CompressedMatrix.of(X := X if X.format == "csr" else X.tocsc())
+        if not X.has_canonical_format and has_duplicates(stored.arrays, np.full(stored.length, -1, np.int32)):
             X = X.copy()
             X.sum_duplicates()
-            stored = Stored.of(X)
+            stored = CompressedMatrix.of(X)
         if (origin := _far_origins(stored)).any():
             stored = _shifted(X, stored, origin)
         return SparseDesign(stored, origin.astype(float), np.zeros(len(origin)), np.ones(len(origin)))
@@ -52,7 +52,7 @@ class SparseDesign:
 
     @property
     def dtype(self) -> Any:
-        return self.stored.lines.values.dtype
+        return self.stored.arrays.values.dtype
 
     @lazy
     def _offset(self) -> Floats:
@@ -76,8 +76,10 @@ class SparseDesign:
     def tile(self, start: int, stop: int) -> Floats:
         return self._densified(slice(start, stop)).tile(0, stop - start)
 
-    def compressed(self) -> Scaled:
-        return Scaled(self.stored.rough_columns(), np.zeros(self.columns), self.factor, self._offset * self.factor)
+    def compressed(self) -> ScaledColumns:
+        return ScaledColumns(
+            self.stored.approximate_columns(), np.zeros(self.columns), self.factor, self._offset * self.factor
+        )
 
     def multiply(self, points: Floats) -> Floats:
         out = np.empty((len(points), self.rows))
@@ -119,60 +121,62 @@ class SparseDesign:
             out += left.cross(weights[rows], left if other is self else other._densified(rows))
 
     def outer(self) -> Floats:
-        out, offset, turned = np.zeros((self.rows, self.rows)), self._offset * self.factor, self.stored.T
-        turned.add_cross(self.factor**2, turned, out)
+        out, offset, transposed = np.zeros((self.rows, self.rows)), self._offset * self.factor, self.stored.T
+        transposed.add_cross(self.factor**2, transposed, out)
         shared = self.stored.multiply((offset * self.factor)[None]) - offset @ offset / 2
         out -= shared
         out -= shared.T
         return out
 
-    def spread(self, weights: Floats) -> Spread:
+    def column_moments(self, weights: Floats) -> ColumnMoments:
         weight, mean = float(weights.sum()), np.zeros(self.columns)
         for _ in range(2):
             center, sums = mean, np.zeros((self.columns, 3))
-            column_sums(self.stored.lines, self.stored.by_column, weights, center, sums)
+            column_sums(self.stored.arrays, self.stored.by_column, weights, center, sums)
             unstored = weight - sums[:, 0]
             unstored[unstored < 1e-12 * weight] = 0
             shift = (sums[:, 1] - unstored * center) / weight
             mean, squares = center + shift, sums[:, 2] + unstored * center**2 - weight * shift**2
             if (weight * shift**2 <= 100 * squares).all():  # or else they cancel, and are taken again about the mean
                 break
-        return Spread(weight, mean + self.origin, np.maximum(squares, 0))
+        return ColumnMoments(weight, mean + self.origin, np.maximum(squares, 0))
 
-    def moments(self, targets: Floats, weights: Floats, cells: Indices | None = None, count: int = 1) -> Cells:
-        if cells is None:
+    def moments(
+        self, targets: Floats, weights: Floats, subsets: Indices | None = None, count: int = 1
+    ) -> StackedMoments:
+        if subsets is None:
             whole = self._moments(targets, weights)
-            return Cells(np.array([whole.weight]), whole.mean[None], whole.cross[None])
-        parts = [np.flatnonzero(cells == cell) for cell in range(count)]
-        return Cells.of([self.take(r)._moments(targets[:, r], weights[r]) for r in parts])
+            return StackedMoments(np.array([whole.weight]), whole.mean[None], whole.cross[None])
+        parts = [np.flatnonzero(subsets == subset) for subset in range(count)]
+        return StackedMoments.of([self.take(r)._moments(targets[:, r], weights[r]) for r in parts])
 
     def _moments(self, targets: Floats, weights: Floats) -> Moments:
         width = self.columns + len(targets)
         if not weights.any():
             return Moments(0.0, np.zeros(width), np.zeros((width, width)))
-        spread, means = self.spread(weights), targets @ weights / weights.sum()
+        columns, means = self.column_moments(weights), targets @ weights / weights.sum()
         # An offset leaves rounding noise where a constant column should give zeros.
-        centered = self.standardized(spread.mean, (spread.squares > 0).astype(float))
+        centered = self.standardized(columns.mean, (columns.squares > 0).astype(float))
         errors, cross = targets - means[:, None], np.zeros((width, width))
         cross[: self.columns, : self.columns] = centered.cross(weights, centered)[:-1, :-1]
         cross[: self.columns, self.columns :] = centered.correlate(weights * errors)[:, :-1].T
         cross[self.columns :, self.columns :] = (weights * errors) @ errors.T
-        cross[np.diag_indices(self.columns)] = spread.squares
-        return Moments(spread.weight, np.append(spread.mean, means), cross)
+        cross[np.diag_indices(self.columns)] = columns.squares
+        return Moments(columns.weight, np.append(columns.mean, means), cross)
 
 
-def _far_origins(stored: Stored) -> Any:
-    """The mean entry of each column that lies so far from 0 that an offset would cancel its spread, and else 0.
+def _far_origins(stored: CompressedMatrix) -> Any:
+    """The mean entry of each column that lies so far from 0 that an offset would cancel its variance, and else 0.
 
     Only a column with few zeros can: it does once their rows are held out.
     """
     (rows, columns), sizes = stored.shape, stored.column_sizes
-    origin = np.zeros(columns, stored.lines.values.dtype)
+    origin = np.zeros(columns, stored.arrays.values.dtype)
     if not (mostly := 2 * sizes > rows).any():
         return origin
 
     def sums_about(center: Floats) -> Floats:
-        column_sums(stored.lines, stored.by_column, np.ones(rows), center, sums := np.zeros((columns, 3)))
+        column_sums(stored.arrays, stored.by_column, np.ones(rows), center, sums := np.zeros((columns, 3)))
         return sums
 
     mean = sums_about(np.zeros(columns))[:, 1] / np.maximum(sizes, 1)
@@ -183,9 +187,11 @@ def _far_origins(stored: Stored) -> Any:
     return origin
 
 
-def _shifted(X: Any, stored: Stored, origin: Any) -> Stored:
+def _shifted(X: Any, stored: CompressedMatrix, origin: Any) -> CompressedMatrix:
     """X - origin. Unless that fills in zeros, only the values are copied."""
     if (stored.column_sizes[origin != 0] < X.shape[0]).any():
-        return Stored.of(X - type(X)(np.ones((X.shape[0], 1), X.dtype)) @ type(X)(origin[None]))
+        return CompressedMatrix.of(X - type(X)(np.ones((X.shape[0], 1), X.dtype)) @ type(X)(origin[None]))
     shift = np.repeat(origin, stored.column_sizes) if stored.by_column else origin[X.indices]
-    return replace(stored, lines=Lines.of(*stored.lines[:3], np.subtract(X.data[: len(shift)], shift, out=shift)))
+    return replace(
+        stored, arrays=CompressedArrays.of(*stored.arrays[:3], np.subtract(X.data[: len(shift)], shift, out=shift))
+    )

@@ -15,8 +15,11 @@ from riata.runtime.compiling import intrinsic, kernel, leaf
 LANES = 8
 
 
-class Lines(NamedTuple):
-    """The rows of a CSR matrix, or the columns of a CSC one. Unsigned positions need no check for wrapping."""
+class CompressedArrays(NamedTuple):
+    """The arrays of a CSR or CSC matrix. A line is a row of the one or a column of the other.
+
+    Unsigned positions need no check for wrapping.
+    """
 
     starts: Indices
     stops: Indices
@@ -24,44 +27,48 @@ class Lines(NamedTuple):
     values: Any
 
     @staticmethod
-    def of(starts: Indices, stops: Indices, positions: Any, values: Any) -> Lines:
+    def of(starts: Indices, stops: Indices, positions: Any, values: Any) -> CompressedArrays:
         """Read-only views, so that the caller's arrays are safe and one compiled kernel serves all."""
         positions, values = np.ascontiguousarray(positions).view(), np.ascontiguousarray(values).view()
         positions.flags.writeable = values.flags.writeable = False
-        return Lines(starts, stops, positions, values)
+        return CompressedArrays(starts, stops, positions, values)
 
     @staticmethod
-    def empty(sizes: Indices, dtype: Any) -> Lines:
+    def empty(sizes: Indices, dtype: Any) -> CompressedArrays:
         stops, size = np.cumsum(sizes), sizes.sum()
-        return Lines(stops - sizes, stops, np.empty(size, np.uint32), np.empty(size, dtype))
+        return CompressedArrays(stops - sizes, stops, np.empty(size, np.uint32), np.empty(size, dtype))
 
     @property
     def size(self) -> int:
         return int((self.stops - self.starts).sum())
 
-    def some(self, lines: Indices | slice) -> Lines:
-        return Lines(self.starts[lines], self.stops[lines], self.positions, self.values)
+    def take(self, lines: Indices | slice) -> CompressedArrays:
+        return CompressedArrays(self.starts[lines], self.stops[lines], self.positions, self.values)
 
-    def compacted(self) -> Lines:
-        _copy(self, copy := Lines.empty(self.stops - self.starts, self.values.dtype))
-        return Lines.of(*copy)
+    def compacted(self) -> CompressedArrays:
+        _copy(self, copy := CompressedArrays.empty(self.stops - self.starts, self.values.dtype))
+        return CompressedArrays.of(*copy)
 
 
-class Scaled(NamedTuple):
+class ScaledColumns(NamedTuple):
     """The columns (lines - centers) * factors - offsets. Dense lines have no positions, and sparse ones no centres."""
 
-    lines: Lines
+    arrays: CompressedArrays
     centers: Floats
     factors: Floats
     offsets: Floats
 
-    def some(self, columns: Indices) -> Scaled:
-        return Scaled(self.lines.some(columns), self.centers[columns], self.factors[columns], self.offsets[columns])
+    def take(self, columns: Indices) -> ScaledColumns:
+        return ScaledColumns(
+            self.arrays.take(columns), self.centers[columns], self.factors[columns], self.offsets[columns]
+        )
 
-    def with_ones(self) -> Scaled:
+    def with_ones(self) -> ScaledColumns:
         """A column of ones is an empty one with an offset."""
-        lines = self.lines._replace(starts=np.append(self.lines.starts, 0), stops=np.append(self.lines.stops, 0))
-        return Scaled(lines, np.append(self.centers, 0.0), np.append(self.factors, 0.0), np.append(self.offsets, -1.0))
+        arrays = self.arrays._replace(starts=np.append(self.arrays.starts, 0), stops=np.append(self.arrays.stops, 0))
+        return ScaledColumns(
+            arrays, np.append(self.centers, 0.0), np.append(self.factors, 0.0), np.append(self.offsets, -1.0)
+        )
 
 
 @intrinsic
@@ -100,9 +107,9 @@ def line_product(positions: Any, values: Any, start: Any, stop: Any, vector: Flo
 
 
 @kernel
-def gather(lines: Lines, vectors: Floats, first: int, last: int, out: Floats) -> None:
+def gather(arrays: CompressedArrays, vectors: Floats, first: int, last: int, out: Floats) -> None:
     """out[first:last] = lines[first:last] @ vectors, for 1 or LANES vectors."""
-    starts, stops, positions, values = lines
+    starts, stops, positions, values = arrays
     flat = vectors.reshape(-1)
     for line in range(first, last):
         start, stop = np.uint64(starts[line]), np.uint64(stops[line])
@@ -116,9 +123,9 @@ def gather(lines: Lines, vectors: Floats, first: int, last: int, out: Floats) ->
 
 
 @kernel
-def scatter(lines: Lines, factors: Floats, first: int, last: int, out: Floats) -> None:
+def scatter(arrays: CompressedArrays, factors: Floats, first: int, last: int, out: Floats) -> None:
     """out += lines[first:last].T @ factors[first:last], for 1 or LANES vectors."""
-    starts, stops, positions, values = lines
+    starts, stops, positions, values = arrays
     for line in range(first, last):
         entries = range(np.uint64(starts[line]), np.uint64(stops[line]))
         if factors.shape[1] > 1:
@@ -131,9 +138,9 @@ def scatter(lines: Lines, factors: Floats, first: int, last: int, out: Floats) -
 
 
 @kernel(fastmath={"contract"})
-def column_sums(lines: Lines, by_column: bool, weights: Floats, center: Floats, out: Floats) -> None:
+def column_sums(arrays: CompressedArrays, by_column: bool, weights: Floats, center: Floats, out: Floats) -> None:
     """For each column, add the stored entries' weight, and their weighted sum and squares about `center`."""
-    starts, stops, positions, values = lines
+    starts, stops, positions, values = arrays
     for line in range(len(starts)):
         entries = range(np.uint64(starts[line]), np.uint64(stops[line]))
         if by_column:
@@ -152,7 +159,9 @@ def column_sums(lines: Lines, by_column: bool, weights: Floats, center: Floats, 
 
 
 @kernel
-def add_cross(left: Lines, right: Lines, weights: Floats, upper: bool, out: Floats, first: int, last: int) -> None:
+def add_cross(
+    left: CompressedArrays, right: CompressedArrays, weights: Floats, upper: bool, out: Floats, first: int, last: int
+) -> None:
     """out[first:last] += left[first:last] @ diag(weights) @ right (Gustavson, 1978), or its `upper` triangle.
 
     The entries of each line of `right` are in order.
@@ -170,51 +179,51 @@ def add_cross(left: Lines, right: Lines, weights: Floats, upper: bool, out: Floa
 
 
 @kernel
-def tally(lines: Lines, length: int) -> Indices:
+def count_entries(arrays: CompressedArrays, length: int) -> Indices:
     """The number of entries at each position."""
     counts = np.zeros(length, np.int64)
-    for line in range(len(lines.starts)):
-        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
-            counts[lines.positions[entry]] += 1
+    for line in range(len(arrays.starts)):
+        for entry in range(np.uint64(arrays.starts[line]), np.uint64(arrays.stops[line])):
+            counts[arrays.positions[entry]] += 1
     return counts
 
 
 @kernel
-def repeats(lines: Lines, last_seen: Any) -> bool:
+def has_duplicates(arrays: CompressedArrays, last_seen: Any) -> bool:
     """Whether a line has two entries at one position. `last_seen` starts at -1 for each position."""
     repeated = False
-    for line in range(len(lines.starts)):
-        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
-            repeated |= last_seen[lines.positions[entry]] == line
-            last_seen[lines.positions[entry]] = line
+    for line in range(len(arrays.starts)):
+        for entry in range(np.uint64(arrays.starts[line]), np.uint64(arrays.stops[line])):
+            repeated |= last_seen[arrays.positions[entry]] == line
+            last_seen[arrays.positions[entry]] = line
     return repeated
 
 
 @kernel
-def turn(lines: Lines, cursors: Indices, out: Lines) -> None:
+def convert(arrays: CompressedArrays, cursors: Indices, out: CompressedArrays) -> None:
     """Deal each entry to the line of its position, which continues at its cursor. A negative one takes nothing."""
-    for line in range(len(lines.starts)):
-        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
-            cursor = cursors[lines.positions[entry]]
+    for line in range(len(arrays.starts)):
+        for entry in range(np.uint64(arrays.starts[line]), np.uint64(arrays.stops[line])):
+            cursor = cursors[arrays.positions[entry]]
             if cursor >= 0:
-                out.positions[np.uint64(cursor)], out.values[np.uint64(cursor)] = line, lines.values[entry]
-                cursors[lines.positions[entry]] = cursor + 1
+                out.positions[np.uint64(cursor)], out.values[np.uint64(cursor)] = line, arrays.values[entry]
+                cursors[arrays.positions[entry]] = cursor + 1
 
 
 @kernel
-def _copy(lines: Lines, out: Lines) -> None:
-    for line in range(len(lines.starts)):
-        source, target = np.uint64(lines.starts[line]), np.uint64(out.starts[line])
-        for entry in range(np.uint64(lines.stops[line] - lines.starts[line])):
-            out.positions[target + entry] = lines.positions[source + entry]
-            out.values[target + entry] = lines.values[source + entry]
+def _copy(arrays: CompressedArrays, out: CompressedArrays) -> None:
+    for line in range(len(arrays.starts)):
+        source, target = np.uint64(arrays.starts[line]), np.uint64(out.starts[line])
+        for entry in range(np.uint64(arrays.stops[line] - arrays.starts[line])):
+            out.positions[target + entry] = arrays.positions[source + entry]
+            out.values[target + entry] = arrays.values[source + entry]
 
 
 @kernel
-def spell_out(lines: Lines, out: Floats) -> None:
-    for line in range(len(lines.starts)):
-        for entry in range(np.uint64(lines.starts[line]), np.uint64(lines.stops[line])):
-            out[line, lines.positions[entry]] = lines.values[entry]
+def fill_dense(arrays: CompressedArrays, out: Floats) -> None:
+    for line in range(len(arrays.starts)):
+        for entry in range(np.uint64(arrays.starts[line]), np.uint64(arrays.stops[line])):
+            out[line, arrays.positions[entry]] = arrays.values[entry]
 
 
 @kernel

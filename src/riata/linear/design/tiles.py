@@ -15,7 +15,7 @@ from riata.linear.families.response import Response, loss_and_gradient
 from riata.runtime.compiling import inner, kernel, leaf
 from riata.runtime.intrinsics import prefetch
 
-_TILE_CELLS = 32_768  # a quarter of a megabyte
+_TILE_ENTRIES = 32_768  # a quarter of a megabyte
 
 
 class Dense(NamedTuple):
@@ -66,7 +66,7 @@ def _scale_rows(tile: Floats, roots: Floats) -> None:
 
 @leaf
 def _tile_height(width: int, rows: int, least: int) -> int:
-    return min(max(least, _TILE_CELLS // width // 8 * 8), (rows + 7) // 8 * 8)
+    return min(max(least, _TILE_ENTRIES // width // 8 * 8), (rows + 7) // 8 * 8)
 
 
 @kernel
@@ -116,7 +116,7 @@ def evaluate(
 def _column_tile(matrix: Dense, rows: int) -> Floats:
     """A tile that is long in the direction in which the matrix is contiguous."""
     height = min(rows, 1024 if matrix.row_step == 1 else 64)
-    return aligned(max(8, _TILE_CELLS // height // 8 * 8), height)
+    return aligned(max(8, _TILE_ENTRIES // height // 8 * 8), height)
 
 
 @kernel
@@ -192,20 +192,20 @@ def cross(left: Dense, right: Dense, same: bool, roots: Floats, start: int, stop
 
 
 @leaf
-def _sort_by_cell(cells: Indices, weights: Floats, start: int, stop: int, spans: Indices, order: Indices) -> None:
-    """List the rows that have weight, cell c's in order[spans[c, 0] : spans[c, 1]]. Each starts on a cache line."""
-    for cell in range(len(spans)):
-        spans[cell, 1] = 0
+def _sort_by_subset(subsets: Indices, weights: Floats, start: int, stop: int, spans: Indices, order: Indices) -> None:
+    """List the rows that have weight, subset c's in order[spans[c, 0] : spans[c, 1]]. Each starts on a cache line."""
+    for subset in range(len(spans)):
+        spans[subset, 1] = 0
     for row in range(start, stop):
-        spans[np.uint64(cells[row]), 1] += weights[row] > 0
+        spans[np.uint64(subsets[row]), 1] += weights[row] > 0
     first = 0
-    for cell in range(len(spans)):
-        count = spans[cell, 1]
-        spans[cell, 0] = spans[cell, 1] = first
+    for subset in range(len(spans)):
+        count = spans[subset, 1]
+        spans[subset, 0] = spans[subset, 1] = first
         first += (count + 7) // 8 * 8
     for row in range(start, stop):
         if weights[row] > 0:
-            own = np.uint64(cells[row])
+            own = np.uint64(subsets[row])
             order[np.uint64(spans[own, 1])] = row
             spans[own, 1] += 1
 
@@ -229,12 +229,18 @@ def _gather(
 
 
 @kernel
-def cell_products(
-    matrix: Dense, targets: Floats, weights: Floats, cells: Indices, span: tuple[int, int], pivots: Floats, out: Floats
+def subset_products(
+    matrix: Dense,
+    targets: Floats,
+    weights: Floats,
+    subsets: Indices,
+    span: tuple[int, int],
+    pivots: Floats,
+    out: Floats,
 ) -> None:
-    """For each cell of rows, the upper triangle of the weighted products of [X, targets, 1] less the cell's pivot.
+    """For each subset of rows, the upper triangle of the weighted products of [X, targets, 1] less its pivot.
 
-    The pivot is the cell's first row. It lies among the data, so little cancels later and a constant gives exactly 0.
+    The pivot is the subset's first row. It lies among the data, so little cancels later and a constant gives exactly 0.
     """
     count, width, columns = len(out), out.shape[1], len(matrix.starts)
     height = min(span[1] - span[0], _tile_height(width, span[1], 640) if count == 1 else min(208 * count, 4096))
@@ -242,30 +248,30 @@ def cell_products(
     tile, order, roots = aligned(width, room), np.empty(room, np.int64), np.empty(room)
     spans, (values, step, starts) = np.empty((count, 2), np.int64), matrix[:3]
     for top in range(span[0], span[1], height):
-        _sort_by_cell(cells, weights, top, min(top + height, span[1]), spans, order)
-        for cell in range(count):
-            low, high = spans[cell, 0], spans[cell, 1]
-            if low < high and out[cell, width - 1, width - 1] == 0:
+        _sort_by_subset(subsets, weights, top, min(top + height, span[1]), spans, order)
+        for subset in range(count):
+            low, high = spans[subset, 0], spans[subset, 1]
+            if low < high and out[subset, width - 1, width - 1] == 0:
                 for j in range(columns):
-                    pivots[cell, j] = values[np.uint64(starts[j] + order[low] * step)]
+                    pivots[subset, j] = values[np.uint64(starts[j] + order[low] * step)]
                 for j in range(len(targets)):
-                    pivots[cell, columns + j] = targets[j, order[low]]
+                    pivots[subset, columns + j] = targets[j, order[low]]
             for i in range(np.uint64(low), np.uint64(high)):
                 weight = weights[np.uint64(order[i])]
                 tile[width - 1, i] = roots[i] = 1.0 if weight == 1 else np.sqrt(weight)
         for j in range(width - 1):
-            for cell in range(count):
-                own = np.uint64(spans[cell, 0]), np.uint64(spans[cell, 1])
+            for subset in range(count):
+                own = np.uint64(spans[subset, 0]), np.uint64(spans[subset, 1])
                 if j + 1 < columns and step == 1:
                     # The processor does not see the next column coming.
-                    for row in range(height * cell // count, height * (cell + 1) // count, 8):
+                    for row in range(height * subset // count, height * (subset + 1) // count, 8):
                         prefetch(values, starts[j + 1] + top + row)
                 if j < columns:
-                    _gather(values, starts[j], step, order, own, pivots[cell, j], roots, tile[j])
+                    _gather(values, starts[j], step, order, own, pivots[subset, j], roots, tile[j])
                 else:
-                    _gather(targets[j - columns], 0, 1, order, own, pivots[cell, j], roots, tile[j])
-        for cell in range(count):
-            add_squares(tile, spans[cell, 0], spans[cell, 1], out[cell], matrix.in_strips)
+                    _gather(targets[j - columns], 0, 1, order, own, pivots[subset, j], roots, tile[j])
+        for subset in range(count):
+            add_squares(tile, spans[subset, 0], spans[subset, 1], out[subset], matrix.in_strips)
 
 
 @kernel

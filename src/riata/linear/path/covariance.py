@@ -6,12 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riata.linear.arrays import Floats, Indices
+from riata.linear.arrays import EVERY, Floats, Indices
 from riata.linear.design.moments import Moments
-from riata.linear.path.settings import Scaling, Settings
-from riata.linear.path.solution import Stretch
-from riata.linear.penalties.elastic_net import Penalty, violations
-from riata.linear.solvers.quadratic import Quadratic, Trail
+from riata.linear.path.solution import Segment
+from riata.linear.penalties.penalty import Penalty, kkt_violations
+from riata.linear.ridge.spectrum import Spectrum
+from riata.linear.settings import Scaling, Settings
+from riata.linear.solvers.quadratic import Quadratic
+from riata.linear.solvers.subproblems import ITERATIONS, LINEAR, QUADRATIC, VIOLATION
+from riata.linear.solvers.warm_start import WarmStart
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import lazy
 
@@ -36,7 +39,7 @@ def standardized_products(moments: Moments, scaling: Scaling, centered: bool) ->
     return gram, slopes, cross[-1, -1] / moments.weight / 2
 
 
-class GramWalk:
+class CovarianceSolver:
     separating = None  # squared error always has a finite optimum
 
     def __init__(self, gram: Floats, slopes: Floats, null_loss: float, penalty: Penalty, settings: Settings) -> None:
@@ -46,7 +49,7 @@ class GramWalk:
 
     @lazy
     def null_gradient(self) -> Floats:
-        free = np.flatnonzero(self.penalty.l1 + self.penalty.l2 == 0)
+        free = np.flatnonzero(~self.penalty.is_penalized(EVERY))
         if len(free) == 1:
             return self.slopes
         return self.slopes + self.unpenalized_fit(free, np.zeros(len(free)))[0] @ self.gram[free]
@@ -57,14 +60,15 @@ class GramWalk:
     def unpenalized_fit(self, variables: Indices, start: Floats) -> tuple[Floats, None]:
         quadratic = Quadratic.of(self.gram.take(variables, axis=0).take(variables, axis=1), self.settings)
         zero, penalty = np.zeros(len(variables)), self.penalty.restricted(variables)
-        return quadratic.follow(penalty, np.zeros(1), zero, self.slopes[variables], Trail.at(0, start))[0][0], None
+        points, _ = quadratic.follow(penalty, np.zeros(1), zero, self.slopes[variables], WarmStart.at(0, start))
+        return points[0], None
 
-    def along(self, alphas: Floats) -> Iterator[Stretch]:
+    def along(self, alphas: Floats) -> Iterator[Segment]:
         variables, settings = np.arange(len(self.slopes)), self.settings
-        if settings.l1_ratio == 0 and len(alphas) > 8 and settings.solver == "auto" and not settings.bounded:
-            stretch = self._by_spectrum(alphas)
-            if stretch.breaches.max() < 1e-7:
-                yield stretch
+        if settings.only_ridge and len(alphas) > 8 and settings.solver == "auto" and not settings.bounded:
+            segment = self._by_spectrum(alphas)
+            if segment.violations.max() < 1e-7:
+                yield segment
                 return
         quadratic, point = Quadratic.of(self.gram, settings), self._start
         # Small problems are solved in one call. Large ones come back, for Ctrl-C and to stop early.
@@ -77,18 +81,20 @@ class GramWalk:
                 gradient = gradient + self.gram @ point
                 loss += float(point @ (gradient + self.slopes)) / 2
             batch = alphas[first : first + count]
-            points, report = quadratic.follow(self.penalty, batch, point, gradient, Trail.at(np.inf, point))
-            yield Stretch(variables, points, loss + report[0] + report[1] / 2, report[2], report[3])
+            points, report = quadratic.follow(self.penalty, batch, point, gradient, WarmStart.at(np.inf, point))
+            losses = loss + report[LINEAR] + report[QUADRATIC] / 2
+            yield Segment(variables, points, losses, report[VIOLATION], report[ITERATIONS])
             point = points[-1]
 
-    def _by_spectrum(self, alphas: Floats) -> Stretch:
+    def _by_spectrum(self, alphas: Floats) -> Segment:
         """Ridge at every alpha from one eigendecomposition. The certificate shows whether that was accurate."""
-        used = np.flatnonzero((self.penalty.l2 > 0) & (self.penalty.upper > 0))
-        roots, points = self.penalty.l2[used] ** -0.5, np.zeros((len(alphas), len(self.slopes)))
-        values, vectors = np.linalg.eigh(self.gram[np.ix_(used, used)] * np.outer(roots, roots))
-        shrunk = (-roots * self.slopes[used]) @ vectors / np.maximum(values + alphas[:, None], 1e-14)
-        points[:, used] = shrunk @ vectors.T * roots
+        ridges = self.penalty.ridge_weights
+        used = np.flatnonzero((ridges > 0) & (self.penalty.upper > 0))
+        scales, points = ridges[used] ** -0.5, np.zeros((len(alphas), len(self.slopes)))
+        gram, products = self.gram[np.ix_(used, used)] * np.outer(scales, scales), -scales * self.slopes[None, used]
+        spectrum = Spectrum.of_products(gram, products, np.array([2 * self.null_loss]))
+        points[:, used] = spectrum.coefs(alphas)[:, 0] * scales
         gradients = points @ self.gram + self.slopes
         losses = self.null_loss + np.einsum("ij,ij->i", points, gradients + self.slopes) / 2
-        breaches = violations(self.penalty, alphas, points, gradients)
-        return Stretch(np.arange(len(self.slopes)), points, losses, breaches, np.ones(len(alphas)))
+        kkt_violations(self.penalty, alphas, points, gradients, violations := np.empty(len(alphas)))
+        return Segment(np.arange(len(self.slopes)), points, losses, violations, np.ones(len(alphas)))

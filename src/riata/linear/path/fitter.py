@@ -14,16 +14,19 @@ from riata.linear.design.moments import Moments
 from riata.linear.design.rows import Block, Rows, Summary
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.families.family import Family
-from riata.linear.path.covariance import GramWalk, standardized_products
+from riata.linear.path.covariance import CovarianceSolver, standardized_products
 from riata.linear.path.relaxing import relax
 from riata.linear.path.row_space import RowSpace
-from riata.linear.path.screening import Walk, largest_alpha
-from riata.linear.path.settings import Settings, penalty_of, scaling_of
-from riata.linear.path.solution import NONE, Solution, Stretch
-from riata.linear.solvers.working_set import Problem
+from riata.linear.path.screening import ScreeningSolver
+from riata.linear.path.solution import NONE, Segment, Solution
+from riata.linear.penalties.penalty import entry_alphas
+from riata.linear.penalties.registry import penalty_of
+from riata.linear.settings import Settings, scaling_of
+from riata.linear.solvers.working_set import Objective
 from riata.runtime.threads import lazy
 
 Sample = Moments | Rows
+PathSolver = ScreeningSolver | CovarianceSolver
 SATURATED = 0.999  # the share of the null deviance at which a default grid ends
 _ROW_SPACE_ROWS = 5000
 
@@ -35,11 +38,15 @@ def prefers_moments(block: Block, settings: Settings, alphas: int, folds: int = 
         return False
     if isinstance(design, SparseDesign) and design.columns**2 > max(design.size / 2, 1e5):
         return False
-    if settings.l1_ratio == 0 and design.columns <= min(design.rows, 5000):
+    if settings.only_ridge and design.columns <= min(design.rows, 5000):
         return True
     affordable = (folds + 1) * design.columns**2 <= max(design.size, 2e6)
     worthwhile = design.columns <= (250 + 10 * alphas) * (1 + folds / 2)
     return design.columns <= 64 or (design.columns <= 1.5 * design.rows and affordable and worthwhile)
+
+
+def _is_wide(block: Block) -> bool:
+    return block.design.rows < min(block.design.columns, _ROW_SPACE_ROWS)
 
 
 class Fitter:
@@ -53,7 +60,7 @@ class Fitter:
             self.target_mean, self.target_variance = mean[-1:], float(variance[-1])
         else:
             self.summary = summary = sample.reduce(passes.summarize, Summary.merge)
-            self.count, columns, targets = summary.rows, summary.columns, summary.targets
+            self.count, columns, targets = summary.row_count.rows, summary.columns, summary.targets
             self.scaling = scaling_of(columns.mean, columns.squares / columns.weight, settings)
             self.target_mean, self.target_variance = targets.mean, float(targets.squares.max() / targets.weight)
         self._level = float(self.target_mean[0]) if settings.family.quadratic and settings.fit_intercept else 0.0
@@ -79,35 +86,35 @@ class Fitter:
         return replace(settings, adaptive=False, factors=np.where(settings.factors == 0, 0.0, factors))
 
     @lazy
-    def _walk(self) -> Walk | GramWalk:
+    def _solver(self) -> PathSolver:
         settings, scaling = self.settings, self.scaling
         if isinstance(self.sample, Moments):
-            return GramWalk(
+            return CovarianceSolver(
                 *standardized_products(self.sample, scaling, settings.fit_intercept), self.penalty, settings
             )
         assert self.summary
         weight = self.summary.columns.weight
         rows = self.sample.map(partial(passes.standardized, scaling.center, scaling.factor, self._level, weight))
-        problem = Problem(rows, self.summary.saturated_loss / weight, self.penalty, settings)
-        start = np.zeros(len(self.penalty.l1))
+        objective = Objective(rows, self.summary.saturated_loss / weight, self.penalty, settings)
+        start = np.zeros(len(self.penalty.lower))
         with_offsets = settings.fit_intercept and len(self.summary.offset_sums) > 0
         if settings.fit_intercept and settings.family.has_intercept:
-            start[problem.intercepts] = settings.family.link(self.target_mean) - self._level
+            start[objective.intercepts] = settings.family.link(self.target_mean) - self._level
             if with_offsets:
-                start[problem.intercepts] -= settings.family.typical_offset(self.summary.offset_sums / weight)
-        return Walk(problem, start, optimal=not with_offsets)
+                start[objective.intercepts] -= settings.family.typical_offset(self.summary.offset_sums / weight)
+        return ScreeningSolver(objective, start, optimal=not with_offsets)
 
     def grid(self, count: int, depth: float | None = None) -> Floats:
         """Geometric alphas, from where every penalised coefficient is zero down to `depth` times that."""
         used = self.scaling.factor > 0
         tall = self.count > np.count_nonzero(used)
-        if self.settings.l1_ratio > 0:
+        if not self.settings.only_ridge:
             # A hair above the exact value, or rounding would let the first column in.
-            top = largest_alpha(self.penalty, self._walk.null_gradient) * (1 + 1e-11)
-            top = top if top > 1e-12 * self.penalty.steepest * self.penalty.unit.min() else 1.0
+            top = entry_alphas(self.penalty, self._solver.null_gradient).max() * (1 + 1e-11)
+            top = top if top > 1e-12 * self.penalty.gradient_scale * self.penalty.unit.min() else 1.0
             return top * (depth or (1e-4 if tall else 1e-2)) ** np.linspace(0, 1, count)
         # Ridge never reaches zero. Its grid starts where less than 0.01 of a degree of freedom is left.
-        ridges = self.penalty.l2[: len(used)]
+        ridges = self.penalty.ridge_weights[: len(used)]
         variances = 1 / ridges[used & (ridges > 0)] if (used & (ridges > 0)).any() else np.ones(1)
         curvature = self._typical_curvature(self.settings.family)
         top = 100 * curvature * variances.sum()
@@ -121,55 +128,54 @@ class Fitter:
 
         Stops after the alpha at which the share explained passes `stop_at`, or more than `max_features` are in use.
         """
-        stretches, walk = self._stretches(alphas, start)
+        segments, solver = self._segments(alphas, start)
         kept = []
-        for stretch in stretches:
-            if stop_at < np.inf or max_features < np.inf:
-                ended = stretch.losses < (1 - stop_at) * walk.null_loss if stop_at < np.inf else np.zeros(1, bool)
-                ended = ended | (self._columns_in_use(stretch) > max_features if max_features < np.inf else False)
-                if ended.any():
-                    kept.append(stretch.head(int(ended.argmax()) + 1))
-                    break
-            kept.append(stretch)
-        unrelaxed = relax(kept, walk, self.settings, self.count) if self.settings.relax else NONE
-        solution = Solution.of(alphas, kept, self.scaling, self.settings, self._level, walk.null_loss)
-        if walk.separating is None and not len(unrelaxed):
+        for segment in segments:
+            ended = np.zeros(len(segment.losses), bool)
+            if stop_at < np.inf:
+                ended |= segment.losses < (1 - stop_at) * solver.null_loss
+            if max_features < np.inf:
+                ended |= self._columns_in_use(segment) > max_features
+            if ended.any():
+                kept.append(segment.head(int(ended.argmax()) + 1))
+                break
+            kept.append(segment)
+        unrelaxed = relax(kept, solver, self.settings, self.count) if self.settings.relax else NONE
+        solution = Solution.of(alphas, kept, self.scaling, self.settings, self._level, solver.null_loss)
+        if solver.separating is None and not len(unrelaxed):
             return solution
-        return replace(solution, separating=self._separating(walk, solution), unrelaxed=unrelaxed)
+        return replace(solution, separating=self._separating(solver, solution), unrelaxed=unrelaxed)
 
-    def _separating(self, walk: Walk | GramWalk, solution: Solution) -> Indices:
-        if walk.separating is None:
+    def _separating(self, solver: PathSolver, solution: Solution) -> Indices:
+        if solver.separating is None:
             return NONE
         # A direction in the rows' span mixes all columns.
-        own = len(walk.separating) == len(self.penalty.l1)
+        own = len(solver.separating) == len(self.penalty.lower)
         return (
-            np.unique(np.flatnonzero(walk.separating) % (len(self.settings.factors) + 1)) if own else solution.columns
+            np.unique(np.flatnonzero(solver.separating) % (len(self.settings.factors) + 1)) if own else solution.columns
         )
 
-    def _stretches(self, alphas: Floats, start: Solution | None) -> tuple[Iterator[Stretch], Walk | GramWalk]:
+    def _segments(self, alphas: Floats, start: Solution | None) -> tuple[Iterator[Segment], PathSolver]:
         settings, sample = self.settings, self.sample
-        smooth = (settings.l1_ratio == 0 or alphas[0] == 0) and settings.solver == "auto" and not settings.bounded
-        if (
-            smooth
-            and not settings.relax
-            and isinstance(sample, Block)
-            and sample.design.rows < min(sample.design.columns, _ROW_SPACE_ROWS)
-        ):
+        smooth = (settings.only_ridge or alphas[0] == 0) and settings.solver == "auto" and not settings.bounded
+        if smooth and not settings.relax and isinstance(sample, Block) and _is_wide(sample):
             ridge = penalty_of(self.scaling, replace(settings, l1_ratio=0.0), 1.0)
             block = passes.standardized(self.scaling.center, self.scaling.factor, self._level, 1.0, sample)
             space = RowSpace(block, self.scaling, ridge, settings)
             small = Fitter(passes.moments(space.block) if settings.family.quadratic else space.block, space.settings)
-            return space.widened(small._walk.along(alphas), small.scaling), small._walk
+            return space.widened(small._solver.along(alphas), small.scaling), small._solver
         if start is not None:
             point = np.zeros((settings.outputs, len(settings.factors) + 1))
             factor = self.scaling.factor[start.columns]
             point[:, start.columns] = start.coefs[-1] / np.where(factor > 0, factor, 1)
             point[:, -1] = start.levels[-1] - self._level
-            point -= np.where((self.penalty.upper.reshape(point.shape)[-1] == 0), point[-1], 0) * (settings.outputs > 1)
-            self._walk.jump(start.alphas[-1], np.clip(point.ravel(), self.penalty.lower, self.penalty.upper))
-        return self._walk.along(alphas), self._walk
+            if settings.outputs > 1:
+                pinned = self.penalty.upper.reshape(point.shape)[-1] == 0  # in the last class
+                point -= np.where(pinned, point[-1], 0)
+            self._solver.jump(start.alphas[-1], np.clip(point.ravel(), self.penalty.lower, self.penalty.upper))
+        return self._solver.along(alphas), self._solver
 
-    def _columns_in_use(self, stretch: Stretch) -> Indices:
-        order = np.argsort(columns := stretch.variables % (len(self.settings.factors) + 1))
+    def _columns_in_use(self, segment: Segment) -> Indices:
+        order = np.argsort(columns := segment.variables % (len(self.settings.factors) + 1))
         firsts = np.flatnonzero(np.diff(columns[order], prepend=-1))
-        return np.logical_or.reduceat(stretch.points[:, order] != 0, firsts, axis=1)[:, :-1].sum(axis=1)
+        return np.logical_or.reduceat(segment.points[:, order] != 0, firsts, axis=1)[:, :-1].sum(axis=1)

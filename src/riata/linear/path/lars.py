@@ -16,13 +16,14 @@ from riata.linear.design import rows as passes
 from riata.linear.design.rows import Block
 from riata.linear.path import lars_steps
 from riata.linear.path.covariance import standardized_products
-from riata.linear.path.settings import Settings, penalty_of, scaling_of
+from riata.linear.penalties.registry import penalty_of
+from riata.linear.settings import Settings, scaling_of
 from riata.linear.solvers import cholesky
-from riata.linear.solvers.descent import Gram
-from riata.linear.solvers.working_set import Problem, WorkingSet
+from riata.linear.solvers.hessians import Gram
+from riata.linear.solvers.working_set import Objective, WorkingSet
 
 _RUN = 16  # knots between checks, and more as the active set grows
-_SPARE = 200  # idle columns in the working set, likewise
+_SPARE = 200  # inactive columns in the working set, likewise
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class Knots:
     deviation: Floats
     events: list[tuple[int, int, bool]]  # the knot, the column, and whether it enters
     squared_errors: Floats  # weighted means
-    breaches: Floats
+    violations: Floats
     rank: int  # of the last knot's columns
 
 
 @dataclass
-class _Trace:
+class _PartialPath:
     """The path so far, on the solvers' scale."""
 
     lasso: bool
@@ -53,7 +54,7 @@ class _Trace:
     def __post_init__(self) -> None:
         self.alphas = [max(float(np.abs(self.correlations).max()), self.floor)]
         self.knots: list[tuple[Indices, Floats]] = [(np.empty(0, np.int64), np.empty(0))]
-        self.largest = self.alphas.copy()  # of the idle columns' correlations
+        self.largest = self.alphas.copy()  # of the inactive columns' correlations
         self.events: list[tuple[int, int, bool]] = []
         self.pending: dict[int, bool] = {}  # the events at the last knot
 
@@ -132,30 +133,30 @@ class _Trace:
         return state
 
 
-def _in_runs(trace: _Trace, problem: Problem) -> _Trace:
+def _in_runs(path: _PartialPath, objective: Objective) -> _PartialPath:
     """A run that missed a column is followed again with more."""
-    work, keenness, kept = None, np.abs(trace.correlations), trace.active
-    while not trace.ended:
-        spare = min(_SPARE + len(trace.active) // 2, len(keenness))
-        keenness[kept] = 0
-        chosen = (keenness > 0) & (keenness >= np.partition(keenness, -spare)[-spare] * (1 - 1e-9))
+    work, priorities, kept = None, np.abs(path.correlations), path.active
+    while not path.ended:
+        spare = min(_SPARE + len(path.active) // 2, len(priorities))
+        priorities[kept] = 0
+        chosen = (priorities > 0) & (priorities >= np.partition(priorities, -spare)[-spare] * (1 - 1e-9))
         chosen[kept] = True
-        work = WorkingSet(problem, np.flatnonzero(np.append(chosen, True)), work)
-        trial, first = trace.branch(), len(trace.knots)
-        gram = work.curvature(np.zeros(len(work.variables))).system
+        work = WorkingSet(objective, np.flatnonzero(np.append(chosen, True)), work)
+        trial, first = path.branch(), len(path.knots)
+        gram = work.curvature(np.zeros(len(work.variables))).hessian
         assert isinstance(gram, Gram)
-        trial.follow(work.columns, gram.matrix, _RUN + len(trace.active) // 8)
+        trial.follow(work.columns, gram.matrix, _RUN + len(path.active) // 8)
         if len(trial.knots) == first:
             return trial
         gradients = work.evaluate_all(trial.points(first, work.variables))[1]
         # A column that only ties is missed too, as the earliest of those that tie must enter.
-        limits = np.array(trial.alphas[first:]) * (1 - 1e-9) + 100 * trace.rounding
-        if lars_steps.missed(gradients, trace.penalties, limits, chosen, keenness):
+        limits = np.array(trial.alphas[first:]) * (1 - 1e-9) + 100 * path.rounding
+        if lars_steps.missed(gradients, path.penalties, limits, chosen, priorities):
             kept = work.columns
         else:
-            np.divide(gradients[-1, :-1], -trace.penalties, out=trial.correlations, where=~chosen)
-            trace, kept = trial, trial.active
-    return trace
+            np.divide(gradients[-1, :-1], -path.penalties, out=trial.correlations, where=~chosen)
+            path, kept = trial, trial.active
+    return path
 
 
 def lars(block: Block, settings: Settings, lasso: bool, floor: float = 0.0, max_features: float = np.inf) -> Knots:
@@ -170,13 +171,13 @@ def lars(block: Block, settings: Settings, lasso: bool, floor: float = 0.0, max_
         gram, slopes, loss = standardized_products(moments, scaling, settings.fit_intercept)
         level = moments.mean[-1] * settings.fit_intercept
     else:
-        spread = design.spread(weights)
-        scaling = scaling_of(spread.mean, spread.squares / spread.weight, settings)
-        block = passes.standardized(scaling.center, scaling.factor, level, spread.weight, block)
+        columns = design.column_moments(weights)
+        scaling = scaling_of(columns.mean, columns.squares / columns.weight, settings)
+        block = passes.standardized(scaling.center, scaling.factor, level, columns.weight, block)
         (loss,), (slopes,) = passes.evaluate_all(np.empty(0, np.int64), np.zeros((1, 1)), block)
     correlations, penalties, square = -slopes[:-1], scaling.ratio, 2 * float(loss)
     factor = cholesky.empty_factor(capacity)
-    trace = _Trace(
+    path = _PartialPath(
         lasso,
         floor,
         max_features,
@@ -187,21 +188,21 @@ def lars(block: Block, settings: Settings, lasso: bool, floor: float = 0.0, max_
         100 + 100 * capacity,
     )
     if whole_gram:
-        trace.follow(np.arange(design.columns), gram, np.inf)
+        path.follow(np.arange(design.columns), gram, np.inf)
     else:
-        trace = _in_runs(
-            trace, Problem(block, 0.0, penalty_of(scaling, settings, 1.0), replace(settings, solver="active_set"))
+        path = _in_runs(
+            path, Objective(block, 0.0, penalty_of(scaling, settings, 1.0), replace(settings, solver="active_set"))
         )
 
-    used, alphas = np.unique([column for _, column, _ in trace.events]).astype(np.int64), np.array(trace.alphas)
-    points, whole = trace.points(0, used), np.zeros((len(alphas), design.columns))
-    points[np.abs(points) < 10 * trace.rounding] = 0
+    used, alphas = np.unique([column for _, column, _ in path.events]).astype(np.int64), np.array(path.alphas)
+    points, whole = path.points(0, used), np.zeros((len(alphas), design.columns))
+    points[np.abs(points) < 10 * path.rounding] = 0
     # Every active column's correlation with the residual is alpha times its penalty, with the sign it entered with.
     signs = np.sign(points if lasso else points[(points != 0).argmax(axis=0), np.arange(len(used))])
     squared_errors = np.maximum(square - points @ correlations[used] - alphas * ((points * signs) @ penalties[used]), 0)
-    breaches = np.maximum(np.array(trace.largest) - alphas, 0) / np.maximum(alphas, 1e-7 * alphas[0] or 1)
+    violations = np.maximum(np.array(path.largest) - alphas, 0) / np.maximum(alphas, 1e-7 * alphas[0] or 1)
     whole[:, used] = points = points * scaling.factor[used]
     intercepts = level - points @ scaling.center[used]
     return Knots(
-        alphas, whole, intercepts, scaling.deviation, trace.events, squared_errors, breaches, len(trace.active)
+        alphas, whole, intercepts, scaling.deviation, path.events, squared_errors, violations, len(path.active)
     )

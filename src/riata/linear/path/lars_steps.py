@@ -31,7 +31,7 @@ class State(NamedTuple):
     coefs: Floats  # by column
     direction: Floats
     rates: Floats  # by place
-    entries: Floats  # by place: the alpha at which each idle column would enter
+    entries: Floats  # by place: the alpha at which each inactive column would enter
     rounding: float  # a correlation that cannot be told from 0
 
 
@@ -86,7 +86,7 @@ def _leave(state: State, member: int) -> None:
 
 @leaf
 def _next_entry(state: State, alpha: float, floor: float) -> tuple[float, int]:
-    """The largest alpha above the floor at which an idle column's correlation reaches it. Ties go to the earliest."""
+    """The largest alpha above the floor at which an inactive column's correlation reaches it. Ties go to the first."""
     size, column = state.factor.size[0], -1
     rates, correlations, entries = state.rates[size:], state.correlations[size:], state.entries[size:]
     for i in range(len(entries)):
@@ -144,7 +144,7 @@ def largest(correlations: Floats, active: int) -> float:
 
 
 @kernel
-def missed(gradients: Floats, penalties: Floats, limits: Floats, chosen: Mask, keenness: Floats) -> bool:
+def missed(gradients: Floats, penalties: Floats, limits: Floats, chosen: Mask, priorities: Floats) -> bool:
     """Whether at some knot a column that was not chosen passes the limit. Gives how close each came, there or last."""
     for knot in range(len(limits)):
         count = 0
@@ -152,6 +152,6 @@ def missed(gradients: Floats, penalties: Floats, limits: Floats, chosen: Mask, k
             count += (abs(gradients[knot, j]) > limits[knot] * penalties[j]) & ~chosen[j]
         if count or knot == len(limits) - 1:
             for j in range(len(chosen)):
-                keenness[j] = abs(gradients[knot, j]) / penalties[j]
+                priorities[j] = abs(gradients[knot, j]) / penalties[j]
             return count > 0
     return False

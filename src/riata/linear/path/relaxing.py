@@ -5,23 +5,25 @@ from __future__ import annotations
 import numpy as np
 
 from riata.linear.arrays import Indices
-from riata.linear.path.covariance import GramWalk
-from riata.linear.path.screening import Walk
-from riata.linear.path.settings import Settings
-from riata.linear.path.solution import Stretch
+from riata.linear.path.covariance import CovarianceSolver
+from riata.linear.path.screening import ScreeningSolver
+from riata.linear.path.solution import Segment
+from riata.linear.settings import Settings
 
 
-def relax(stretches: list[Stretch], walk: Walk | GramWalk, settings: Settings, rows: float) -> Indices:
+def relax(
+    segments: list[Segment], solver: ScreeningSolver | CovarianceSolver, settings: Settings, rows: float
+) -> Indices:
     """Move each point toward the unpenalised fit on its variables. Gives the places at which there is no such fit."""
     width, missing = len(settings.factors) + 1, []
-    for stretch in stretches:
+    for segment in segments:
         support, refit = None, None
-        for point in stretch.points:
-            used = (point != 0) | (stretch.variables % width == width - 1)
+        for point in segment.points:
+            used = (point != 0) | (segment.variables % width == width - 1)
             if support is None or (used != support).any():
                 support, refit = used, None
                 if used.sum() < rows + (settings.family.quadratic):
-                    fit, separating = walk.unpenalized_fit(stretch.variables[used], point[used])
+                    fit, separating = solver.unpenalized_fit(segment.variables[used], point[used])
                     refit = fit if separating is None else None
             if refit is not None:
                 point[used] += settings.relax * (refit - point[used])

@@ -7,136 +7,124 @@ from dataclasses import replace
 
 import numpy as np
 
-from riata.linear.arrays import Floats, Indices, Mask
+from riata.linear.arrays import EVERY, Floats, Indices, Mask
 from riata.linear.design.rows import Block
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.design.sparse_kernels import LANES
-from riata.linear.path.solution import Stretch
-from riata.linear.penalties.elastic_net import Penalty, violations
+from riata.linear.path.solution import Segment
+from riata.linear.penalties.penalty import Penalty, entry_alpha, entry_alphas, kkt_violations
 from riata.linear.solvers import newton
-from riata.linear.solvers.newton import Anchor
-from riata.linear.solvers.quadratic import Trail
-from riata.linear.solvers.working_set import Problem, WorkingSet
-from riata.runtime.compiling import kernel, leaf
+from riata.linear.solvers.newton import Evaluation
+from riata.linear.solvers.warm_start import WarmStart
+from riata.linear.solvers.working_set import Objective, WorkingSet
+from riata.runtime.compiling import kernel
 
 _BATCH = 16  # alphas at most
 _BATCH_DEPTH = 0.5  # its last alpha over its first, at least
 _NEAR = 0.9  # a variable joins the set if it is expected to come this close to entering
-_BREACH = 4e-3
+_LARGEST_VIOLATION = 4e-3
 _STILL_NEAR = 0.85  # and after a failed check it stays if it came this close
 _FEW = 160  # variables: no more than this are not worth screening
 
 
-@leaf(forceinline=True)
-def _entry(slope: float, rising: float, falling: float) -> float:
-    return max(-slope * rising, slope * falling)
-
-
 @kernel
-def _survey(
-    gradients: Floats, rising: Floats, falling: Floats, alphas: Floats, idle: Mask, keenness: Floats, passed: Mask
+def _check_inactive(
+    penalty: Penalty, gradients: Floats, alphas: Floats, inactive: Mask, priorities: Floats, passed: Mask
 ) -> None:
-    """Pass the alphas at which no idle variable wants to enter, and record how keen each was at most."""
+    """Pass the alphas at which no inactive variable would enter. A priority is the most of entry alpha over alpha."""
     for fit in range(len(alphas)):
-        breaches, inverse = 0, 1 / alphas[fit]
-        for j in range(len(idle)):
-            ratio = _entry(gradients[fit, j], rising[j], falling[j]) * inverse
-            keenness[j] = max(keenness[j], ratio)
-            breaches += idle[j] & (ratio > 1 + 1e-8)
-        passed[fit] = breaches == 0
+        gradient, violations, inverse = gradients[fit], 0, 1 / alphas[fit]
+        for j in range(len(inactive)):
+            ratio = entry_alpha(penalty, j, gradient) * inverse
+            priorities[j] = max(priorities[j], ratio)
+            violations += inactive[j] & (ratio > 1 + 1e-8)
+        passed[fit] = violations == 0
 
 
-def _reciprocals(penalty: Penalty) -> tuple[Floats, Floats]:
-    inverse = np.divide(1, penalty.l1, out=np.zeros(len(penalty.l1)), where=penalty.l1 > 0)
-    return inverse * (penalty.upper > 0), inverse * (penalty.lower < 0)
-
-
-def entry_alphas(gradient: Floats, rising: Floats, falling: Floats) -> Floats:
-    """Below which alpha each variable would leave zero, if the gradient stayed as it is."""
-    return np.maximum(-gradient * rising, gradient * falling)
-
-
-def largest_alpha(penalty: Penalty, null_gradient: Floats) -> float:
-    return float(entry_alphas(null_gradient, *_reciprocals(penalty)).max())
-
-
-class Walk:
+class ScreeningSolver:
     """Starts at the null model, which has the unpenalised variables alone."""
 
-    def __init__(self, problem: Problem, start: Floats, optimal: bool) -> None:
+    def __init__(self, objective: Objective, start: Floats, optimal: bool) -> None:
         """`start` has the intercepts, and `optimal` says that they are at their optimum."""
-        self.problem, penalty = problem, problem.penalty
+        self.objective, penalty = objective, objective.penalty
         self._movable = penalty.lower < penalty.upper
-        self._movable[problem.intercepts] = True
-        self._kinkless = self._movable & (penalty.l1 == 0)
+        self._movable[objective.intercepts] = True
+        self._smooth = self._movable & ~penalty.has_kink(EVERY)
         self._movable_count = np.count_nonzero(self._movable)
-        self._rising, self._falling = _reciprocals(penalty)
         self._work: WorkingSet | None = None
         # A sparse pass serves only so many alphas anyway, and costs less than descent on spare columns does.
-        sparse = isinstance(problem.rows, Block) and isinstance(problem.rows.design, SparseDesign)
+        sparse = isinstance(objective.rows, Block) and isinstance(objective.rows.design, SparseDesign)
         self._batch, self._near = (LANES, 0.95) if sparse else (_BATCH, _NEAR)
         self.separating: Mask | None = None  # the variables that grow without limit
         self.jump(np.inf, start)
-        self.null_loss = self.anchor.loss
-        unpenalized = self._kinkless & (penalty.l2 == 0)
-        if not optimal or np.count_nonzero(unpenalized) > problem.settings.outputs:
-            point = np.zeros(len(start))
-            point[unpenalized], self.separating = self.unpenalized_fit(np.flatnonzero(unpenalized), start[unpenalized])
-            self.jump(np.inf, point)
-        self.null_gradient = self.anchor.gradient
-        self.trail = Trail.at(entry_alphas(self.null_gradient, self._rising, self._falling).max(), self.anchor.point)
+        self.null_loss = self.current.loss
+        if not optimal:
+            self._fit_null(objective.intercepts)
+            self.null_loss = self.current.loss
+        unpenalized = np.flatnonzero(self._movable & ~penalty.is_penalized(EVERY))
+        if len(unpenalized) > objective.settings.outputs:
+            self._fit_null(unpenalized)
+        self.null_gradient = self.current.gradient
+        self.warm_start = WarmStart.at(entry_alphas(penalty, self.null_gradient).max(), self.current.point)
+
+    def _fit_null(self, variables: Indices) -> None:
+        point = np.zeros(len(self._movable))
+        point[variables], self.separating = self.unpenalized_fit(variables, self.current.point[variables])
+        self.jump(np.inf, point)
 
     def jump(self, alpha: float, point: Floats) -> None:
         """Go on from this solution."""
         if len(point) <= _FEW:
-            self._work = WorkingSet(self.problem, np.arange(len(point)))
+            self._work = WorkingSet(self.objective, np.arange(len(point)))
             losses, gradients = self._work.evaluate(point[None])
         else:
             used = point != 0
-            used[self.problem.intercepts] = True
-            losses, gradients = WorkingSet(self.problem, np.flatnonzero(used)).evaluate_all(point[used][None])
-        self.anchor, self.trail = Anchor(point, losses[0], gradients[0]), Trail.at(alpha, point)
-        self._ahead = Trail.at(alpha, gradients[0])
-        self._keenness = np.zeros(len(point))
+            used[self.objective.intercepts] = True
+            losses, gradients = WorkingSet(self.objective, np.flatnonzero(used)).evaluate_all(point[used][None])
+        self.current, self.warm_start = Evaluation(point, losses[0], gradients[0]), WarmStart.at(alpha, point)
+        self._gradient_trend = WarmStart.at(alpha, gradients[0])
+        self._priorities = np.zeros(len(point))
 
     def unpenalized_fit(self, variables: Indices, start: Floats) -> tuple[Floats, Mask | None]:
         """Fit these variables with no penalty. Also gives those that grow without limit, if any do."""
-        work = WorkingSet(self.problem, variables)
+        work = WorkingSet(self.objective, variables)
         losses, gradients = work.evaluate(start[None])
-        anchor = Anchor(start, losses[0], gradients[0])
-        solved = newton.solve(work, np.zeros(1), anchor, Trail.at(0, start), self.null_loss, 1e-11)
-        if work.ran_out_of_patience:
-            work = WorkingSet(self.problem, variables, work)
-            solved = newton.solve(work, np.zeros(1), anchor, Trail.at(0, start), self.null_loss, 1e-11)
+        current = Evaluation(start, losses[0], gradients[0])
+        solved = newton.solve(work, np.zeros(1), current, WarmStart.at(0, start), self.null_loss, 1e-11)
+        if work.gave_up():
+            work = WorkingSet(self.objective, variables, work)
+            solved = newton.solve(work, np.zeros(1), current, WarmStart.at(0, start), self.null_loss, 1e-11)
         return solved.points[0], self._separating(work, solved)
 
     def _separating(self, work: WorkingSet, solved: newton.Solved) -> Mask | None:
         """At a finite optimum Newton's steps vanish. If classes are separated, each moves some log odds by about 1."""
         if not solved.last or work.largest_change(step := solved.points[-1] - solved.last.point) < 0.1:
             return None
-        step[np.isin(work.variables, self.problem.intercepts)] = 0
+        step[np.isin(work.variables, self.objective.intercepts)] = 0
         separating = np.zeros(len(self._movable), bool)
         separating[work.variables[np.abs(step) > 0.01 * np.abs(step).max()]] = True
         return separating
 
-    def along(self, alphas: Floats) -> Iterator[Stretch]:
+    def along(self, alphas: Floats) -> Iterator[Segment]:
         # A lone fit is polished, as that costs one more step.
-        tol = max(self.problem.settings.tol * (1 if len(alphas) > 1 else 1e-4), 1e-13)
+        tol = max(self.objective.settings.tol * (1 if len(alphas) > 1 else 1e-4), 1e-13)
         stuck, reach = 0, 1
         while len(alphas):
             batch = alphas[: max(1, np.count_nonzero(alphas[: self._batch * reach] > _BATCH_DEPTH**reach * alphas[0]))]
             work = self._choose(batch[-1], stuck)
-            before = self.anchor, self.trail
-            anchor, trail = self.anchor.restricted(work.variables), self.trail.restricted(work.variables)
-            solved = newton.solve(work, batch, anchor, trail, self.null_loss, tol if batch[0] else min(tol, 1e-11))
-            if work.ran_out_of_patience:
-                self._work = WorkingSet(self.problem, work.variables, work)
+            before = self.current, self.warm_start
+            current, warm_start = self.current.restricted(work.variables), self.warm_start.restricted(work.variables)
+            solved = newton.solve(
+                work, batch, current, warm_start, self.null_loss, tol if batch[0] else min(tol, 1e-11)
+            )
+            if work.gave_up():
+                self._work = WorkingSet(self.objective, work.variables, work)
                 continue
             if batch[0] == 0:
                 self.separating = self._separating(work, solved)
             count = self._advance(work, batch, solved)
-            if solved.breaches[:count].max(initial=0) > _BREACH and self._tighten():
-                self.anchor, self.trail = before
+            if solved.violations[:count].max(initial=0) > _LARGEST_VIOLATION and self._tighten():
+                self.current, self.warm_start = before
                 tol = max(tol / 100, 1e-13)
                 continue
             stuck, alphas = 0 if count else stuck + 1, alphas[count:]
@@ -144,42 +132,42 @@ class Walk:
             easy = work.explicit and solved.iterations.max() <= 3 and len(work.variables) >= self._movable_count
             reach = min(reach + 1, 3) if easy else 1
             if count:
-                yield Stretch(work.variables, *solved[:4]).head(count)
+                yield Segment(work.variables, *solved[:4]).head(count)
 
     def _tighten(self) -> bool:
         """The check found the solver too hopeful. Ask for more, unless that has been tried."""
-        settings = self.problem.settings
+        settings = self.objective.settings
         if settings.tol < 1e-10 or settings.solver == "cd":
             return False
-        self.problem, self._work = self.problem._replace(settings=replace(settings, tol=settings.tol / 100)), None
+        self.objective, self._work = self.objective._replace(settings=replace(settings, tol=settings.tol / 100)), None
         return True
 
     def _choose(self, alpha: float, stuck: int) -> WorkingSet:
         chosen, movable, work = self._movable, self._movable_count, self._work
         if work and len(work.variables) == len(chosen):
             return work
-        few = _FEW if isinstance(self.problem.rows, Block) else 10 * _FEW
+        few = _FEW if isinstance(self.objective.rows, Block) else 10 * _FEW
         if alpha > 0 and movable > few:
-            chosen = self._kinkless | (self.anchor.point != 0) | (self._keenness == np.inf)
+            chosen = self._smooth | (self.current.point != 0) | (self._priorities == np.inf)
             if stuck and work:
                 # In the end all stay, so that the search cannot go round in circles.
-                chosen[work.variables] |= (self._keenness[work.variables] > _STILL_NEAR) | (stuck > 8)
-            ahead, keenness = self._ahead, self._keenness
-            gradient = ahead.point
-            if np.inf > ahead.earlier_alpha > ahead.alpha > alpha:
-                reach = (ahead.alpha - alpha) / (ahead.earlier_alpha - ahead.alpha)
-                gradient = gradient + min(reach, 8) * (gradient - ahead.earlier)
-            keenness = np.maximum(keenness, entry_alphas(gradient, self._rising, self._falling) / alpha)
-            keenness[chosen] = 0
-            wanted, room = np.flatnonzero(keenness > self._near), 96 + np.count_nonzero(chosen)
+                chosen[work.variables] |= (self._priorities[work.variables] > _STILL_NEAR) | (stuck > 8)
+            trend, priorities = self._gradient_trend, self._priorities
+            gradient = trend.point
+            if np.inf > trend.earlier_alpha > trend.alpha > alpha:
+                reach = (trend.alpha - alpha) / (trend.earlier_alpha - trend.alpha)
+                gradient = gradient + min(reach, 8) * (gradient - trend.earlier)
+            priorities = np.maximum(priorities, entry_alphas(self.objective.penalty, gradient) / alpha)
+            priorities[chosen] = 0
+            wanted, room = np.flatnonzero(priorities > self._near), 96 + np.count_nonzero(chosen)
             if work and not work.explicit:
                 room *= 4
-            chosen[wanted[np.argpartition(-keenness[wanted], room)[:room]] if len(wanted) > room else wanted] = True
+            chosen[wanted[np.argpartition(-priorities[wanted], room)[:room]] if len(wanted) > room else wanted] = True
             if np.count_nonzero(chosen) > 0.7 * movable:
                 chosen = self._movable
         variables = np.flatnonzero(chosen)
         if not work or not np.array_equal(variables, work.variables):
-            self._work = work = WorkingSet(self.problem, variables, work)
+            self._work = work = WorkingSet(self.objective, variables, work)
         return work
 
     def _advance(self, work: WorkingSet, alphas: Floats, solved: newton.Solved) -> int:
@@ -194,29 +182,32 @@ class Walk:
 
         count = len(alphas)
         if screened := len(work.variables) < self._movable_count:
-            idle = self._movable.copy()
-            idle[work.variables] = False
+            inactive = self._movable.copy()
+            inactive[work.variables] = False
             losses, gradients = work.evaluate_all(solved.points)
-            passed, self._keenness = np.empty(count, bool), np.zeros(len(idle))
-            _survey(gradients, self._rising, self._falling, alphas, idle, self._keenness, passed)
-            self._keenness[work.variables[solved.points[-1] != 0]] = np.inf
+            passed, self._priorities = np.empty(count, bool), np.zeros(len(inactive))
+            _check_inactive(self.objective.penalty, gradients, alphas, inactive, self._priorities, passed)
+            self._priorities[work.variables[solved.points[-1] != 0]] = np.inf
             back = max(0, count - 4)
-            earlier = Trail.at(alphas[back], gradients[back].copy()) if count > 1 else self._ahead
-            self._ahead = earlier.then(alphas[-1], gradients[-1].copy())
+            earlier = WarmStart.at(alphas[back], gradients[back].copy()) if count > 1 else self._gradient_trend
+            self._gradient_trend = earlier.then(alphas[-1], gradients[-1].copy())
             count = count if passed.all() else int(passed.argmin())
         if screened or not (solved.last and work.explicit):
             losses, gradients = (losses, gradients) if screened else work.evaluate(solved.points)
             inside = gradients.take(work.variables, axis=1) if screened else gradients
-            solved.losses[:], solved.breaches[:] = losses, violations(work.penalty, alphas, solved.points, inside)
+            solved.losses[:] = losses
+            kkt_violations(work.penalty, alphas, solved.points, inside, solved.violations)
             last = max(count - 1, 0)
-            known = Anchor(solved.points[last], losses[last], gradients[last].copy())
+            known = Evaluation(solved.points[last], losses[last], gradients[last].copy())
         else:
             known = solved.last
-        self.anchor = Anchor(widened(known.point), known.loss, known.gradient if screened else widened(known.gradient))
+        self.current = Evaluation(
+            widened(known.point), known.loss, known.gradient if screened else widened(known.gradient)
+        )
         if not screened:
-            self._keenness[work.variables] = np.inf
+            self._priorities[work.variables] = np.inf
         if not count:
-            self.trail = Trail.at(alphas[0], self.anchor.point)
+            self.warm_start = WarmStart.at(alphas[0], self.current.point)
         for fit in range(max(0, count - 2), count):
-            self.trail = self.trail.then(alphas[fit], widened(solved.points[fit]))
+            self.warm_start = self.warm_start.then(alphas[fit], widened(solved.points[fit]))
         return count

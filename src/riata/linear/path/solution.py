@@ -8,23 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices
-from riata.linear.path.settings import Scaling, Settings
+from riata.linear.settings import Scaling, Settings
 from riata.runtime.compiling import kernel
 
 NONE = np.empty(0, np.int64)
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """Solutions at consecutive alphas, on the solvers' scale."""
 
     variables: Indices
     points: Floats
     losses: Floats
-    breaches: Floats
+    violations: Floats
     iterations: Floats
 
-    def head(self, count: int) -> Stretch:
-        return Stretch(self.variables, *(array[:count] for array in self[1:]))
+    def head(self, count: int) -> Segment:
+        return Segment(self.variables, *(array[:count] for array in self[1:]))
 
 
 @kernel
@@ -36,23 +36,23 @@ def _place(points: Floats, outputs: Indices, places: Indices, factors: Floats, o
                 out[fit, outputs[j], places[j]] = points[fit, j] * factors[j]
 
 
-def _in_original_units(stretches: list[Stretch], factor: Floats, outputs: int) -> tuple[Indices, Floats, Floats]:
+def _in_original_units(segments: list[Segment], factor: Floats, outputs: int) -> tuple[Indices, Floats, Floats]:
     """The columns that are ever used, their coefficients, and the intercepts of the centred columns."""
     width = len(factor) + 1
-    if all(len(stretch.variables) == outputs * width for stretch in stretches):
-        points = np.concatenate([stretch.points for stretch in stretches]).reshape(-1, outputs, width)
+    if all(len(segment.variables) == outputs * width for segment in segments):
+        points = np.concatenate([segment.points for segment in segments]).reshape(-1, outputs, width)
         points[:, :, :-1] *= factor
         return np.arange(width - 1), points[:, :, :-1], points[:, :, -1]
     used, factor = np.zeros(width, bool), np.append(factor, 1.0)
     used[-1] = True
-    for stretch in stretches:
-        used[stretch.variables[stretch.points.any(axis=0)] % width] = True
+    for segment in segments:
+        used[segment.variables[segment.points.any(axis=0)] % width] = True
     places, first = np.cumsum(used) - 1, 0
-    points = np.zeros((sum(len(stretch.losses) for stretch in stretches), outputs, places[-1] + 1))
-    for stretch in stretches:
-        output, column = np.divmod(stretch.variables, width)
-        _place(stretch.points, output, places[column], factor[column], points[first:])
-        first += len(stretch.losses)
+    points = np.zeros((sum(len(segment.losses) for segment in segments), outputs, places[-1] + 1))
+    for segment in segments:
+        output, column = np.divmod(segment.variables, width)
+        _place(segment.points, output, places[column], factor[column], points[first:])
+        first += len(segment.losses)
     return np.flatnonzero(used)[:-1], points[:, :, :-1], points[:, :, -1]
 
 
@@ -66,7 +66,7 @@ class Solution:
     levels: Floats  # alphas × outputs: the predictor where X equals `center`
     center: Floats
     deviation: Floats  # of every column
-    breaches: Floats
+    violations: Floats
     iterations: Floats
     explained: Floats  # the share of the null deviance, before any relaxing
     separating: Indices  # unpenalised columns whose coefficients grow without limit
@@ -74,18 +74,18 @@ class Solution:
 
     @staticmethod
     def of(
-        alphas: Floats, stretches: list[Stretch], scaling: Scaling, settings: Settings, level: float, null_loss: float
+        alphas: Floats, segments: list[Segment], scaling: Scaling, settings: Settings, level: float, null_loss: float
     ) -> Solution:
         """`level` was taken off y."""
-        measures = stretches[0][2:] if len(stretches) == 1 else np.hstack([stretch[2:] for stretch in stretches])
-        losses, breaches, iterations = measures
+        measures = segments[0][2:] if len(segments) == 1 else np.hstack([segment[2:] for segment in segments])
+        losses, violations, iterations = measures
         if not np.isfinite(losses.sum()):
-            breaches = np.where(np.isfinite(losses), breaches, np.inf)
-        columns, coefs, levels = _in_original_units(stretches, scaling.factor, settings.outputs)
+            violations = np.where(np.isfinite(losses), violations, np.inf)
+        columns, coefs, levels = _in_original_units(segments, scaling.factor, settings.outputs)
         alphas, levels = alphas[: len(losses)], levels + level
         if settings.outputs > 1:
             # What no L1 penalty or bound pins down sums to zero over the classes. A faint ridge would let it drift.
-            free = (settings.factors[columns] == 0) | (alphas[:, None, None] == 0) | (settings.l1_ratio == 0)
+            free = (settings.factors[columns] == 0) | (alphas[:, None, None] == 0) | (settings.only_ridge)
             free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])
             coefs -= coefs.mean(axis=1, keepdims=True) * free
             levels -= levels.mean(axis=1, keepdims=True)
@@ -94,7 +94,7 @@ class Solution:
         explained = 1 - losses / null_loss if null_loss > 0 else np.zeros(len(losses))
         center = scaling.center[columns]
         return Solution(
-            alphas, columns, coefs, levels, center, scaling.deviation, breaches, iterations, explained, NONE, NONE
+            alphas, columns, coefs, levels, center, scaling.deviation, violations, iterations, explained, NONE, NONE
         )
 
     def dense_coefs(self) -> Floats:
@@ -123,7 +123,7 @@ class Solution:
         for first, part in zip(edges, parts, strict=False):
             places = np.searchsorted(columns, part.columns)
             coefs[first : first + len(part.alphas), :, places], center[places] = part.coefs, part.center
-        by_alpha = ("alphas", "levels", "breaches", "iterations", "explained")
+        by_alpha = ("alphas", "levels", "violations", "iterations", "explained")
         stacked = {name: np.concatenate([getattr(part, name) for part in parts]) for name in by_alpha}
         unrelaxed = np.concatenate([first + part.unrelaxed for first, part in zip(edges, parts, strict=False)])
         return replace(parts[-1], columns=columns, coefs=coefs, center=center, unrelaxed=unrelaxed, **stacked)

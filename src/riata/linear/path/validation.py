@@ -10,11 +10,11 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.design import rows as passes
-from riata.linear.design.moments import Cells, Moments
+from riata.linear.design.moments import Moments, StackedMoments
 from riata.linear.design.rows import Block
 from riata.linear.path.fitter import SATURATED, Fitter, Sample
-from riata.linear.path.settings import Settings
 from riata.linear.path.solution import Solution
+from riata.linear.settings import Settings
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import parallel_map
 
@@ -30,32 +30,32 @@ class Validated(NamedTuple):
     mean_loss: Floats
     se_loss: Floats
     fold_losses: Floats
-    worst_breaches: Floats  # over the folds
+    worst_violations: Floats  # over the folds
 
 
 class _Score(NamedTuple):
     losses: Floats
     weight: float
-    breaches: Floats
+    violations: Floats
     end: Solution | None
 
 
 @kernel
-def _claim(train: Indices, test: Indices, cell: int, cells: Indices, seen: Mask) -> bool:
-    """Mark the test rows as `cell`, if no other cell has any of them and the training rows are exactly the rest."""
-    if len(train) + len(test) != len(cells):
+def _mark_subset(train: Indices, test: Indices, subset: int, subsets: Indices, seen: Mask) -> bool:
+    """Mark the test rows as `subset`, if no other subset has any of them and the training rows are exactly the rest."""
+    if len(train) + len(test) != len(subsets):
         return False
     for row in train:
         seen[np.uint64(row)] = True
     for row in test:
-        seen[np.uint64(row)] = cells[np.uint64(row)] < 0
+        seen[np.uint64(row)] = subsets[np.uint64(row)] < 0
     covered = 0
     for row in range(len(seen)):
         covered += seen[row]
-    if covered == len(cells):
+    if covered == len(subsets):
         for row in test:
-            cells[np.uint64(row)] = cell
-    return covered == len(cells)
+            subsets[np.uint64(row)] = subset
+    return covered == len(subsets)
 
 
 def folds_of_rows(block: Block, splits: Sequence[Split]) -> list[Fold]:
@@ -66,8 +66,11 @@ def folds_of_rows(block: Block, splits: Sequence[Split]) -> list[Fold]:
     return [partial(fold, split) for split in splits]
 
 
-def folds_of_cells(cells: Cells, count: int) -> list[Fold]:
-    return [partial(lambda cell: (cells.pooled(without=cell), cells.only(cell)), cell) for cell in range(count)]
+def _folds_of_subsets(subsets: StackedMoments, count: int) -> list[Fold]:
+    return [
+        partial(lambda subset: (subsets.pooled(without=subset), subsets.only(subset)), subset)
+        for subset in range(count)
+    ]
 
 
 def folds_of_moments(block: Block, splits: Sequence[Split]) -> tuple[Moments, list[Fold]]:
@@ -78,14 +81,14 @@ def folds_of_moments(block: Block, splits: Sequence[Split]) -> tuple[Moments, li
     while len(folds) < len(splits):
         labels, count = np.full(design.rows, -1), 0
         for train, test in splits[len(folds) : len(folds) + most]:
-            if not _claim(train, test, count, labels, np.zeros(design.rows, bool)):
+            if not _mark_subset(train, test, count, labels, np.zeros(design.rows, bool)):
                 break
             count += 1
         if count:
             labels[rest := labels < 0] = count
-            cells = design.moments(response.y[None], response.weights, labels, count + int(rest.any()))
-            whole = whole or cells.pooled()
-            folds += folds_of_cells(cells, count)
+            subsets = design.moments(response.y[None], response.weights, labels, count + int(rest.any()))
+            whole = whole or subsets.pooled()
+            folds += _folds_of_subsets(subsets, count)
         else:
             (of_rows,) = folds_of_rows(block, splits[len(folds) : len(folds) + 1])
             folds.append(partial(_as_moments, of_rows))
@@ -101,12 +104,9 @@ def _as_moments(fold: Fold) -> tuple[Sample, Sample]:
 def held_out_loss(test: Sample, solution: Solution) -> tuple[Floats, float]:
     """The mean squared error or deviance at each alpha, and the rows' weight."""
     if isinstance(test, Moments):
-        contrast = np.zeros((len(solution.alphas), len(test.mean)))
-        contrast[:, solution.columns], contrast[:, -1] = solution.coefs[:, 0], -1
-        shifts = solution.coefs[:, 0] @ (test.mean[solution.columns] - solution.center)
-        bias = shifts + (solution.levels[:, 0] - test.mean[-1])
-        spread = np.einsum("ij,ij->i", contrast @ test.cross, contrast)
-        return np.maximum(spread / (test.weight or 1), 0) + bias**2, test.weight
+        center = np.zeros(len(solution.deviation))
+        center[solution.columns] = solution.center
+        return test.mean_squared_errors(solution.dense_coefs(), center, solution.levels)[:, 0], test.weight
     points = np.concatenate([solution.coefs, solution.levels[:, :, None]], axis=2).reshape(
         -1, len(solution.columns) + 1
     )
@@ -135,7 +135,7 @@ def cross_validate(
         train, test = fold()
         count = train.weight * rows_per_weight if isinstance(train, Moments) else None
         solution = Fitter(train, settings, count).solve(alphas, start)
-        return _Score(*held_out_loss(test, solution), solution.breaches, solution.last() if grow else None)
+        return _Score(*held_out_loss(test, solution), solution.violations, solution.last() if grow else None)
 
     parts: list[Validated] = []
     starts: list[Solution | None] = [None] * (len(folds) + 1)
@@ -164,4 +164,4 @@ def _averaged(solution: Solution, scores: list[_Score]) -> Validated:
     shares = weights / weights.sum()
     mean = shares @ losses
     error = np.hypot.reduce(np.sqrt(shares / max(np.count_nonzero(weights) - 1, 1))[:, None] * (losses - mean))
-    return Validated(solution, mean, error, losses, np.array([score.breaches for score in scores]).max(axis=0))
+    return Validated(solution, mean, error, losses, np.array([score.violations for score in scores]).max(axis=0))

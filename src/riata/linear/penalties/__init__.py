@@ -1,1 +1,1 @@
-"""The penalties, on standardised coefficients."""
+"""The penalties, one a file. They see standardised coefficients, never X."""

@@ -1,68 +1,66 @@
-"""The elastic net's penalty and bounds on standardised coefficients, and how far a point is from optimal."""
+"""The elastic net (Zou and Hastie, 2005), from the lasso to ridge."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
-import numpy as np
+from riata.linear.arrays import Floats
+from riata.linear.penalties.penalty import Penalty, descent_rate, violation_scale
+from riata.linear.penalties.variables import Variables
+from riata.linear.settings import Settings
 
-from riata.linear.arrays import Floats, Indices
-from riata.runtime.compiling import brief, leaf
 
-
-class Penalty(NamedTuple):
-    """alpha * sum(l1 |b| + l2 b² / 2) within the bounds. A variable whose bounds are both 0 is left out."""
-
+class _Fields(NamedTuple):
     l1: Floats
     l2: Floats
     lower: Floats
     upper: Floats
-    unit: Floats  # a slope of alpha * unit is what the user's scale calls alpha
-    steepest: float  # the targets' standard deviation, which bounds every slope at the null model
-
-    def restricted(self, variables: Indices) -> Penalty:
-        return Penalty(*(array[variables] for array in self[:5]), self.steepest)  # type: ignore[call-arg,arg-type]
+    unit: Floats
+    gradient_scale: float
 
 
-@leaf(forceinline=True)
-def yardstick(unit: float, alpha: float, steepest: float) -> float:
-    """What a slope is measured against: alpha, kept within the range of slopes that can occur and be told from 0."""
-    return min(max(alpha * unit, 1e-7 * steepest), steepest)
+class ElasticNet(_Fields, Penalty):
+    """alpha Σ (l1 |b| + l2 b² / 2) within the bounds."""
 
+    name = "elastic_net"
 
-@leaf(forceinline=True)
-def pull(value: float, slope: float, kink: float, lower: float, upper: float) -> float:
-    """How fast the objective falls as the value moves: positive upward, negative downward, 0 at the optimum.
+    @classmethod
+    def of(cls, variables: Variables, settings: Settings, gradient_scale: float) -> Self:
+        factors, ratios, lower, upper, unit = variables
+        l1, l2 = settings.l1_ratio * factors * ratios, (1 - settings.l1_ratio) * factors * ratios * ratios
+        return cls(l1, l2, lower, upper, unit, gradient_scale)
 
-    `slope` belongs to the smooth part, and `kink` multiplies |value|.
-    """
-    rising = -slope - (kink if value >= 0 else -kink) if value < upper else 0.0
-    falling = slope - (kink if value <= 0 else -kink) if value > lower else 0.0
-    return max(rising, 0.0) - max(falling, 0.0)
+    @property
+    def ridge_weights(self) -> Floats:
+        return self.l2
 
+    def is_penalized(self, j: Any) -> Any:
+        return self.l1[j] + self.l2[j] > 0
 
-@leaf
-def violation(penalty: Penalty, alpha: float, point: Floats, gradient: Floats) -> float:
-    """The largest breach of the optimality (Karush-Kuhn-Tucker) conditions, as a share of alpha."""
-    l1, l2, lower, upper, unit, steepest = penalty
-    worst = 0.0
-    for j in range(len(point)):
-        breach = pull(point[j], gradient[j] + alpha * l2[j] * point[j], alpha * l1[j], lower[j], upper[j])
-        worst = max(worst, abs(breach) / yardstick(unit[j], alpha, steepest))
-    return worst
+    def has_kink(self, j: Any) -> Any:
+        return self.l1[j] > 0
 
+    def value(self, alpha: float, point: Floats) -> float:
+        total = 0.0
+        for j in range(len(point)):
+            total += self.l1[j] * abs(point[j]) + self.l2[j] * point[j] * point[j] / 2
+        return alpha * total
 
-@leaf
-def cost(penalty: Penalty, alpha: float, point: Floats) -> float:
-    total = 0.0
-    for j in range(len(point)):
-        total += penalty.l1[j] * abs(point[j]) + penalty.l2[j] * point[j] * point[j] / 2
-    return alpha * total
+    def prox(self, j: int, alpha: float, value: float, slope: float, curvature: float) -> float:
+        """Soft thresholding."""
+        free, threshold, total = curvature * value - slope, alpha * self.l1[j], curvature + alpha * self.l2[j]
+        shrunk = max(free - threshold, 0.0) + min(free + threshold, 0.0)
+        return min(max(shrunk / total, self.lower[j]), self.upper[j]) if total > 0 else value
 
+    def coordinate_violation(self, j: int, alpha: float, value: float, slope: float) -> float:
+        smooth = slope + alpha * self.l2[j] * value
+        rate = descent_rate(value, smooth, alpha * self.l1[j], self.lower[j], self.upper[j])
+        return abs(rate) / violation_scale(self.unit[j], alpha, self.gradient_scale)
 
-@brief
-def violations(penalty: Penalty, alphas: Floats, points: Floats, gradients: Floats) -> Floats:
-    worst = np.empty(len(alphas))
-    for fit in range(len(alphas)):
-        worst[fit] = violation(penalty, alphas[fit], points[fit], gradients[fit])
-    return worst
+    def entry_alpha(self, j: int, gradient: Floats) -> float:
+        slope, kink = gradient[j], self.l1[j]
+        rate = max(-slope * (self.upper[j] > 0), slope * (self.lower[j] < 0))
+        return rate / kink if kink > 0 else 0.0
+
+    def as_weighted_l1(self, alpha: float, point: Floats) -> Self:
+        return self

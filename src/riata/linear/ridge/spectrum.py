@@ -1,37 +1,24 @@
-"""The singular value decomposition from which ridge follows at every alpha."""
+"""The singular value decomposition from which ridge follows at every alpha. This file loads no Numba."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
-from riata.linear.arrays import Floats, Indices
-from riata.linear.design.base import Design
-from riata.linear.design.dense import in_spans
+from riata.linear.arrays import Floats
 
 
-def triangle(design: Design, columns: Indices, targets: Floats, weights: Floats) -> Any:
-    """R of the QR decomposition of these columns and then the targets, with weighted rows, a block at a time."""
-    width = len(columns) + len(targets)
-    height = max(8 * width, 65_536 // width)
-
-    def part(start: int, stop: int) -> Any:
-        own, upper = design.take(slice(start, stop)), np.zeros((width, width))
-        for top in range(start, stop, height):
-            rows = slice(top, min(top + height, stop))
-            block = np.vstack([own.tile(top - start, rows.stop - start)[columns], targets[:, rows]])
-            upper = joined(upper, (block * np.sqrt(weights[rows])).T)
-        return upper
-
-    return joined(*in_spans(part, design.rows, 4.0 * design.rows * width**2, design.rows / height))
+def shrinkage(values: Floats, alphas: Floats) -> Floats:
+    """The share of each direction that ridge takes away, alphas × values. It is exact also where it is tiny."""
+    shifted = values + alphas[:, None]
+    return np.divide(alphas[:, None], shifted, out=np.ones(shifted.shape), where=shifted > 0)
 
 
-def joined(*blocks: Floats) -> Any:
-    """R of blocks of rows, or of their own Rs (Demmel et al., 2012)."""
-    return np.linalg.qr(np.hstack([block.T for block in blocks]).T, mode="r")
+def residual_df(values: Floats, alphas: Floats, rows: float) -> Floats:
+    """The trace of (I - H)² at each alpha, where H gives the fit. `rows` is less one for an intercept."""
+    return rows - len(values) + (shrinkage(values, alphas) ** 2).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -51,25 +38,7 @@ class Spectrum:
         projections = np.divide(products @ vectors, np.sqrt(values), out=np.zeros(products.shape), where=values > 0)
         return Spectrum(values, vectors, projections, np.maximum(squares - (projections**2).sum(axis=1), 0))
 
-    @staticmethod
-    def of_rows(
-        design: Design, center: Floats, factor: Floats, targets: Floats, weights: Floats, centered: bool
-    ) -> Spectrum:
-        """By QR of the columns (X - center) * factor whose factor is not 0."""
-        # Scaling by powers of two rounds nothing. The rest of the factor is applied to the triangle.
-        used, (rest, exponents) = np.flatnonzero(factor), np.frexp(factor)
-        scaled, count = design.standardized(center, np.ldexp(1.0, exponents)), len(used)
-        # The column of ones goes first, and takes up the rounding of the means.
-        chosen = np.append(len(factor), used)[not centered :]
-        whole = triangle(scaled, chosen, targets, weights)
-        upper, width = whole[centered:, centered:], len(whole)
-        left, lengths, right = np.linalg.svd(upper[:count, :count] * rest[used])
-        # Values far from zero are rounded in proportion to the mean, which must not pass for a further direction.
-        offsets = np.abs(right) @ np.abs(center * factor)[used] * weights.sum() ** 0.5
-        lengths[lengths <= np.finfo(float).eps * (max(width, 30) * lengths.max(initial=0) + offsets)] = 0
-        return Spectrum(lengths**2, right.T, upper[:count, count:].T @ left, (upper[count:, count:] ** 2).sum(axis=0))
-
-    def stretched(self, scales: Floats) -> Spectrum:
+    def rescaled(self, scales: Floats) -> Spectrum:
         """With each column times its scale. Jacobi's SVD keeps the small values exact however the scales differ."""
         kept = self.values > 0
         root = self.vectors[:, kept] * np.sqrt(self.values[kept]) * scales[:, None]
@@ -88,6 +57,12 @@ class Spectrum:
         shifted = self.values + alphas[:, None]
         return np.divide(1, shifted, out=np.zeros(shifted.shape), where=shifted > 0)
 
+    def coefs(self, alphas: Floats) -> Floats:
+        """alphas × targets × columns, if the vectors are V."""
+        rotated = self.inverses(alphas)[:, None] * (self.projections * np.sqrt(self.values))
+        flat = rotated.reshape(len(alphas) * len(self.projections), len(self.values)) @ self.vectors.T
+        return flat.reshape(len(alphas), len(self.projections), len(self.vectors))
+
     def squared_errors(self, alphas: Floats) -> Floats:
         """alphas × targets"""
-        return (1 - self.kept(alphas)) ** 2 @ self.projections.T**2 + self.outside
+        return shrinkage(self.values, alphas) ** 2 @ self.projections.T**2 + self.outside

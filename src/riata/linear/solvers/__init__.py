@@ -1,1 +1,1 @@
-"""Solving one penalised problem."""
+"""Solving one penalised objective."""

@@ -1,6 +1,7 @@
 """The exact solver of a penalised quadratic: an active-set method (Osborne, Presnell and Turlach, 2000).
 
-With the signs of the active coefficients fixed the problem is linear, so correlation does not slow it.
+With the signs of the active coefficients fixed the problem is linear, so correlation does not slow it. It works on an
+elastic net. Another penalty is reweighted until that settles (Zou and Li, 2008).
 """
 
 from __future__ import annotations
@@ -10,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices, Mask
-from riata.linear.penalties.elastic_net import Penalty, pull, yardstick
+from riata.linear.penalties.elastic_net import ElasticNet
+from riata.linear.penalties.penalty import Penalty, as_weighted_l1, descent_rate, violation_scale
 from riata.linear.solvers import cholesky
 from riata.linear.solvers.cholesky import Factor
+from riata.linear.solvers.subproblems import ITERATIONS, LINEAR, QUADRATIC, VIOLATION, Subproblems
 from riata.runtime.compiling import kernel, leaf
 
-_EXACT = 1e-9  # a breach of this share of alpha is taken for none
-Problems = tuple[Floats, Floats, Floats, Floats]  # alphas, scales, anchors and slopes
+_EXACT = 1e-9  # a violation of this share of alpha is taken for none
+_REWEIGHTINGS = 1000
 
 
 class ActiveSet(NamedTuple):
@@ -36,7 +39,7 @@ def empty_set(gram: Floats) -> ActiveSet:
 
 
 @leaf
-def _admit(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, count: int, force_first: bool) -> None:
+def _admit(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, count: int, force_first: bool) -> None:
     """Add the queue's first variables. A doubtful one waits, unless it can leave or is the only way forward."""
     queue, gram, added = state.queue, state.gram, 0
     if count >= 6:
@@ -51,7 +54,7 @@ def _admit(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, coun
 
 
 @leaf
-def _resume(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats) -> None:
+def _resume(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats) -> None:
     """Make the active set that of `point`: the variables at neither a kink nor a bound."""
     l1, l2, lower, upper = penalty.l1, penalty.l2, penalty.lower, penalty.upper
     factor, active, free, size = state.factor, state.active, state.work[0], state.factor.size[0]
@@ -86,7 +89,7 @@ def _limit(step: float, sign: float, kinked: bool, lower: float, upper: float) -
 
 
 @leaf
-def _descend(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, gradient: Floats) -> None:
+def _descend(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, gradient: Floats) -> None:
     """Move to the optimum over the active variables, dropping each that reaches zero or a bound on the way."""
     l1, l2, lower, upper = penalty.l1, penalty.l2, penalty.lower, penalty.upper
     factor, members, signs = state.factor, state.factor.members, state.signs
@@ -125,37 +128,39 @@ def _descend(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, gr
 
 @leaf
 def _review(
-    state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, gradient: Floats, most: int
+    state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, gradient: Floats, most: int
 ) -> tuple[int, float]:
-    """Queue up to `most` idle variables that want to move, keenest first. Gives their number and the worst breach."""
-    l1, l2, lower, upper, unit, steepest = penalty
-    queue, pulls, breaches = state.queue, state.work[0], state.work[1]
-    rounding = steepest
+    """Queue up to `most` inactive variables that would move, steepest first. Gives how many, and the violation."""
+    l1, l2, lower, upper, unit, gradient_scale = penalty
+    queue, rates, violations = state.queue, state.work[0], state.work[1]
+    rounding = gradient_scale
     for j in range(len(point)):
-        pulls[j] = pull(point[j], gradient[j] + alpha * l2[j] * point[j], alpha * l1[j], lower[j], upper[j])
-        breaches[j] = abs(pulls[j]) / yardstick(unit[j], alpha, steepest)
+        rates[j] = descent_rate(point[j], gradient[j] + alpha * l2[j] * point[j], alpha * l1[j], lower[j], upper[j])
+        violations[j] = abs(rates[j]) / violation_scale(unit[j], alpha, gradient_scale)
         rounding += abs(point[j]) * state.gram[0, 0]
     count, worst = 0, 0.0
     for j in range(len(point)):
-        worst = max(worst, breaches[j])
-        if breaches[j] > _EXACT and not state.active[j] and abs(pulls[j]) > 1e-14 * rounding:
+        worst = max(worst, violations[j])
+        if violations[j] > _EXACT and not state.active[j] and abs(rates[j]) > 1e-14 * rounding:
             queue[count] = j
             count += 1
     for k in range(min(count, most)):
-        keenest = k
+        steepest = k
         for other in range(k + 1, count):
             # Near ties go to the earlier column, so that rounding does not choose between copies.
-            ratio = abs(pulls[queue[other]] / pulls[queue[keenest]])
-            if ratio > 1 + 1e-7 or (ratio > 1 - 1e-7 and queue[other] < queue[keenest]):
-                keenest = other
-        j = queue[keenest]
-        queue[keenest], queue[k] = queue[k], j
-        state.signs[j] = 1.0 if (point[j] if point[j] != 0 else pulls[j]) > 0 else -1.0
+            ratio = abs(rates[queue[other]] / rates[queue[steepest]])
+            if ratio > 1 + 1e-7 or (ratio > 1 - 1e-7 and queue[other] < queue[steepest]):
+                steepest = other
+        j = queue[steepest]
+        queue[steepest], queue[k] = queue[k], j
+        state.signs[j] = 1.0 if (point[j] if point[j] != 0 else rates[j]) > 0 else -1.0
     return min(count, most), worst
 
 
 @leaf
-def _minimize(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, gradient: Floats) -> tuple[float, int]:
+def _minimize(
+    state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, gradient: Floats
+) -> tuple[float, int]:
     _resume(state, penalty, alpha, point)
     most, rounds, refinements, worst = 16, 0, 0, np.inf
     while rounds < 100 + 10 * len(point):
@@ -175,24 +180,30 @@ def _minimize(state: ActiveSet, penalty: Penalty, alpha: float, point: Floats, g
 
 
 @kernel
-def solve_each(state: ActiveSet, penalty: Penalty, problems: Problems, fits: Indices, out: Floats) -> Floats:
-    """For each of these fits, minimise slope·d + scale dᵀ gram d / 2 + the penalty at anchor + d.
-
-    With one anchor for all alphas, each starts from the solution before it.
-    Gives slope·d, dᵀ gram d, the breach and the number of rounds.
-    """
-    alphas, scales, anchors, slopes = problems
+def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: Indices, out: Floats) -> Floats:
+    """Solve these fits into `out`, and give their report. With one origin for all, each starts from the one before."""
+    alphas, scales, origins, slopes = problems
     report, gradient = np.empty((4, len(fits))), np.empty(out.shape[1])
     for k, fit in enumerate(fits):
-        own, fresh = min(fit, len(anchors) - 1), k == 0 or len(anchors) > 1
-        point, anchor, slope, scale = out[k], anchors[own], slopes[own], scales[own]
+        own, fresh = min(fit, len(origins) - 1), k == 0 or len(origins) > 1
+        alpha, point, origin, slope, scale = alphas[fit], out[k], origins[own], slopes[own], scales[own]
         for j in range(len(point)):
-            point[j] = anchor[j] if fresh else out[k - 1, j]
+            point[j] = origin[j] if fresh else out[k - 1, j]
             gradient[j] = slope[j] / scale if fresh else gradient[j]
-        report[2, k], report[3, k] = _minimize(state, penalty, alphas[fit] / scale, point, gradient)
-        along = bend = 0.0
+        weighted, iterations = as_weighted_l1(penalty, alpha, point), 0
+        for _ in range(_REWEIGHTINGS):
+            violation, rounds = _minimize(state, weighted, alpha / scale, point, gradient)
+            before, weighted, change = weighted.l1, as_weighted_l1(penalty, alpha, point), 0.0
+            for j in range(len(point)):
+                if weighted.l1[j] != before[j]:
+                    change = max(change, abs(weighted.l1[j] - before[j]) / weighted.unit[j])
+            iterations += rounds
+            report[VIOLATION, k], report[ITERATIONS, k] = violation + change, iterations
+            if change <= _EXACT:
+                break
+        linear = quadratic = 0.0
         for j in range(len(point)):
-            along += (point[j] - anchor[j]) * slope[j]
-            bend += (point[j] - anchor[j]) * (gradient[j] - slope[j] / scale)
-        report[0, k], report[1, k] = along, bend
+            linear += (point[j] - origin[j]) * slope[j]
+            quadratic += (point[j] - origin[j]) * (gradient[j] - slope[j] / scale)
+        report[LINEAR, k], report[QUADRATIC, k] = linear, quadratic
     return report

@@ -11,36 +11,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices
-from riata.linear.penalties.elastic_net import Penalty, cost, violation
-from riata.linear.solvers import newton_work
-from riata.linear.solvers.newton_work import Compact
-from riata.linear.solvers.quadratic import Trail
+from riata.linear.methods import method
+from riata.linear.penalties.penalty import Penalty, is_penalized, kkt_violation, penalty_value
+from riata.linear.solvers.compiled_set import CompiledWorkingSet
+from riata.linear.solvers.subproblems import ITERATIONS, LINEAR, QUADRATIC, VIOLATION, Subproblems
+from riata.linear.solvers.warm_start import WarmStart
 from riata.linear.solvers.working_set import WorkingSet
 from riata.runtime.compiling import brief, kernel, leaf
 
 _ITERATIONS = 200
-_SLOW = 0.3  # a step that leaves more than this share of the breach calls for a new Hessian
+_SLOW = 0.3  # a step that leaves more than this share of the violation calls for a new Hessian
 _CLOSE = 0.15  # a Hessian is kept while the predictor has moved by less than this, in root mean square
 _TRUSTED = 0.1  # a longer step is not taken unchecked, as the Hessian does not see rows that are fitted well
+_NONE = -1  # in place of a fit
+_evaluate, _renew_hessian, _step, _gave_up = map(method, ("evaluate", "renew_hessian", "step", "gave_up"))
 
 
-class Anchor(NamedTuple):
+class Evaluation(NamedTuple):
     """A point at which the loss and its gradient are known."""
 
     point: Floats
     loss: float
     gradient: Floats
 
-    def restricted(self, variables: Indices) -> Anchor:
-        return Anchor(self.point[variables], self.loss, self.gradient[variables])
+    def restricted(self, variables: Indices) -> Evaluation:
+        return Evaluation(self.point[variables], self.loss, self.gradient[variables])
 
 
 class Solved(NamedTuple):
     points: Floats
     losses: Floats
-    breaches: Floats
+    violations: Floats
     iterations: Floats
-    last: Anchor | None  # one step short of the last point, if Newton steps were taken
+    last: Evaluation | None  # one step short of the last point, if Newton steps were taken
 
 
 class Iterates(NamedTuple):
@@ -50,15 +53,15 @@ class Iterates(NamedTuple):
     points: Floats
     gradients: Floats
     losses: Floats
-    breaches: Floats
+    violations: Floats
     scales: Floats
-    progress: Floats  # the share of the breach that the last step left; infinity if it failed
+    progress: Floats  # the share of the violation that the last step left; infinity if it failed
     steps: Floats
     reaches: Floats  # how far a coefficient may move in the next step
 
 
 class Limits(NamedTuple):
-    breach: float
+    violation: float
     level: float  # the slope left for an unpenalised coefficient
     gain: float  # relative to the objective
     floor: float  # the smallest objective that `gain` is taken relative to
@@ -83,52 +86,58 @@ def _distance(point: Floats, other: Floats) -> float:
 
 @brief
 def _accept(penalty: Penalty, best: Iterates, trials: Trials, losses: Floats, gradients: Floats, limits: Limits) -> int:
-    """Keep the trials that lower the objective. Gives the middle alpha of those whose Hessian serves badly, or -1."""
+    """Keep the trials that lower the objective. Gives the middle alpha of those whose Hessian serves badly."""
     slow, count = np.empty(len(losses), np.int64), 0
     for k in range(len(losses)):
-        fit, trial, bend = trials.pending[k], trials.points[k], trials.report[1, k]
+        fit, trial, quadratic_form = trials.pending[k], trials.points[k], trials.report[QUADRATIC, k]
         alpha, point, gradient = best.alphas[fit], best.points[fit], best.gradients[fit]
-        if losses[k] + cost(penalty, alpha, trial) <= best.losses[fit] + cost(penalty, alpha, point) + limits.noise:
-            secant, breach = 0.0, violation(penalty, alpha, trial, gradients[k])
+        if (
+            losses[k] + penalty_value(penalty, alpha, trial)
+            <= best.losses[fit] + penalty_value(penalty, alpha, point) + limits.noise
+        ):
+            secant, violation = 0.0, kkt_violation(penalty, alpha, trial, gradients[k])
             for j in range(len(point)):
                 secant += (trial[j] - point[j]) * (gradients[k, j] - gradient[j])
                 point[j], gradient[j] = trial[j], gradients[k, j]
-            if bend > limits.noise:
-                best.scales[fit] = min(max(secant / bend, 0.25), 4.0)
-            best.progress[fit] = breach / best.breaches[fit] if breach > 0 else 0.0
-            best.losses[fit], best.breaches[fit] = losses[k], breach
+            if quadratic_form > limits.noise:
+                best.scales[fit] = min(max(secant / quadratic_form, 0.25), 4.0)
+            best.progress[fit] = violation / best.violations[fit] if violation > 0 else 0.0
+            best.losses[fit], best.violations[fit] = losses[k], violation
             best.reaches[fit] *= 4
         else:
             best.progress[fit] = np.inf
             best.scales[fit] *= 4
             # Where the loss is flat, no scale of the Hessian shortens the step.
             best.reaches[fit] = _distance(point, trial) / 4
-        if best.progress[fit] > (_SLOW if best.breaches[fit] > limits.breach else 0.7):
+        if best.progress[fit] > (_SLOW if best.violations[fit] > limits.violation else 0.7):
             slow[count] = fit
             count += 1
-    return slow[count // 2] if count else -1
+    return slow[count // 2] if count else _NONE
 
 
 @brief
 def _settle(penalty: Penalty, best: Iterates, trials: Trials, limits: Limits, shrink: float, out: Floats) -> int:
-    """Finish the alphas whose breach is small and whose next step gains next to nothing. Gives how many are left.
+    """Finish the alphas whose violation is small and whose next step gains next to nothing. Gives how many are left.
 
-    `shrink` is the share of the breach that the step is expected to leave. The rest move to the front.
+    `shrink` is the share of the violation that the step is expected to leave. The rest move to the front.
     """
     pending, steps, report = trials
     left = 0
     for k in range(len(pending)):
         fit = pending[k]
         alpha, scale, point = best.alphas[fit], best.scales[fit], best.points[fit]
-        penalized = cost(penalty, alpha, point)
-        gain = penalized - cost(penalty, alpha, steps[k]) - report[0, k] - scale * report[1, k] / 2
+        penalized = penalty_value(penalty, alpha, point)
+        gain = (
+            penalized - penalty_value(penalty, alpha, steps[k]) - report[LINEAR, k] - scale * report[QUADRATIC, k] / 2
+        )
         small = gain * max(scale, 1.0) * shrink**2 <= limits.gain * max(best.losses[fit] + penalized, limits.floor)
-        done = small and best.breaches[fit] * shrink <= limits.breach
+        done = small and best.violations[fit] * shrink <= limits.violation
         # The last step comes free, if this Hessian's steps have helped. At alpha 0 a long one shows separation.
         length = _distance(point, steps[k])
-        stepped = done and (shrink < 1 or (best.progress[fit] <= _SLOW and (length < _TRUSTED or alpha == 0)))
+        helped, trusted = best.progress[fit] <= _SLOW, length < _TRUSTED or alpha == 0
+        stepped = done and (shrink < 1 or (helped and trusted))
         for j in range(len(point) if done else 0):
-            if penalty.l1[j] + penalty.l2[j] == 0 and penalty.lower[j] < point[j] < penalty.upper[j]:
+            if not is_penalized(penalty, j) and penalty.lower[j] < point[j] < penalty.upper[j]:
                 # Unpenalised coefficients, above all the intercept, are held closer to their optimum.
                 left_over = shrink * (max(best.progress[fit], 0.03) if stepped and shrink == 1 else 1.0)
                 done &= abs(best.gradients[fit, j]) * left_over <= limits.level
@@ -137,82 +146,89 @@ def _settle(penalty: Penalty, best: Iterates, trials: Trials, limits: Limits, sh
             out[fit, j] = steps[k, j] if stepped else point[j]
         if not done:
             share = best.reaches[fit] / length if length > best.reaches[fit] else 1.0
-            pending[left], report[1, left] = fit, report[1, k] * share**2
+            pending[left], report[QUADRATIC, left] = fit, report[QUADRATIC, k] * share**2
             for j in range(len(point)):
                 steps[left, j] = steps[k, j] if share == 1 else point[j] + share * (steps[k, j] - point[j])
             left += 1
     return left
 
 
-def solve(work: WorkingSet, alphas: Floats, anchor: Anchor, trail: Trail, null_loss: float, tol: float) -> Solved:
+def solve(
+    work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start: WarmStart, null_loss: float, tol: float
+) -> Solved:
     """Solve at each alpha on the working set, to a relative objective of `tol`."""
-    if work.problem.settings.family.quadratic:
-        quadratic = work.curvature(anchor.point)
-        points, report = quadratic.follow(work.penalty, alphas, anchor.point, anchor.gradient, trail)
-        return Solved(points, anchor.loss + report[0] + report[1] / 2, report[2], report[3], None)
+    if work.objective.settings.family.quadratic:
+        quadratic = work.curvature(origin.point)
+        points, report = quadratic.follow(work.penalty, alphas, origin.point, origin.gradient, warm_start)
+        losses = origin.loss + report[LINEAR] + report[QUADRATIC] / 2
+        return Solved(points, losses, report[VIOLATION], report[ITERATIONS], None)
     floor = 1e-3 * null_loss
-    noise = 1e-11 * (anchor.loss + floor + 1e-2 * abs(work.problem.saturated_loss))
-    limits = Limits(min(3e-3, 10 * tol**0.5), max(10 * tol, 1e-10) * work.penalty.steepest, tol, floor, noise)
+    noise = 1e-11 * (origin.loss + floor + 1e-2 * abs(work.objective.saturated_loss))
+    limits = Limits(min(3e-3, 10 * tol**0.5), max(10 * tol, 1e-10) * work.penalty.gradient_scale, tol, floor, noise)
     if work.explicit:
-        quadratic = work.curvature(trail.guess(alphas[len(alphas) // 2], work.penalty), _CLOSE)
-        points, report = quadratic.follow(work.penalty, alphas, anchor.point, anchor.gradient, trail)
-        return _iterate(work, alphas, anchor, Trials(np.arange(len(alphas)), points, report), limits)
-    return _one_by_one(work, alphas, anchor._replace(loss=np.inf), trail, limits)
+        quadratic = work.curvature(warm_start.guess(alphas[len(alphas) // 2], work.penalty), _CLOSE)
+        points, report = quadratic.follow(work.penalty, alphas, origin.point, origin.gradient, warm_start)
+        return _iterate(work, alphas, origin, Trials(np.arange(len(alphas)), points, report), limits)
+    return _one_by_one(work, alphas, origin._replace(loss=np.inf), warm_start, limits)
 
 
-def _one_by_one(work: WorkingSet, alphas: Floats, anchor: Anchor, trail: Trail, limits: Limits) -> Solved:
+def _one_by_one(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start: WarmStart, limits: Limits) -> Solved:
     """Curvature on the columns costs one sweep, so each alpha gets its own, starting from a guess."""
     parts: dict[int, Solved] = {}
 
     def solve(fit: int, guess: Floats) -> Floats | None:
         own, trial = copy(work), Trials(np.arange(1), guess[None].copy(), np.zeros((4, 1)))
         own.quadratic = None
-        solved = _iterate(own, alphas[fit : fit + 1], anchor, trial, limits)
+        solved = _iterate(own, alphas[fit : fit + 1], origin, trial, limits)
         parts[fit] = solved if fit == len(alphas) - 1 else solved._replace(last=None)
-        if own.ran_out_of_patience:
+        if own.gave_up():
             work.quadratic = own.quadratic
-        return None if own.ran_out_of_patience else parts[fit].points[0]
+        return None if own.gave_up() else parts[fit].points[0]
 
-    trail.along(alphas, work.penalty, work.scaled.lines.size, solve)
+    warm_start.along(alphas, work.penalty, work.scaled.arrays.size, solve)
     solved = [parts[fit] for fit in sorted(parts)]
-    points, losses, breaches, steps = (np.concatenate([part[field] for part in solved]) for field in range(4))
-    return Solved(points, losses, breaches, steps, solved[-1].last)
+    points, losses, violations, steps = (np.concatenate([part[field] for part in solved]) for field in range(4))
+    return Solved(points, losses, violations, steps, solved[-1].last)
 
 
-def _iterate(work: WorkingSet, alphas: Floats, anchor: Anchor, trials: Trials, limits: Limits) -> Solved:
-    count, rounds = len(alphas), min(_ITERATIONS, work.problem.settings.max_iter)
-    measures = np.array([[anchor.loss], [np.inf], [1.0], [0.0], [0.0], [np.inf]]).repeat(count, 1)
-    best = Iterates(alphas, anchor.point[None].repeat(count, 0), anchor.gradient[None].repeat(count, 0), *measures)
-    compact = Compact.of(work) if work.explicit else None
-    loop = _compiled_loop if compact else _loop
-    solutions = loop(compact or work, work.penalty, best, trials, limits, work.explicit, rounds)
-    last = Anchor(best.points[-1], best.losses[-1], best.gradients[-1])
-    return Solved(solutions, best.losses, best.breaches, best.steps, last)
+def _iterate(work: WorkingSet, alphas: Floats, origin: Evaluation, trials: Trials, limits: Limits) -> Solved:
+    count, rounds = len(alphas), min(_ITERATIONS, work.objective.settings.max_iter)
+    # The first losses, violations, scales, progress, steps and reaches.
+    measures = np.array([[origin.loss], [np.inf], [1.0], [0.0], [0.0], [np.inf]]).repeat(count, 1)
+    best = Iterates(alphas, origin.point[None].repeat(count, 0), origin.gradient[None].repeat(count, 0), *measures)
+    compiled = CompiledWorkingSet.of(work) if work.explicit else None
+    loop = _compiled_loop if compiled else _loop
+    solutions = loop(compiled or work, work.penalty, best, trials, limits, work.explicit, rounds)
+    last = Evaluation(best.points[-1], best.losses[-1], best.gradients[-1])
+    return Solved(solutions, best.losses, best.violations, best.steps, last)
 
 
 def _loop(
     work: Any, penalty: Penalty, best: Iterates, trials: Trials, limits: Limits, explicit: bool, rounds: int
 ) -> Floats:
-    """An `explicit` problem comes with a Hessian."""
-    solutions, problems = np.empty(best.points.shape), (best.alphas, best.scales, best.points, best.gradients)
+    """Runs in Python on a `WorkingSet`, or compiled on a `CompiledWorkingSet`. An `explicit` set has a Hessian."""
+    solutions = np.empty(best.points.shape)
+    problems = Subproblems(best.alphas, best.scales, best.points, best.gradients)
     for turn in range(rounds):
-        losses, gradients = newton_work.evaluate(work, trials.points)
+        losses, gradients = _evaluate(work, trials.points)
         slow, pending = _accept(penalty, best, trials, losses, gradients, limits), trials.pending
         if len(solutions) == 1:
             # Separation shows only in true Newton steps. Otherwise a Hessian is kept for as long as it works well.
-            working = best.progress[0] < _SLOW / 2 if turn else best.breaches[0] < 1
+            working = best.progress[0] < _SLOW / 2 if turn else best.violations[0] < 1
             failed = best.progress[0] == np.inf and (explicit or turn > 0)
-            slow = -1 if failed or (explicit and best.alphas[0] > 0 and working) else 0
+            reusable = explicit and best.alphas[0] > 0 and working
+            slow = _NONE if failed or reusable else 0
         # Among correlated columns a rough descent can stop at once. If it gained little, the next is exact.
-        breach = best.breaches[0] if best.progress[0] < 0.7 else 0.0
-        if slow >= 0:
-            newton_work.renew(work, best.points, slow)
+        violation = best.violations[0] if best.progress[0] < 0.7 else 0.0
+        renewed = slow != _NONE
+        if renewed:
+            _renew_hessian(work, best.points, slow)
             for fit in range(len(solutions)):
                 best.scales[fit] = 1.0 if best.progress[fit] < np.inf else best.scales[fit]
                 best.progress[fit] = 0.0 if fit == slow else np.inf
-        steps, report, shrink = newton_work.step(work, penalty, problems, pending, breach)
-        left = _settle(penalty, best, Trials(pending, steps, report), limits, shrink if slow >= 0 else 1.0, solutions)
-        if not left or newton_work.gave_up(work):
+        steps, report, shrink = _step(work, penalty, problems, pending, violation)
+        left = _settle(penalty, best, Trials(pending, steps, report), limits, shrink if renewed else 1.0, solutions)
+        if not left or _gave_up(work):
             break
         trials = Trials(pending[:left], steps[:left], report)
     return solutions

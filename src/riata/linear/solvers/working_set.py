@@ -1,10 +1,10 @@
-"""The problem on some of its variables: the loss, its gradient and its curvature."""
+"""The objective on some of its variables: the loss, its gradient and its curvature."""
 
 from __future__ import annotations
 
 import operator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,20 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.design import rows as passes
 from riata.linear.design.rows import Block, Rows
 from riata.linear.design.sparse import SparseDesign
-from riata.linear.design.sparse_kernels import Scaled
-from riata.linear.path.settings import Settings
-from riata.linear.penalties.elastic_net import Penalty
-from riata.linear.solvers import descent
+from riata.linear.design.sparse_kernels import ScaledColumns
+from riata.linear.penalties.penalty import Penalty
+from riata.linear.settings import Settings
+from riata.linear.solvers.hessians import Gram, on_columns
 from riata.linear.solvers.quadratic import Quadratic
+from riata.linear.solvers.subproblems import QUADRATIC, Subproblems
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import lazy
 
 _SMALL_GRAM = 1500  # variables: a Gram matrix of this order is always affordable
 _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
 _PATIENCE = 300  # sweeps at one alpha that prove it slow
+_INEXACT = 0.01  # descent need only cut the violation to this share, as the quadratic is itself no better
+_FAR, _ROUGH = 0.1, 0.2  # and above this violation, only to this share
 
 
 @kernel
@@ -34,8 +37,8 @@ def _submatrix(matrix: Floats, places: Indices) -> Floats:
     return out
 
 
-class Problem(NamedTuple):
-    """Variables are numbered output by output: the standardised columns, then the intercept."""
+class Objective(NamedTuple):
+    """The loss and the penalty, on variables that are numbered as in `penalties.variables`."""
 
     rows: Rows  # their weights sum to 1
     saturated_loss: float
@@ -52,36 +55,33 @@ class Problem(NamedTuple):
 
 
 class WorkingSet:
-    def __init__(self, problem: Problem, variables: Indices, before: WorkingSet | None = None) -> None:
+    def __init__(self, objective: Objective, variables: Indices, before: WorkingSet | None = None) -> None:
         """`variables` is sorted and has every intercept. The set `before` passes on what it has learned."""
-        self.problem, self.variables = problem, variables
-        self.penalty = problem.penalty.restricted(variables)
-        self.outputs, columns = np.divmod(variables, problem.width)
+        self.objective, self.variables = objective, variables
+        self.penalty = objective.penalty.restricted(variables)
+        self.outputs, columns = np.divmod(variables, objective.width)
         places = np.arange(len(columns))
-        if problem.settings.outputs > 1:
+        if objective.settings.outputs > 1:
             columns, places = np.unique(columns, return_inverse=True)
         self.columns, self._places = columns[:-1], places
-        self._cells = self.outputs * (len(self.columns) + 1) + places
-        self._full = len(variables) == problem.settings.outputs * (len(self.columns) + 1)
+        self._flat_places = self.outputs * (len(self.columns) + 1) + places
+        self._full = len(variables) == objective.settings.outputs * (len(self.columns) + 1)
         self.quadratic: Quadratic | None = None
-        self.slow_descent: bool = before is not None and (before.slow_descent or before.ran_out_of_patience)
+        self.slow_descent: bool = before is not None and (before.slow_descent or before.gave_up())
         self._known: tuple[Indices, Floats] | None = None
-        if (
-            problem.settings.family.quadratic
-            and before
-            and before.quadratic
-            and isinstance(before.quadratic.system, descent.Gram)
-        ):
-            self._known = before.columns, before.quadratic.system.matrix
+        if before and before.quadratic:
+            hessian = before.quadratic.hessian
+            if objective.settings.family.quadratic and isinstance(hessian, Gram):
+                self._known = before.columns, hessian.matrix
 
     @lazy
     def rows(self) -> Rows:
         """Selecting may copy, so it waits until the set before has been let go."""
-        return self.problem.rows.map(partial(passes.selected, self.columns))
+        return self.objective.rows.map(partial(passes.selected, self.columns))
 
     @lazy
     def _members(self) -> list[Indices]:
-        return [self._places[self.outputs == output][:-1] for output in range(self.problem.settings.outputs)]
+        return [self._places[self.outputs == output][:-1] for output in range(self.objective.settings.outputs)]
 
     @lazy
     def explicit(self) -> bool:
@@ -89,15 +89,15 @@ class WorkingSet:
         if not isinstance(self.rows, Block):
             return True
         design, size = self.rows.design, len(self.variables)
-        if self.problem.settings.solver == "cd":
+        if self.objective.settings.solver == "cd":
             return size <= min(design.rows, _SMALL_GRAM) and not isinstance(design, SparseDesign)
-        if self.problem.settings.solver == "active_set" or (self.slow_descent and size <= _LARGE_GRAM):
+        if self.objective.settings.solver == "active_set" or (self.slow_descent and size <= _LARGE_GRAM):
             return True
         if isinstance(design, SparseDesign):
             return size <= 200 or size * size <= design.size / 4
-        if self.problem.settings.l1_ratio < 1 and size > max(design.rows, 200):
+        if self.objective.settings.has_ridge and size > max(design.rows, 200):
             # Newton's method needs about three factors at each alpha, but one descent.
-            return self._sweeps_per_factor() < (100 if self.problem.settings.family.quadratic else 10)
+            return self._sweeps_per_factor() < (100 if self.objective.settings.family.quadratic else 10)
         return size <= max(_SMALL_GRAM, min(design.rows, _LARGE_GRAM))
 
     def _sweeps_per_factor(self) -> int:
@@ -108,51 +108,50 @@ class WorkingSet:
     def _patience(self) -> int:
         """The sweeps at one alpha after which factors are quicker. Dense Newton steps reach that point soonest."""
         assert isinstance(self.rows, Block)
-        dense_newton = not self.problem.settings.family.quadratic and not isinstance(self.rows.design, SparseDesign)
+        dense_newton = not self.objective.settings.family.quadratic and not isinstance(self.rows.design, SparseDesign)
         sweeps = min(self._sweeps_per_factor(), 1000)
         return 20 + sweeps if dense_newton and sweeps < 100 else _PATIENCE + 3 * sweeps
 
-    @property
-    def ran_out_of_patience(self) -> bool:
+    def gave_up(self) -> bool:
         """Whether coordinate descent gave up in favour of the active-set method."""
         return self.quadratic is not None and self.quadratic.gave_up and not self.explicit
 
     def grid(self, points: Floats) -> Floats:
         """Points as one row for each fit and output, on the set's columns and the intercept."""
         if not self._full:
-            cells = np.zeros((len(points), self.problem.settings.outputs * (len(self.columns) + 1)))
-            cells[:, self._cells] = points
-            points = cells
+            full = np.zeros((len(points), self.objective.settings.outputs * (len(self.columns) + 1)))
+            full[:, self._flat_places] = points
+            points = full
         return points.reshape(-1, len(self.columns) + 1)
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         totals = self.rows.reduce(partial(passes.evaluate, self.grid(points)), passes.add_pairs)
         losses, gradients = self._excess(*totals)
-        return losses, gradients if self._full else gradients.take(self._cells, axis=1)
+        return losses, gradients if self._full else gradients.take(self._flat_places, axis=1)
 
     def evaluate_all(self, points: Floats) -> tuple[Floats, Floats]:
-        """With the gradient for every variable of the problem."""
+        """With the gradient for every variable of the objective."""
         grid = self.grid(points)
         used = np.flatnonzero(grid[:, :-1].any(axis=0))
-        grid, whole = grid.take(np.append(used, -1), axis=1), self.problem.rows
+        grid, whole = grid.take(np.append(used, -1), axis=1), self.objective.rows
         if isinstance(whole, Block) and isinstance(self.rows, Block):
             return self._excess(*passes.evaluate_all(used, grid, whole, self.rows))
         return self._excess(*whole.reduce(partial(passes.evaluate_all, self.columns[used], grid), passes.add_pairs))
 
     def _excess(self, losses: Floats, gradients: Floats) -> tuple[Floats, Floats]:
-        return losses - self.problem.saturated_loss, gradients.reshape(len(losses), -1)
+        return losses - self.objective.saturated_loss, gradients.reshape(len(losses), -1)
 
     def largest_change(self, step: Floats) -> float:
         return self.rows.reduce(partial(passes.largest_change, self.grid(step[None])), max)
 
     def curvature(self, point: Floats, close: float = 0.0) -> Quadratic:
         """The loss's quadratic term at a point, or the last one if the predictor was this `close` there."""
-        settings = self.problem.settings
+        settings = self.objective.settings
         if self.quadratic and settings.family.quadratic:
             return self.quadratic
-        if close and self.quadratic and isinstance(self.quadratic.system, descent.Gram):
+        if close and self.quadratic and isinstance(self.quadratic.hessian, Gram):
             step = point - self.curved_at
-            if self.quadratic.typical_move(float(step @ self.quadratic.system.matrix @ step)) < close:
+            if self.quadratic.typical_move(float(step @ self.quadratic.hessian.matrix @ step)) < close:
                 return self.quadratic
         self.curved_at: Floats = point.copy()
         self.quadratic = None
@@ -168,6 +167,20 @@ class WorkingSet:
         self._known = None
         return self.quadratic
 
+    def renew_hessian(self, points: Floats, fit: int) -> None:
+        self.curvature(points[fit])
+
+    def step(self, penalty: Penalty, problems: Subproblems, fits: Indices, violation: float) -> Any:
+        """The next points, their report, and the share of the `violation` that they leave if the Hessian is new."""
+        quadratic, inexact = self.quadratic, _INEXACT if violation < _FAR else _ROUGH
+        assert quadratic
+        if self.explicit:
+            return *quadratic.step(penalty, problems, fits), 1.0
+        quadratic.slack = inexact * min(violation, 10.0)
+        points, report = quadratic.step(penalty, problems, fits)
+        # A step that moves the predictor by d changes the curvature by about d. The check of the batch confirms it.
+        return points, report, min(3 * quadratic.typical_move(report[QUADRATIC, 0]) + inexact, 1.0)
+
     def _grown_gram(self, block: Block, known: Indices, products: Floats) -> Floats:
         """Squared error has constant curvature, so only the new columns' products are computed."""
         places = np.searchsorted(known, self.columns)
@@ -180,10 +193,10 @@ class WorkingSet:
         return gram
 
     @lazy
-    def scaled(self) -> Scaled:
+    def scaled(self) -> ScaledColumns:
         """Every variable's column."""
         assert isinstance(self.rows, Block)
-        return self.rows.design.compressed().with_ones().some(self._places)
+        return self.rows.design.compressed().with_ones().take(self._places)
 
     def _on_columns(self, point: Floats) -> Quadratic:
         assert isinstance(self.rows, Block)
@@ -191,4 +204,4 @@ class WorkingSet:
         flat = response.family.quadratic
         predictor = np.zeros((1, design.rows)) if flat else design.multiply(self.grid(point[None]))
         own, shared = response.curvature(predictor)
-        return Quadratic(descent.on_columns(self.scaled, self.outputs, own, shared), self.problem.settings)
+        return Quadratic(on_columns(self.scaled, self.outputs, own, shared), self.objective.settings)

@@ -10,7 +10,6 @@ import numpy as np
 from riata.linear.arrays import Floats
 from riata.linear.families.family import Family
 from riata.linear.families.gaussian import Gaussian
-from riata.linear.penalties.elastic_net import Penalty
 from riata.runtime.compiling import brief
 from riata.runtime.threads import lazy
 
@@ -28,6 +27,7 @@ class Settings:
     upper: Floats
     family: Family = field(default_factory=Gaussian)
     outputs: int = 1
+    penalty: str = "elastic_net"  # a name in `penalties.registry`
     l1_ratio: float = 1.0
     standardize: bool = True
     fit_intercept: bool = True
@@ -36,11 +36,19 @@ class Settings:
     solver: str = "auto"
     tol: float = 1e-7
     max_iter: int = 100_000
-    resolution: float = 1e-14  # a column whose spread is below this share of its mean is constant
+    resolution: float = 1e-14  # a column whose standard deviation is below this share of its mean is constant
 
     @staticmethod
     def plain(columns: int) -> Settings:
         return Settings(np.ones(columns), np.full(columns, -np.inf), np.full(columns, np.inf))
+
+    @property
+    def has_ridge(self) -> bool:
+        return self.l1_ratio < 1
+
+    @property
+    def only_ridge(self) -> bool:
+        return self.l1_ratio == 0
 
     @lazy
     def bounded(self) -> bool:
@@ -78,34 +86,3 @@ def scaling_of(mean: Floats, variance: Floats, settings: Settings) -> Scaling:
     if not _scale(mean, variance, settings.standardize, settings.fit_intercept, settings.resolution, out):
         raise NotFinite
     return Scaling(out[0], out[1], out[2], out[3])
-
-
-@brief
-def _weigh(scaling: Scaling, limits: tuple[Floats, Floats, Floats], l1_ratio: float, reach: float, out: Floats) -> None:
-    """`reach` bounds the intercepts."""
-    factors, lower, upper = limits
-    width = len(factors) + 1
-    for variable in range(out.shape[1]):
-        j = variable % width
-        weight, ratio, unit, low, high = 0.0, 1.0, 1.0, -reach, reach
-        if j < len(factors):
-            used = scaling.factor[j] > 0 and factors[j] < np.inf
-            weight, ratio = factors[j] if used else 1.0, scaling.ratio[j]
-            unit = ratio * (l1_ratio if l1_ratio > 0 else 1.0) * (min(weight, 1.0) if weight > 0 else 1.0)
-            low, high = (lower[j] / scaling.factor[j], upper[j] / scaling.factor[j]) if used else (0.0, 0.0)
-        # Adding one number to every class changes nothing, so an unpenalised variable is pinned in the last class.
-        if variable >= max(width, out.shape[1] - width) and weight == 0 and low == -np.inf and high == np.inf:
-            low = high = 0.0
-        out[0, variable], out[1, variable] = l1_ratio * weight * ratio, (1 - l1_ratio) * weight * ratio * ratio
-        out[2, variable], out[3, variable], out[4, variable] = low, high, unit
-
-
-def penalty_of(scaling: Scaling, settings: Settings, steepest: float) -> Penalty:
-    """On the solvers' variables: output by output, the columns and then the intercept."""
-    out = np.empty((5, settings.outputs * (len(settings.factors) + 1)))
-    limits, reach = (
-        (settings.factors, settings.lower, settings.upper),
-        np.inf if settings.fit_intercept and settings.family.has_intercept else 0.0,
-    )
-    _weigh(scaling, limits, float(settings.l1_ratio), reach, out)
-    return Penalty(out[0], out[1], out[2], out[3], out[4], float(steepest) or 1.0)

@@ -5,6 +5,7 @@ Cross-products are the quick way but square the condition number, so ill-conditi
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from itertools import product
 
@@ -12,13 +13,14 @@ import numpy as np
 from scipy.linalg import lapack
 
 from riata.linear.arrays import Floats
-from riata.linear.design.base import Design
+from riata.linear.design.base import Design, design_of
 from riata.linear.design.moments import Moments
 from riata.linear.design.sparse import SparseDesign
-from riata.linear.path.row_space import GRADED, RowBasis, towering
-from riata.linear.path.settings import Settings, scaling_of
 from riata.linear.ridge.krylov import iterate
+from riata.linear.ridge.qr import spectrum_of_rows
+from riata.linear.ridge.row_basis import GRADED, RowBasis, dominant_columns
 from riata.linear.ridge.spectrum import Spectrum
+from riata.linear.settings import Settings, scaling_of
 from riata.runtime.threads import lazy
 
 SOLVERS = ("auto", "spectral", "dual", "cg")
@@ -38,7 +40,7 @@ def direct_solver(rows: int, columns: int) -> str:
     return "dual" if columns > max(rows, 64) else "spectral"
 
 
-class RidgeProblem:
+class RidgeSolver:
     def __init__(
         self, design: Design | None, targets: Floats, weights: Floats, settings: Settings, solver: str
     ) -> None:
@@ -46,11 +48,44 @@ class RidgeProblem:
         self.design, self.targets, self.weights, self.settings = design, targets, weights, settings
         self.rows = int(np.count_nonzero(weights))
         self.converged = True
+        self.moments: Moments | None = None  # if it works from them, so that more rows can be added
         self._spectra: dict[tuple[bool, bool], Spectrum] = {}
         self._starts: dict[int, Floats] = {}  # each target's last iterative solution
-        self.reduced: RidgeProblem | None = None  # stands in where the rows' products would lose the small columns
+        self.reduced: RidgeSolver | None = None  # stands in where the rows' products would lose the small columns
         if design is not None:
             self._prepare(choose_solver(design, self.rows) if solver == "auto" else solver)
+
+    @staticmethod
+    def of_moments(moments: Moments, rows: int, settings: Settings) -> RidgeSolver:
+        """`rows` counts those that have weight."""
+        ridge = RidgeSolver(None, np.empty(0), np.empty(0), settings, "spectral")
+        ridge.rows = rows
+        ridge.use(moments)
+        return ridge
+
+    @staticmethod
+    def of_triangle(triangle: Floats, moments: Moments, rows: int, settings: Settings) -> RidgeSolver:
+        """From a table's `qr.centered_triangle`, for when its moments have lost too many digits.
+
+        A few rows stand in for the table. They lie either side of its mean, along the rows of the triangle.
+        """
+        upper, width = triangle[1:, 1:], len(settings.factors)
+        steps = upper * np.sqrt(len(upper) / moments.weight)
+        table = moments.mean + np.vstack([steps, -steps])
+        weights = np.full(len(table), moments.weight / len(table))
+        ridge = RidgeSolver(design_of(table[:, :width]), table[:, width:].T.copy(), weights, settings, "spectral")
+        ridge.rows = rows
+        return ridge
+
+    def with_rows(self, design: Design, targets: Floats, weights: Floats) -> RidgeSolver:
+        """The same fit, holding one batch of the table's rows."""
+        part = copy(self)
+        part.design, part.targets, part.weights = design, targets, weights
+        return part
+
+    def needs_rows(self, alpha: float) -> bool:
+        """Whether the columns are so nearly dependent that their products have lost half the digits."""
+        return not self.spectrum(np.array([alpha])).conditioned(alpha, RIDGE_CONDITION)
 
     def _prepare(self, solver: str) -> None:
         assert self.design
@@ -59,17 +94,17 @@ class RidgeProblem:
         if self.solver == "spectral":
             self.use(design.moments(targets, weights).pooled())
         else:
-            spread = design.spread(weights)
-            self._describe(spread.weight, spread.mean, spread.squares, targets @ weights / spread.weight)
-        if self.solver == "dual" and (apart := towering(self._scales, self.rows)).any():
+            columns = design.column_moments(weights)
+            self._describe(columns.weight, columns.mean, columns.squares, targets @ weights / columns.weight)
+        if self.solver == "dual" and (apart := dominant_columns(self._scales, self.rows)).any():
             self._basis = RowBasis(design, self.scaling.center, self.factor, apart, weights)
             plain = Settings.plain(self._basis.features.columns)
             plain = replace(plain, standardize=False, fit_intercept=settings.fit_intercept)
-            self.reduced = RidgeProblem(self._basis.features, targets, weights, plain, "spectral")
+            self.reduced = RidgeSolver(self._basis.features, targets, weights, plain, "spectral")
 
     def use(self, moments: Moments) -> None:
         """Work from these moments. With no rows to go back to, they must do however ill-conditioned they are."""
-        columns, self.solver = len(self.settings.factors), "spectral"
+        columns, self.solver, self.moments = len(self.settings.factors), "spectral", moments
         self._describe(
             moments.weight, moments.mean[:columns], moments.cross.diagonal()[:columns], moments.mean[columns:]
         )
@@ -116,9 +151,9 @@ class RidgeProblem:
         if self.reduced:
             return self._lifted(self.reduced.path(alphas))
         spectrum = self.spectrum(alphas)
-        weights = spectrum.inverses(alphas)[:, None] * spectrum.projections * (spectrum.values > 0)
         if self.solver == "spectral":
-            return weights * np.sqrt(spectrum.values) @ spectrum.vectors.T
+            return spectrum.coefs(alphas)
+        weights = spectrum.inverses(alphas)[:, None] * spectrum.projections * (spectrum.values > 0)
         duals = weights.reshape(-1, len(spectrum.values)) @ spectrum.vectors.T
         return self._from_duals(duals).reshape(len(alphas), len(self.levels), -1)
 
@@ -145,7 +180,7 @@ class RidgeProblem:
         factor = self.scaling.factor if standard else self.factor
         unique = unpenalized and spectrum.values.all()
         if standard and not self.settings.standardize and spectrum.values.any() and not unique:
-            spectrum, factor = spectrum.stretched(scales), self.factor
+            spectrum, factor = spectrum.rescaled(scales), self.factor
         vectors = np.zeros((len(factor), len(spectrum.values)))
         vectors[self._used] = spectrum.vectors * factor[self._used, None]
         return replace(spectrum, vectors=vectors)
@@ -155,7 +190,7 @@ class RidgeProblem:
             factor, centered = self.scaling.factor if standard else self.factor, self.settings.fit_intercept
             if self.design and by_rows:
                 targets = self.targets - self.levels[:, None]
-                spectrum = Spectrum.of_rows(self.design, self.scaling.center, factor, targets, self.weights, centered)
+                spectrum = spectrum_of_rows(self.design, self.scaling.center, factor, targets, self.weights, centered)
             else:
                 spectrum = Spectrum.of_products(*self._normal_equations(factor), self._cross.diagonal()[len(factor) :])
             self._spectra[standard, by_rows] = spectrum

@@ -1,0 +1,72 @@
+"""A working set on which Newton's whole loop runs compiled.
+
+On a small table the Python between two kernels takes longer than they do, and keeps other threads waiting.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.design import tiles
+from riata.linear.design.dense import DenseDesign
+from riata.linear.design.rows import Block
+from riata.linear.families.response import Response, curvature
+from riata.linear.penalties.penalty import Penalty
+from riata.linear.solvers import active_set
+from riata.linear.solvers.active_set import ActiveSet
+from riata.linear.solvers.subproblems import Subproblems
+from riata.linear.solvers.working_set import WorkingSet
+
+_ONE_THREAD = 2e7  # multiply-adds in a step
+
+
+class CompiledWorkingSet(NamedTuple):
+    """Dense, with one output. It has the methods of `WorkingSet` that the loop calls, and shares that set's Hessian."""
+
+    matrix: tiles.Dense
+    response: Response
+    saturated_loss: float
+    state: ActiveSet
+    diagonal: Floats
+    curved_at: Floats
+
+    @staticmethod
+    def of(work: WorkingSet) -> CompiledWorkingSet | None:
+        """None if the set is of another kind, or its steps are long enough to share among threads."""
+        block, settings, width = work.rows, work.objective.settings, len(work.variables)
+        if not (isinstance(block, Block) and block.by_tiles and work.quadratic):
+            return None
+        assert isinstance(block.design, DenseDesign)
+        steps = block.design.size * (64 + width / 2) + 16 * width**3 * settings.has_ridge
+        if settings.outputs > 1 or settings.solver == "cd" or steps > _ONE_THREAD:
+            return None
+        shared = work.quadratic.active, work.quadratic.hessian.diagonal, work.curved_at
+        return CompiledWorkingSet(block.design.matrix, block.response, work.objective.saturated_loss, *shared)
+
+    def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
+        losses, gradients = np.full(len(points), -self.saturated_loss), np.zeros(points.shape)
+        tiles.evaluate(self.matrix, self.response, points, 0, len(self.response.y), losses, gradients)
+        return losses, gradients
+
+    def renew_hessian(self, points: Floats, fit: int) -> None:
+        rows, gram = len(self.response.y), self.state.gram
+        roots = np.empty((1, rows))
+        tiles.multiply(self.matrix, points[fit : fit + 1], 0, rows, roots)
+        curvature(self.response, roots, roots[:0])
+        for i in range(rows):
+            roots[0, i] = np.sqrt(roots[0, i])
+        gram.fill(0.0)
+        tiles.cross(self.matrix, self.matrix, True, roots[0], 0, rows, gram)
+        self.state.factor.size[0] = 0
+        for j in range(len(gram)):
+            self.state.active[j], self.diagonal[j], self.curved_at[j] = False, gram[j, j], points[fit, j]
+
+    def step(self, penalty: Penalty, problems: Subproblems, fits: Indices, violation: float) -> Any:
+        points = np.empty((len(fits), len(self.diagonal)))
+        return points, active_set.solve_each(self.state, penalty, problems, fits, points), 1.0
+
+    def gave_up(self) -> bool:
+        return False

@@ -1,0 +1,161 @@
+"""The matrix H as coordinate descent uses it: a Gram matrix, or the columns themselves when that would be too large.
+
+Both keep what the step d has done so far in an array `effect`. From it `slope` gives (H d)[j] and `quadratic_form`
+gives dᵀ H d, and `move` adds to d[j]. These three are compiled.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riata.linear.arrays import Floats, Indices
+from riata.linear.design.sparse_kernels import ScaledColumns, line_product
+from riata.runtime.compiling import kernel
+
+
+class Gram(NamedTuple):
+    matrix: Floats
+    diagonal: Floats
+
+    @property
+    def size(self) -> int:
+        """The entries that a sweep reads."""
+        return self.matrix.size
+
+    @property
+    def rows(self) -> int:
+        """Of X, that a sweep touches."""
+        return 0
+
+    def empty_effect(self) -> Floats:
+        return np.zeros((1, len(self.matrix)))
+
+    def slope(self, j: int, effect: Floats) -> float:
+        return effect[0, j]
+
+    def move(self, j: int, step: float, effect: Floats) -> None:
+        for i in range(len(self.matrix)):
+            effect[0, i] += step * self.matrix[j, i]
+
+    def quadratic_form(self, step: Floats, effect: Floats) -> float:
+        total = 0.0
+        for j in range(len(step)):
+            total += step[j] * effect[0, j]
+        return total
+
+
+class Columns(NamedTuple):
+    """Variable j is column j of `scaled`, in the predictor outputs[j]. The columns are read where X holds them.
+
+    The effect has a line for each output, with each row's change times its curvature, and one more for the change that
+    the classes of a multinomial fit share. Each output's line ends with the columns' product with the ones, and the
+    ones' total coefficient.
+    """
+
+    scaled: ScaledColumns
+    outputs: Indices
+    own: Floats  # outputs × rows: the curvature
+    even: float  # its value, if all rows have the same; else 0
+    shared: Floats  # outputs × rows: the class probabilities; empty for other families
+    with_ones: Floats  # variables × outputs: each column's product with each output's ones, before its offset
+    among_ones: Floats
+    diagonal: Floats
+
+    @property
+    def size(self) -> int:
+        return self.scaled.arrays.size
+
+    @property
+    def rows(self) -> int:
+        return self.own.shape[1]
+
+    def empty_effect(self) -> Floats:
+        return np.zeros((len(self.own) + bool(len(self.shared)), self.rows + 2))
+
+    def slope(self, j: int, effect: Floats) -> float:
+        (starts, stops, rows, values), centers, factors, offsets = self.scaled
+        start, stop, center = np.uint64(starts[j]), np.uint64(stops[j]), centers[j]
+        output, height, total = self.outputs[j], effect.shape[1] - 2, 0.0
+        if len(self.shared):
+            for entry in range(start, stop):
+                i = np.uint64(rows[entry]) if len(rows) else entry - start
+                total += (values[entry] - center) * (effect[output, i] - self.own[output, i] * effect[-1, i])
+        elif len(rows):
+            total = line_product(rows, values, start, stop, effect[0])
+        else:
+            for entry in range(start, stop):
+                total += (values[entry] - center) * effect[0, entry - start]
+        total, ones = total * factors[j], effect[output, height]
+        for other in range(len(self.among_ones)):
+            total += self.with_ones[j, other] * effect[other, height + 1]
+            ones += self.among_ones[output, other] * effect[other, height + 1]
+        return total - offsets[j] * ones
+
+    def move(self, j: int, step: float, effect: Floats) -> None:
+        (starts, stops, rows, values), centers, factors, offsets = self.scaled
+        start, stop, center = np.uint64(starts[j]), np.uint64(stops[j]), centers[j]
+        output, height, own, scale = self.outputs[j], effect.shape[1] - 2, self.own, step * factors[j]
+        if len(self.shared):
+            for entry in range(start, stop):
+                i = np.uint64(rows[entry]) if len(rows) else entry - start
+                change = scale * (values[entry] - center)
+                effect[output, i] += change * own[output, i]
+                effect[-1, i] += change * self.shared[output, i]
+        elif not len(rows):
+            for entry in range(start, stop):
+                effect[0, entry - start] += scale * (values[entry] - center) * own[0, entry - start]
+        elif self.even:
+            scale *= self.even
+            for entry in range(start, stop):
+                effect[0, rows[entry]] += scale * values[entry]
+        else:
+            for entry in range(start, stop):
+                effect[0, rows[entry]] += scale * values[entry] * own[0, rows[entry]]
+        for other in range(len(self.among_ones)):
+            effect[other, height] += step * self.with_ones[j, other]
+        effect[output, height + 1] -= step * offsets[j]
+
+    def quadratic_form(self, step: Floats, effect: Floats) -> float:
+        height, outputs, own, total = effect.shape[1] - 2, len(self.among_ones), self.own, 0.0
+        for output in range(outputs):
+            for i in range(height):
+                total += effect[output, i] * (effect[output, i] / max(own[output, i], 1e-300))
+            for i in range(height if len(self.shared) else 0):
+                total -= own[output, i] * effect[-1, i] ** 2
+            total += 2 * effect[output, height] * effect[output, height + 1]
+            for other in range(outputs):
+                total += effect[output, height + 1] * self.among_ones[output, other] * effect[other, height + 1]
+        return total
+
+
+def on_columns(scaled: ScaledColumns, outputs: Indices, own: Floats, shared: Floats) -> Columns:
+    """Row i's Hessian is diag(own_i) - own_i shared_iᵀ."""
+    among_ones = np.diag(own.sum(axis=1)) - (own @ shared.T if len(shared) else 0)
+    even, with_ones = float(own.max() if own.max() == own.min() else 0), np.zeros((len(outputs), len(own)))
+    hessian = Columns(scaled, outputs, own, even, shared, with_ones, among_ones, np.empty(len(outputs)))
+    _fill_products(hessian)
+    return hessian
+
+
+@kernel
+def _fill_products(hessian: Columns) -> None:
+    """Fill in the products with the ones, and the diagonal."""
+    (starts, stops, rows, values), centers, factors, offsets = hessian.scaled
+    own, shared = hessian.own, hessian.shared
+    for j in range(len(offsets)):
+        start, output, squares, ones = np.uint64(starts[j]), hessian.outputs[j], 0.0, 0.0
+        for entry in range(start, np.uint64(stops[j])):
+            i = np.uint64(rows[entry]) if len(rows) else entry - start
+            value = (values[entry] - centers[j]) * factors[j]
+            weighted = value * own[output, i]
+            squares += weighted * value
+            ones += weighted
+            if len(shared):
+                squares -= weighted * value * shared[output, i]
+                for other in range(len(shared)):
+                    hessian.with_ones[j, other] -= weighted * shared[other, i]
+        hessian.with_ones[j, output] += ones
+        cross, level = hessian.with_ones[j, output], hessian.among_ones[output, output]
+        hessian.diagonal[j] = squares - 2 * offsets[j] * cross + offsets[j] ** 2 * level
