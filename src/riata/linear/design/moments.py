@@ -61,6 +61,12 @@ class Moments:
     mean: Floats
     cross: Floats  # weighted sums of products about the mean
 
+    @staticmethod
+    def of(*arguments):  # type: ignore  # former name
+        from riata.linear.design.base import moments_of
+
+        return moments_of(*arguments)
+
     def merge(self, other: Moments) -> Moments:
         return StackedMoments.of([self, other]).pooled()
 
@@ -144,3 +150,6 @@ class ColumnMoments:
         return ColumnMoments(
             total, self.mean + share * gap, self.squares + other.squares + self.weight * share * gap**2
         )
+
+
+Cells, Spread = StackedMoments, ColumnMoments  # former names

@@ -32,6 +32,10 @@ class Validated(NamedTuple):
     fold_losses: Floats
     worst_violations: Floats  # over the folds
 
+    @property
+    def worst_breaches(self) -> Floats:  # former name
+        return self.worst_violations
+
 
 class _Score(NamedTuple):
     losses: Floats

@@ -1,0 +1,3 @@
+"""Former names, until their last callers have moved."""
+
+from riata.linear.settings import NotFinite, Settings  # noqa: F401
