@@ -74,13 +74,11 @@ class Tweedie(LogLink, _Power):
         return loss
 
     def curvature(self, y: Floats, weights: Floats, predictor: Floats, shared: Floats) -> None:
-        """Where the loss is not convex, its expected curvature stands in, as in Fisher scoring."""
+        """Above power 2 it can be negative, and is raised to just above 0. Fisher scoring converges far more slowly."""
         upper, lower = 2 - self.power, 1 - self.power
         for i in range(len(y)):
             expected, observed = exp(upper * predictor[0, i]), y[i] * exp(lower * predictor[0, i])
-            predictor[0, i] = weights[i] * (
-                expected if upper < -_NEGLIGIBLE else max(upper, 0.0) * expected - lower * observed
-            )
+            predictor[0, i] = weights[i] * max(upper * expected - lower * observed, -0.01 * upper * expected)
 
 
 class Gamma(Tweedie):

@@ -85,7 +85,11 @@ class RidgeSolver:
 
     def needs_rows(self, alpha: float) -> bool:
         """Whether the columns are so nearly dependent that their products have lost half the digits."""
-        return not self.spectrum(np.array([alpha])).conditioned(alpha, RIDGE_CONDITION)
+        spectrum = self.spectrum(np.array([alpha]))
+        dropped = len(spectrum.values) < len(self._used)  # rescaling leaves out the directions whose value is 0
+        if dropped and alpha * RIDGE_CONDITION < spectrum.values.max():
+            return True
+        return not spectrum.conditioned(alpha, RIDGE_CONDITION)
 
     def _prepare(self, solver: str) -> None:
         assert self.design
