@@ -14,6 +14,7 @@ from sklearn.base import clone
 
 import riata
 from riata.blocks import Batch, Partition, Source, running
+from riata.blocks.spreading import spread
 from riata.errors import InputError
 from riata.models.forest import streaming as forest_sources
 
@@ -111,3 +112,18 @@ def test_so_is_a_cluster_that_loses_its_last_worker(table, split, monkeypatch):
         source = split(*table(), progress=lambda done, total: cluster.scale(0) if done == 1 else None)
         with pytest.raises(InputError, match="no workers"):
             source.reduce(lambda batch: time.sleep(0.3), max)
+
+
+def test_work_that_a_task_spreads_runs_in_that_task(client, table, split):
+    X, y = table()
+
+    def job(_):
+        pids = spread(lambda item: os.getpid(), range(3))
+        fits = [riata.Ridge().fit(*data).coef_ for data in ((split(X, y),), (da.from_array(X, (200, 6)), y))]
+        return set(pids) == {os.getpid()}, fits
+
+    # As many tasks as the cluster has threads, so that none is left for the tasks that they might wait for.
+    for future in client.map(job, range(2)):
+        local, fits = future.result(timeout=120)
+        assert local
+        np.testing.assert_allclose(fits, [riata.Ridge().fit(X, y).coef_] * 2)

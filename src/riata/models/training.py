@@ -46,7 +46,7 @@ class Samples(NamedTuple):
 class InMemory:
     def __init__(self, batch: Batch, checks: Checks, cv: Any = None, seed: Any = 0) -> None:
         if cv is not None:
-            frames.check_row_order(batch.X, cv=cv)
+            frames.check_row_order(batch.X, y=batch.y, cv=cv)
         self.batch, self.cv, self.seed = checks(batch), cv, seed
         self.description = Description.of(self.batch, frames.feature_names(batch.X), checks).require(2)
 
