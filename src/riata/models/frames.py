@@ -6,8 +6,7 @@ as wrapping a frame takes as long as a small fit.
 
 from __future__ import annotations
 
-from functools import cache
-from types import ModuleType
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -17,47 +16,63 @@ from riata.errors import InputError
 from riata.language import Message
 
 
-@cache
-def _narwhals() -> ModuleType:
+class _Kind(Enum):
+    PANDAS = auto()
+    PANDAS_SERIES = auto()
+    POLARS = auto()
+    DASK = auto()
+    OTHER_FRAME = auto()
+    NO_FRAME = auto()
+
+
+_FRAMES = (_Kind.PANDAS, _Kind.POLARS, _Kind.OTHER_FRAME)
+_INDEXED = (_Kind.PANDAS, _Kind.PANDAS_SERIES)
+_kinds: dict[type, _Kind] = {}
+
+
+def _kind(values: Any) -> _Kind:
+    """Each type is looked at once."""
+    if type(values) not in _kinds:
+        _kinds[type(values)] = _recognized(values)
+    return _kinds[type(values)]
+
+
+def _recognized(values: Any) -> _Kind:
+    if values is None or isinstance(values, np.ndarray) or sparse.issparse(values):
+        return _Kind.NO_FRAME
+    from narwhals import dependencies
+
+    tests = {
+        _Kind.PANDAS: dependencies.is_pandas_dataframe,
+        _Kind.PANDAS_SERIES: dependencies.is_pandas_series,
+        _Kind.POLARS: dependencies.is_polars_dataframe,
+        _Kind.DASK: dependencies.is_dask_dataframe,
+        _Kind.OTHER_FRAME: dependencies.is_into_dataframe,
+    }
+    return next((kind for kind, test in tests.items() if test(values)), _Kind.NO_FRAME)
+
+
+def _wrapped(frame: Any) -> Any:
     import narwhals
 
-    return narwhals
-
-
-def _is_plain(values: Any) -> bool:
-    return values is None or isinstance(values, np.ndarray) or sparse.issparse(values)
-
-
-def is_frame(X: Any) -> bool:
-    return not _is_plain(X) and _narwhals().dependencies.is_into_dataframe(X)
-
-
-def _is_pandas(values: Any) -> bool:
-    """Whether it is a frame or a series with an index."""
-    if _is_plain(values):
-        return False
-    kinds = _narwhals().dependencies
-    return bool(kinds.is_pandas_dataframe(values) or kinds.is_pandas_series(values))
-
-
-def column_labels(X: Any) -> list[Any]:
-    """Empty unless X is a frame, in memory or on Dask. Only pandas and Dask allow labels that are not strings."""
-    if _is_plain(X):
-        return []
-    kinds = _narwhals().dependencies
-    if kinds.is_pandas_dataframe(X) or kinds.is_dask_dataframe(X):
-        return list(X.columns.tolist())
-    return list(_readable(X).columns) if is_frame(X) else []
+    return narwhals.from_native(frame)
 
 
 def _readable(frame: Any) -> Any:
     """Something with `columns` and `to_numpy`."""
-    kinds = _narwhals().dependencies
-    return (
-        frame
-        if kinds.is_pandas_dataframe(frame) or kinds.is_polars_dataframe(frame)
-        else _narwhals().from_native(frame)
-    )
+    return _wrapped(frame) if _kind(frame) is _Kind.OTHER_FRAME else frame
+
+
+def is_frame(X: Any) -> bool:
+    """Whether it is a frame in memory."""
+    return _kind(X) in _FRAMES
+
+
+def column_labels(X: Any) -> list[Any]:
+    """Empty unless X is a frame, in memory or on Dask. Only pandas and Dask allow labels that are not strings."""
+    if _kind(X) in (_Kind.PANDAS, _Kind.DASK):
+        return list(X.columns.tolist())
+    return list(_readable(X).columns) if is_frame(X) else []
 
 
 def feature_names(X: Any) -> list[str] | None:
@@ -66,10 +81,10 @@ def feature_names(X: Any) -> list[str] | None:
 
 def take_columns(X: Any, positions: Any) -> Any:
     """Of a frame, an array or a sparse matrix, as the same kind."""
-    if _is_pandas(X):
+    if _kind(X) is _Kind.PANDAS:
         return X.iloc[:, positions]
     if is_frame(X):
-        frame = _narwhals().from_native(X)
+        frame = _wrapped(X)
         names = frame.columns
         return frame.select([names[position] for position in positions]).to_native()
     return X[:, positions]
@@ -77,14 +92,14 @@ def take_columns(X: Any, positions: Any) -> Any:
 
 def column_arrays(frame: Any) -> list[Any]:
     """Each column as an array, which is a view wherever the frame allows one."""
-    if _is_pandas(frame):
+    if _kind(frame) is _Kind.PANDAS:
         return [np.asarray(column) for _, column in frame.items()]
-    return [column.to_numpy() for column in _narwhals().from_native(frame).iter_columns()]
+    return [column.to_numpy() for column in _wrapped(frame).iter_columns()]
 
 
 def is_sparse(frame: Any) -> bool:
     """Whether all its columns are pandas' sparse arrays."""
-    return _is_pandas(frame) and hasattr(frame, "sparse")
+    return _kind(frame) is _Kind.PANDAS and hasattr(frame, "sparse")
 
 
 def to_numpy(frame: Any) -> Any:
@@ -101,7 +116,7 @@ def check_row_order(X: Any, **others: Any) -> None:
 
     Indexes with different labels say nothing about the order, and pass.
     """
-    indexes = [(name, values.index) for name, values in {"X": X, **others}.items() if _is_pandas(values)]
+    indexes = [(name, values.index) for name, values in {"X": X, **others}.items() if _kind(values) in _INDEXED]
     for place, (name, index) in enumerate(indexes):
         for first, earlier in indexes[:place]:
             if _is_reordering(earlier, index):

@@ -13,6 +13,7 @@ from riata.linear.families.registry import family_for_classes, family_named
 from riata.linear.path.settings import Settings
 from riata.models import inputs
 from riata.models.checks import Description
+from riata.runtime.threads import lazy
 
 # What to say to those who bring the names of glmnet or scikit-learn.
 _ADVICE = {
@@ -85,6 +86,10 @@ class Options:
 
     def family_for(self, classes: int = 0) -> Family:
         """For a y with so many classes, if that is known."""
+        return self._named_family
+
+    @lazy
+    def _named_family(self) -> Family:
         return family_named(self.family, power=self.power)
 
     def settings(self, description: Description) -> Settings:
