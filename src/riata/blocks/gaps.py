@@ -15,7 +15,7 @@ import numpy as np
 from riata.blocks.columns import columns_of, side_by_side, with_gaps
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.base import design_of
-from riata.linear.design.moments import Cells, Moments
+from riata.linear.design.moments import Moments, StackedMoments
 from riata.runtime.compiling import kernel
 
 
@@ -58,12 +58,13 @@ class IncompleteMoments:
     def pooled(parts: Sequence[IncompleteMoments]) -> IncompleteMoments:
         """All the parts' rows, with each gap filled by the mean of its column."""
         if not any(len(part.columns) for part in parts):
-            return IncompleteMoments(Cells.of([part.moments for part in parts]).pooled())
+            return IncompleteMoments(StackedMoments.of([part.moments for part in parts]).pooled())
         columns = np.unique(np.concatenate([part.columns for part in parts]))
         weights, means = np.array([part._observed() for part in parts])[:, :, columns].swapaxes(0, 1)
         totals, pivot = weights.sum(axis=0), means[weights.argmax(axis=0), np.arange(len(columns))]
         fill = pivot + (weights * (means - pivot)).sum(axis=0) / np.where(totals > 0, totals, 1)
-        return IncompleteMoments(Cells.of([part._refilled(columns, fill) for part in parts]).pooled(), columns, fill)
+        refilled = StackedMoments.of([part._refilled(columns, fill) for part in parts])
+        return IncompleteMoments(refilled.pooled(), columns, fill)
 
     def filled(self, means: Floats | None = None) -> Moments:
         """The moments of X and the targets alone. With `means`, one for each column, those fill the gaps."""

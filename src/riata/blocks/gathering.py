@@ -14,7 +14,7 @@ from riata.blocks.source import Batch
 from riata.errors import InputError
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.base import design_of
-from riata.linear.design.moments import Cells, Moments
+from riata.linear.design.moments import Moments, StackedMoments
 from riata.runtime.threads import lazy
 
 _SAMPLED_ROWS = 64  # in which to look for gaps first
@@ -39,7 +39,7 @@ def _assignments(batch: Batch, count: int) -> list[tuple[Floats, Indices, int]]:
 class FoldMoments:
     """The parts are the folds and then any rows in none. If folds overlap: all rows, then each fold's two sides."""
 
-    held: Cells | list[IncompleteMoments]  # stacked for as long as there are no gaps, which merges sooner
+    held: StackedMoments | list[IncompleteMoments]  # stacked for as long as there are no gaps, which merges sooner
     count: int
     overlapping: bool
 
@@ -51,7 +51,7 @@ class FoldMoments:
         # Gaps further down show in the moments, which must then be taken again.
         if not (impute and np.isnan(design.tile(0, min(design.rows, _SAMPLED_ROWS))).any()):
             found = [design.moments(targets, *assignment) for assignment in assignments]
-            cells = found[0] if count and not overlapping else Cells.of([pieces.pooled() for pieces in found])
+            cells = found[0] if count and not overlapping else StackedMoments.of([pieces.pooled() for pieces in found])
             if cells.finite or not impute:
                 return FoldMoments(cells, count, overlapping)
         parts = [
@@ -61,17 +61,21 @@ class FoldMoments:
 
     @lazy
     def parts(self) -> list[IncompleteMoments]:
-        if isinstance(self.held, Cells):
+        if isinstance(self.held, StackedMoments):
             return [IncompleteMoments(self.held.only(cell)) for cell in range(len(self.held.weights))]
         return self.held
 
     @property
     def finite(self) -> bool:
-        stacks = [self.held] if isinstance(self.held, Cells) else (Cells.of([part.moments]) for part in self.held)
+        stacks = (
+            [self.held]
+            if isinstance(self.held, StackedMoments)
+            else (StackedMoments.of([part.moments]) for part in self.held)
+        )
         return all(cells.finite for cells in stacks)
 
     def merge(self, other: FoldMoments) -> FoldMoments:
-        if isinstance(self.held, Cells) and isinstance(other.held, Cells):
+        if isinstance(self.held, StackedMoments) and isinstance(other.held, StackedMoments):
             return replace(self, held=self.held.merge(other.held))
         return replace(
             self, held=[IncompleteMoments.pooled(pair) for pair in zip(self.parts, other.parts, strict=True)]

@@ -11,6 +11,7 @@ from scipy import sparse
 from riata.blocks.source import BadRows, Batch
 from riata.errors import InputError
 from riata.linear.arrays import Floats
+from riata.linear.design.rows import RowCount
 from riata.linear.families.family import Family
 from riata.models import frames, inputs
 
@@ -60,27 +61,6 @@ class Checks:
             raise BadRows(*inputs.not_finite(X, names, batch.start).args)
 
 
-class RowCount(NamedTuple):
-    weight: float
-    present: int  # rows that have weight
-    whole_weights: bool
-
-    @staticmethod
-    def of(weights: Floats) -> RowCount:
-        return RowCount(
-            float(weights.sum()), int(np.count_nonzero(weights)), bool((weights == np.floor(weights)).all())
-        )
-
-    def merge(self, other: RowCount) -> RowCount:
-        whole = self.whole_weights and other.whole_weights
-        return RowCount(self.weight + other.weight, self.present + other.present, whole)
-
-    @property
-    def rows(self) -> float:
-        """Whole-number weights stand for repeated rows."""
-        return self.weight if self.whole_weights else float(self.present)
-
-
 class ClassTotals(NamedTuple):
     labels: Any  # sorted
     weights: Floats
@@ -102,7 +82,7 @@ class Description(NamedTuple):
     resolution: float
     imputed: bool
     rows: int
-    count: RowCount
+    row_count: RowCount
     target_shape: tuple[int, ...]  # of one row's y
     target_total: float  # weighted, if the family needs it
     classes: ClassTotals | None
@@ -119,7 +99,7 @@ class Description(NamedTuple):
             resolution=inputs.resolution(X),
             imputed=checks.impute,
             rows=len(y),
-            count=RowCount.of(weights),
+            row_count=RowCount.of(weights),
             target_shape=y.shape[1:],
             target_total=float(weights @ y) if checks.family.needs_positive_total else 0.0,
             classes=classes,
@@ -136,7 +116,7 @@ class Description(NamedTuple):
         return self._replace(
             resolution=max(self.resolution, other.resolution),
             rows=self.rows + other.rows,
-            count=self.count.merge(other.count),
+            row_count=self.row_count.merge(other.row_count),
             target_total=self.target_total + other.target_total,
             classes=self.classes and other.classes and self.classes.merge(other.classes),
         )
@@ -145,6 +125,6 @@ class Description(NamedTuple):
         """Itself, if the rows are enough for a fit."""
         if self.rows < least_rows:
             raise InputError(inputs.ONE_ROW)
-        if not self.count.weight:
+        if not self.row_count.weight:
             raise InputError(inputs.NO_WEIGHT)
         return self

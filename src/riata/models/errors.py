@@ -10,8 +10,8 @@ import numpy as np
 from riata.errors import InputError
 from riata.language import Message, tr
 from riata.linear.arrays import Floats
-from riata.linear.path.settings import Settings
 from riata.linear.path.solution import Solution
+from riata.linear.settings import Settings
 from riata.models.inputs import names_or_numbers
 
 
@@ -20,7 +20,7 @@ class SeparationError(InputError):
 
 
 def review(
-    solution: Solution, settings: Settings, names: Sequence[str] | None, fold_breaches: Floats | None = None
+    solution: Solution, settings: Settings, names: Sequence[str] | None, fold_violations: Floats | None = None
 ) -> None:
     """Raise if the solution does not exist, and give at most one warning about what falls short."""
     notes = []
@@ -38,26 +38,30 @@ def review(
                 alpha=solution.alphas[solution.unrelaxed[0]],
             )
         )
-    limit = max(100 * settings.tol, 1e-5) if settings.solver == "cd" and settings.family.quadratic else 5e-3
-    for breaches, where in ((solution.breaches, tr("The fit")), (fold_breaches, tr("A cross-validation fold"))):
-        if breaches is not None and (failed := ~(breaches <= limit)).any():
-            notes.append(
-                tr(
-                    "{where} did not converge at {count} of {total} alphas, from {alpha:.3g} down: the optimality "
-                    "conditions are off by up to {breach:.2g} of alpha, so the coefficients and the selected columns "
-                    "there may be wrong. Raise max_iter, or use solver='auto'.",
-                    where=where,
-                    count=int(failed.sum()),
-                    total=len(failed),
-                    alpha=solution.alphas[failed.argmax()],
-                    breach=np.nan_to_num(breaches, nan=np.inf).max(),
-                )
-            )
-            break
+    by_descent = settings.solver == "cd" and settings.family.quadratic
+    limit = max(100 * settings.tol, 1e-5) if by_descent else 5e-3
+    if not solution.violations.max() <= limit:
+        notes.append(_unconverged(tr("The fit"), solution.alphas, solution.violations, limit))
+    elif fold_violations is not None and not fold_violations.max() <= limit:
+        notes.append(_unconverged(tr("A cross-validation fold"), solution.alphas, fold_violations, limit))
     if notes:
         from sklearn.exceptions import ConvergenceWarning
 
         warnings.warn(" ".join(notes), ConvergenceWarning, stacklevel=5)
+
+
+def _unconverged(where: str, alphas: Floats, violations: Floats, limit: float) -> str:
+    failed = ~(violations <= limit)
+    return tr(
+        "{where} did not converge at {count} of {total} alphas, from {alpha:.3g} down: the optimality "
+        "conditions are off by up to {breach:.2g} of alpha, so the coefficients and the selected columns "
+        "there may be wrong. Raise max_iter, or use solver='auto'.",
+        where=where,
+        count=int(failed.sum()),
+        total=len(failed),
+        alpha=alphas[failed.argmax()],
+        breach=np.nan_to_num(violations, nan=np.inf).max(),
+    )
 
 
 def _separation(columns: list[str], forced: bool) -> Message:

@@ -6,6 +6,7 @@ as wrapping a frame takes as long as a small fit.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any
 
@@ -42,7 +43,7 @@ def _recognized(values: Any) -> _Kind:
         return _Kind.NO_FRAME
     from narwhals import dependencies
 
-    tests = {
+    tests: dict[_Kind, Callable[[Any], bool]] = {
         _Kind.PANDAS: dependencies.is_pandas_dataframe,
         _Kind.PANDAS_SERIES: dependencies.is_pandas_series,
         _Kind.POLARS: dependencies.is_polars_dataframe,

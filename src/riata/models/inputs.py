@@ -18,7 +18,7 @@ from riata.language import Message
 from riata.linear.arrays import Floats
 from riata.linear.design.column_views import ColumnViews
 from riata.linear.design.predicting import times
-from riata.linear.path.settings import NotFinite
+from riata.linear.settings import NotFinite
 from riata.models import frames
 
 LARGEST = np.float64(1e150)  # a plain float would be cast to X's precision
@@ -256,9 +256,9 @@ def per_column(values: Any, name: str, default: float, names: Sequence[str] | No
 def as_alphas(alphas: Any) -> Floats:
     """From largest to smallest."""
     numbers = np.array(alphas, float, ndmin=1)
-    if numbers.ndim != 1 or not len(numbers) or not (np.isfinite(numbers) & (numbers >= 0)).all():
+    numbers[::-1].sort()  # NaN comes first
+    if numbers.ndim != 1 or not len(numbers) or not 0 <= numbers[-1] <= numbers[0] < np.inf:
         raise InputError(f"Each alpha must be a finite number, 0 or above; got {alphas!r}.")
-    numbers[::-1].sort()
     return numbers
 
 

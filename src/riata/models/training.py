@@ -21,8 +21,8 @@ from riata.linear.design import rows as passes
 from riata.linear.design.rows import Block
 from riata.linear.path import validation
 from riata.linear.path.fitter import Sample, prefers_moments
-from riata.linear.path.settings import Settings
 from riata.linear.path.validation import Fold, Split
+from riata.linear.settings import Settings
 from riata.models import frames, inputs
 from riata.models.checks import Checks, Description
 from riata.models.first_pass import first_pass
@@ -99,11 +99,11 @@ class Streamed:
         if self._folds and self._may_shuffle:
             source = in_fixed_order(source)
         incomplete = tuple(moments.whole().columns) if moments else ()
-        whole_fill, fold_fills = None, [None] * self._folds
+        fills: list[Any] = [None] * (1 + self._folds)  # for all rows, and then for each fold's training rows
         if moments and incomplete:
-            whole_fill, fold_fills = moments.whole().filled().mean, [fold()[0].mean for fold in moments.folds()]
-        rows = SourceRows(source, BlockRecipe(settings.family, settings.outputs, whole_fill, incomplete))
-        folds: list[Fold] = [partial(rows.fold, *pair) for pair in enumerate(fold_fills)]
+            fills = [moments.whole().filled().mean, *(fold()[0].mean for fold in moments.folds())]
+        rows = SourceRows(source, BlockRecipe(settings.family, settings.outputs, fills[0], incomplete))
+        folds: list[Fold] = [partial(rows.fold, *pair) for pair in enumerate(fills[1:])]
         return Samples(rows, folds, partial(map_in_step, source))
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from riata.blocks.source import Batch
 from riata.linear.arrays import Floats
 from riata.linear.design.base import design_of
-from riata.linear.design.moments import Moments, Spread
+from riata.linear.design.moments import ColumnMoments, Moments
 from riata.linear.design.rows import Block
-from riata.linear.path.settings import Settings
 from riata.linear.path.validation import Fold
+from riata.linear.settings import Settings
 from riata.models import inputs
 from riata.models.checks import Checks, ClassTotals, Description
 from riata.models.first_pass import SufficientStatistics
@@ -118,12 +118,12 @@ def _class_multipliers(class_weight: Any, classes: ClassTotals) -> Floats | None
 def _target_deviation(sample: Any) -> float:
     if isinstance(sample, Moments):
         return float(np.sqrt(sample.cross[-1, -1] / sample.weight))
-    spread = sample.reduce(_target_spread, Spread.merge)
-    return float(np.sqrt(spread.squares[0] / spread.weight))
+    moments = sample.reduce(_target_moments, ColumnMoments.merge)
+    return float(np.sqrt(moments.squares[0] / moments.weight))
 
 
-def _target_spread(block: Block) -> Spread:
-    return design_of(block.response.y[:, None]).spread(block.response.weights)
+def _target_moments(block: Block) -> ColumnMoments:
+    return design_of(block.response.y[:, None]).column_moments(block.response.weights)
 
 
 def _scaled(scale: float, sample: Any) -> Any:

@@ -11,7 +11,7 @@ from riata.linear.arrays import Floats
 from riata.linear.path import validation
 from riata.linear.path.fitter import SATURATED, Fitter
 from riata.linear.path.solution import Solution
-from riata.linear.ridge.solving import RidgeProblem
+from riata.linear.ridge.solver import RidgeSolver
 from riata.models import inputs
 from riata.models.errors import review
 from riata.models.linear.dataset import Dataset
@@ -43,12 +43,12 @@ def cv_path_of(data: Dataset, alphas: Any = None, l1_ratios: Sequence[float] | N
     curves = [(result.solution.alphas, result.fold_losses) for result in results]
     place = int(np.argmin(least))
     best = results[place]
-    path = _reviewed(best.solution, candidates[place], best.worst_breaches)
+    path = _reviewed(best.solution, candidates[place], best.worst_violations)
     return CVPath(path, best.mean_loss, best.se_loss, best.fold_losses, searched, curves)
 
 
 def _fitter(data: Dataset) -> Fitter:
-    return Fitter(data.samples.whole, data.settings, data.description.count.rows)
+    return Fitter(data.samples.whole, data.settings, data.description.row_count.rows)
 
 
 def _validated(data: Dataset, alphas: Floats | None) -> validation.Validated:
@@ -69,26 +69,26 @@ def _with_exact_least_squares(solution: Solution, data: Dataset) -> Solution:
         return solution
     every_column = len(solution.columns) == block.design.columns and np.isfinite(settings.factors).all()
     if every_column and block.design.columns < block.design.rows:
-        exact = RidgeProblem(block.design, block.response.y[None], block.response.weights, settings, "auto")
+        exact = RidgeSolver(block.design, block.response.y[None], block.response.weights, settings, "auto")
         solution.coefs[solution.alphas == 0] = exact.solve(0.0)
     return solution
 
 
-def _reviewed(solution: Solution, data: Dataset, fold_breaches: Floats | None = None) -> Path:
+def _reviewed(solution: Solution, data: Dataset, fold_violations: Floats | None = None) -> Path:
     description, settings = data.description, data.settings
-    review(solution, settings, description.names, fold_breaches)
+    review(solution, settings, description.names, fold_violations)
     own = slice(None) if settings.outputs > 1 else 0
     return Path(
         alphas=solution.alphas,
         coefs=solution.dense_coefs()[:, own],
         intercepts=solution.intercepts[:, own],
-        certificate=solution.breaches,
+        certificate=solution.violations,
         explained=solution.explained,
         iterations=solution.iterations.astype(np.int64),
         deviations=solution.deviation,
         forced=settings.factors == 0,
         family=settings.family.name,
-        power=settings.family.parameters.get("power"),
+        power=getattr(settings.family, "power", None),
         l1_ratio=float(data.options.l1_ratio),
         standardize=data.options.standardize,
         feature_names=description.names,

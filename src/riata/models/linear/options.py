@@ -10,7 +10,7 @@ import numpy as np
 from riata.errors import InputError
 from riata.linear.families.family import Family
 from riata.linear.families.registry import family_for_classes, family_named
-from riata.linear.path.settings import Settings
+from riata.linear.settings import Settings
 from riata.models import inputs
 from riata.models.checks import Description
 from riata.runtime.threads import lazy
@@ -99,9 +99,10 @@ class Options:
         factors = inputs.per_column(self.penalty_factor, "penalty_factor", 1.0, names, columns)
         lower = inputs.per_column(self.lower_bounds, "lower_bounds", -np.inf, names, columns)
         upper = inputs.per_column(self.upper_bounds, "upper_bounds", np.inf, names, columns)
-        if factors.min() < 0:
+        if self.penalty_factor is not None and factors.min() < 0:
             raise InputError("penalty_factor cannot be negative.")
-        if lower.max() > 0 or upper.min() < 0:
+        bounded = self.lower_bounds is not None or self.upper_bounds is not None
+        if bounded and (lower.max() > 0 or upper.min() < 0):
             raise InputError("Bounds must allow 0, where a path starts: lower_bounds <= 0 <= upper_bounds.")
         return Settings(
             factors,

@@ -199,7 +199,7 @@ def lars_path(
     block = Block.of(data.batch.X, data.batch.y, data.batch.weights, settings.family)
     with one_blas_thread(), data.naming_bad_values():
         knots = lars(block, settings, method == "lasso", float(floor), max_features or np.inf)
-    rows = data.description.count.rows
+    rows = data.description.row_count.rows
     errors, df = rows * knots.squared_errors, np.zeros(len(knots.alphas), np.int64)
     for knot, _, enters in knots.events:
         df[knot + 1] += 1 if enters else -1
@@ -213,7 +213,7 @@ def lars_path(
         alphas=knots.alphas,
         coefs=knots.coefs,
         intercepts=knots.intercepts,
-        certificate=knots.breaches,
+        certificate=knots.violations,
         explained=1 - errors / (errors[0] or 1),
         iterations=np.arange(len(errors)),
         deviations=knots.deviation,
@@ -258,6 +258,6 @@ def ridge_path(X: Any, y: Any = None, alphas: Any = None, sample_weight: Any = N
     chosen = Options.of(l1_ratio=0, **options)
     with one_blas_thread():
         data = prepare(X, y, chosen, sample_weight, offset, n_alphas=None if given is None else len(given))
-        weight = data.description.count.weight
+        weight = data.description.row_count.weight
         path = path_of(data, None if given is None else given / weight)
     return replace(path, alphas=path.alphas * weight if given is None else given)

@@ -15,8 +15,8 @@ from riata.blocks.source import Batch, Source
 from riata.docstrings import with_shared
 from riata.errors import InputError
 from riata.linear.arrays import Floats
-from riata.linear.ridge.errors import generalized_cv, ridge_grid
-from riata.linear.ridge.solving import DIRECT_LIMIT, RidgeProblem, direct_solver
+from riata.linear.ridge.solver import DIRECT_LIMIT, RidgeSolver, direct_solver
+from riata.linear.ridge.validation import generalized_cv, ridge_grid
 from riata.models import inputs
 from riata.models.base import RoutesGroups, absent, estimator
 from riata.models.checks import Description
@@ -227,7 +227,7 @@ class RidgeCV(RoutesGroups, BaseRidge, IgnoredByRidgeCV):
         self.alphas_, self.cv_loss_, self.alpha_, self.best_score_ = alphas, losses, float(alphas[best]), -losses[best]
         return self.alpha_
 
-    def _grid(self, solver: RidgeProblem) -> Floats:
+    def _grid(self, solver: RidgeSolver) -> Floats:
         if self.alpha_per_target and len(solver.levels) > 1:
             raise InputError("RidgeCV chooses one alpha. For one a target, use MultiOutputRegressor(RidgeCV()).")
         if self.alphas is None or isinstance(self.alphas, Integral):
@@ -245,7 +245,7 @@ class RidgeCV(RoutesGroups, BaseRidge, IgnoredByRidgeCV):
         squares, weights = zip(*ridge.fold_errors(alphas), strict=True)
         return np.sum(squares, axis=0) / np.sum(weights)
 
-    def _as_losses(self, errors: Floats, solver: RidgeProblem) -> Floats:
+    def _as_losses(self, errors: Floats, solver: RidgeSolver) -> Floats:
         """Minus the score, from the mean squared errors: alphas × targets."""
         if self.scoring in _SQUARED_ERROR:
             return errors

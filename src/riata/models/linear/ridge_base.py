@@ -14,9 +14,9 @@ from sklearn.utils.metaestimators import available_if
 from riata.blocks.from_dask import is_source
 from riata.blocks.source import Batch
 from riata.linear.families.gaussian import Gaussian
-from riata.linear.path.settings import Settings
-from riata.linear.ridge.errors import Evidence
-from riata.linear.ridge.solving import SOLVERS
+from riata.linear.ridge.inference import DeferredInference
+from riata.linear.ridge.solver import SOLVERS, RidgeSolver
+from riata.linear.settings import Settings
 from riata.models import frames, ignored, inputs
 from riata.models.base import estimator, remember_columns
 from riata.models.checks import Checks, Description
@@ -24,7 +24,6 @@ from riata.models.first_pass import SufficientStatistics
 from riata.models.linear.passages import documented
 from riata.models.linear.paths import ridge_path
 from riata.models.linear.ridge_data import RidgeData, ridge_data
-from riata.models.linear.source_ridge import MomentRidge
 from riata.models.linear.standard_errors import ModelWithInference
 from riata.models.scoring import ScoresSources
 from riata.models.training import read_training_data
@@ -68,16 +67,16 @@ class BaseRidge(ScoresSources, MultiOutputMixin, RegressorMixin, ModelWithInfere
         remember_columns(self, given.X, description.width, description.names)
         return self
 
-    def _solve(self, solver: MomentRidge, alpha: float, description: Description) -> None:
+    def _solve(self, solver: RidgeSolver, alpha: float, description: Description) -> None:
         coefs = solver.solve(alpha)
-        self._evidence = Evidence(solver, alpha, coefs)
+        self._deferred = DeferredInference(solver, alpha, coefs)
         if not solver.converged:
             text = "Conjugate gradients did not converge, so every coefficient may be off. Use a larger alpha."
             warnings.warn(text, ConvergenceWarning, stacklevel=4)
         own = slice(None) if description.target_shape else 0
         self._keep(coefs[own], solver.intercepts(coefs)[own], solver.scaling.deviation)
         self.solver_, self._statistics = solver.solver, SufficientStatistics.kept(description, solver.moments)
-        self._rows, self._deviations = description.count.present, solver.scaling.deviation
+        self._rows, self._deviations = description.row_count.present, solver.scaling.deviation
 
 
 def _has_closed_form(model: RidgeAtOneAlpha) -> bool:
@@ -123,9 +122,10 @@ class RidgeAtOneAlpha(BaseRidge):
         array([[ 1.],
                [-2.]])
         """
-        if self._path_options():
-            return self._fit_as_paths(X, y, sample_weight)
         return self._fit(Batch(X, y, sample_weight))
+
+    def _fit(self, given: Batch, cv: Any = None) -> Self:
+        return self._fit_as_paths(given.X, given.y, given.weights) if self._path_options() else super()._fit(given, cv)
 
     def _fit_as_paths(self, X: Any, y: Any, sample_weight: Any) -> Self:
         if not is_source(X):
@@ -137,7 +137,7 @@ class RidgeAtOneAlpha(BaseRidge):
         own = slice(None) if several else 0
         self._keep(coefs[own], intercepts[own], paths[0].deviations)
         remember_columns(self, X, coefs.shape[1], paths[0].feature_names)
-        self.solver_, self._evidence, self._statistics = "active_set", None, None
+        self.solver_, self._deferred, self._statistics = "active_set", None, None
         return self
 
     @available_if(_has_closed_form)
@@ -162,6 +162,6 @@ class RidgeAtOneAlpha(BaseRidge):
         alpha = self._alpha()
         description, moments = self._with_more_rows(X, y, sample_weight, None, _CHECKS)
         with one_blas_thread():
-            solver = MomentRidge.of(moments, description.count.present, self._settings(description))
+            solver = RidgeSolver.of_moments(moments, description.row_count.present, self._settings(description))
             self._solve(solver, alpha, description)
         return self

@@ -9,7 +9,7 @@ from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from riata.linear.arrays import Floats
-from riata.linear.ridge.errors import Evidence, Inference, Unavailable
+from riata.linear.ridge.inference import DeferredInference, Inference, Unavailable
 from riata.models import inputs
 from riata.models.linear.base import LeastSquaresModel
 from riata.models.linear.passages import documented
@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 class ModelWithInference(LeastSquaresModel):
     fit_intercept: bool
-    _evidence: Evidence | None  # a fit by the elastic net's solver has none
+    _deferred: DeferredInference | None  # a fit by the elastic net's solver has none
 
     @property
     def _inference(self) -> Inference:
         check_is_fitted(self, "coef_")
-        if self._evidence is None:
+        if self._deferred is None:
             raise Unavailable("A fit with positive=True or a penalty_factor has no such measures. Fit without them.")
         with one_blas_thread():
-            return self._evidence.inference()
+            return self._deferred.inference()
 
     def _by_target(self, values: Floats) -> Any:
         return values if self.coef_.ndim > 1 else values[0]
