@@ -14,14 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from riata.evaluation.metrics import score
-from riata.evaluation.scoring import Scorer
-from riata.study.candidates import BASELINE, Candidates
-from riata.study.plan import make_plan
-from riata.study.problem import Jobs, Problem
-from riata.study.progress import no_progress
-from riata.study.validation import validate
-from riata.tables import prepare, read_table
+from riata.study.analysis import Analysis
+from riata.study.conclusions.choice import choose
+from riata.study.request import Request
 
 FRESH_ROWS = 3000
 
@@ -67,19 +62,14 @@ def trial(population, seed, models, repeats):
     random = np.random.default_rng(seed)
     table, fresh = population.draw(population.rows, random), population.draw(FRESH_ROWS, random)
     group = "subject" if population.visits > 1 else None
-    problem = Problem.of(prepare(read_table(table), "y", reserve=group), Jobs(group))
-    plan = make_plan(problem, repeats, None, seed)
-    validation = validate(problem, plan, Candidates.of(problem, models, (), "lasso"), no_progress)
-    scorer = Scorer(problem.y, plan.folds, len(problem.classes), groups=problem.splitter.groups, seed=seed)
-    predictions = {name: validation.predictions(name) for name in validation.names}
-    choice = scorer.choose(predictions, validation.predictions(BASELINE))
-    records = []
+    validation, _ = Analysis(models).validate(Request(table, "y", group=group, repeats=repeats, seed=seed))
+    scorer, choice, records = validation.scorer, choose(validation, validation.names), []
     for name in validation.names:
-        actual = score(fresh["y"].to_numpy(), validation.fits[name].predict(fresh))
+        actual = scorer.metrics.score(fresh["y"].to_numpy(), validation.fits[name].predict(fresh))
         if actual.get("precision") == 0:  # a fit that calls no row positive has none
             actual["precision"] = np.nan
-        intervals = {"each model": scorer.estimates(predictions[name])}
-        if name == choice.best:
+        intervals = {"each model": scorer.estimates(validation.predictions(name))}
+        if name == choice.name:
             intervals["headline"] = choice.metrics
         for kind, estimates in intervals.items():
             records += [(kind, name, key, actual[key], found.low, found.high) for key, found in estimates.items()]

@@ -66,11 +66,19 @@ def only_reading(folder):
 
 
 def source_in(folder):
-    from riata.study.batches import encoder_of, source_of
-    from riata.tables.streaming.stream import prepare_stream
+    from riata.study.progress import no_progress
+    from riata.study.request import Request
+    from riata.study.rows.stream import Cut
+    from riata.study.single_fit import Fitting
 
-    stream = prepare_stream(folder, "y")
-    return source_of(stream, encoder_of(stream, "dummies"), None)
+    return Fitting().read(Request(folder, "y"), no_progress).training(Cut()).matrix("dummies").X
+
+
+def fit_files(folder, target):
+    from riata.study.request import Request
+    from riata.study.single_fit import Fitting
+
+    return Fitting().run(Request(folder, target))
 
 
 def against_dask_glm(folder):
@@ -133,7 +141,6 @@ def main():
         if options.memory_only:
             return
 
-        from riata.study.single import fit_files
         from riata.tables.streaming.stream import prepare_stream
 
         fit_files(smallest, "y")

@@ -17,15 +17,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.preprocessing import StandardScaler
 
-from riata.evaluation.scoring import Scorer
-from riata.study.candidates import Candidates
+from riata.study.analysis import Analysis
 from riata.study.demo import breast_cancer
-from riata.study.fitting import ALPHAS
-from riata.study.plan import make_plan
-from riata.study.problem import Jobs, Problem
-from riata.study.progress import no_progress
-from riata.study.validation import validate
-from riata.tables import prepare, read_table
+from riata.study.learners.forest import tree_count
+from riata.study.learners.linear import ALPHAS
+from riata.study.request import Request
 
 PENALTIES = {"ridge": (0.0, "newton-cholesky"), "lasso": (1.0, "liblinear"), "elastic_net": (0.5, "saga")}
 MODELS = [*PENALTIES, "forest", "lasso_forest"]
@@ -50,26 +46,23 @@ def scikit_learn_split(X, y, split, grids, trees):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--repeats", type=int, default=5)
-    problem = Problem.of(prepare(read_table(breast_cancer()), "diagnosis"), Jobs())
-    plan = make_plan(problem, parser.parse_args().repeats, None, 0)
-    candidates = Candidates.of(problem, MODELS, (), "lasso")
+    request = Request(breast_cancer(), "diagnosis", repeats=parser.parse_args().repeats)
     # Kernels are compiled or loaded, and worker processes started, before the clocks run.
-    validate(problem, make_plan(problem, 1, None, 0), candidates, no_progress)
+    Analysis(MODELS).validate(Request(breast_cancer(), "diagnosis", repeats=1))
     Parallel(n_jobs=-1)(delayed(StandardScaler)() for _ in range(8))
 
     start = time.perf_counter()
-    ours = validate(problem, plan, candidates, no_progress)
+    ours, _ = Analysis(MODELS).validate(request)
     our_seconds = time.perf_counter() - start
 
-    grids = {name: tuned.alphas[:ALPHAS] for name, (tuned, _) in ours.training.tuned.items()}
-    X = problem.X.to_numpy()
+    grids = {name: ours.fits[name].tuning.curve.alphas[:ALPHAS] for name in PENALTIES}
+    X, y, plan, scorer = ours.rows.X.to_numpy(), ours.rows.y, ours.plan, ours.scorer
     start = time.perf_counter()
     *theirs, _ = Parallel(n_jobs=-1)(
-        delayed(scikit_learn_split)(X, problem.y, split, grids, candidates.trees) for split in [*plan.outer, plan.final]
+        delayed(scikit_learn_split)(X, y, split, grids, tree_count(len(y))) for split in [*plan.outer, plan.final]
     )
     their_seconds = time.perf_counter() - start
 
-    scorer = Scorer(problem.y, plan.folds, classes=2)
     print(f"{'AUC, accuracy':<14}{'riata':>16}{'scikit-learn':>18}")
     for name in MODELS:
         sides = scorer.estimates(ours.predictions(name)), scorer.estimates([fold[name] for fold in theirs])

@@ -8,7 +8,10 @@ from typer.testing import CliRunner
 
 import riata
 from riata.cli.app import app
-from riata.study import batches, holding_out, large_diagnosis, single
+from riata.study import large_diagnosis
+from riata.study.request import Request
+from riata.study.rows import batches, stream
+from riata.study.single_fit import Fitting
 from riata.tables.formats.parquet import RowGroups
 from riata.tables.streaming import folders, pieces, size
 
@@ -62,8 +65,8 @@ def frame(tmp_path, monkeypatch):
 def as_if_large(monkeypatch):
     monkeypatch.setattr(folders, "SMALL_CELLS", 0)
     monkeypatch.setattr(folders, "HEAD_ROWS", 50)
-    monkeypatch.setattr(holding_out, "NESTED_ROWS", 100)
-    monkeypatch.setattr(holding_out, "TEST_ROWS", 200)
+    monkeypatch.setattr(stream, "NESTED_ROWS", 100)
+    monkeypatch.setattr(stream, "TEST_ROWS", 200)
     monkeypatch.setattr(batches, "SMALL_CELLS", 0)
     monkeypatch.setattr(large_diagnosis, "SMALL_CELLS", 0)
 
@@ -91,7 +94,7 @@ def test_a_folder_gives_the_fit_in_memory_at_the_reported_penalty(frame, as_if_l
     assert 900 < found["models"][model]["metrics"]["rmse"]["estimate"] < 1150
 
 
-def test_clean_numbers_are_read_once_and_tuned_as_in_memory(frame, as_if_large, monkeypatch):
+def test_clean_numbers_are_read_once_and_tuned_to_the_least_held_out_error(frame, as_if_large, monkeypatch):
     frame[["a", "c", "d", "y"]].to_parquet("clean.parquet", row_group_size=50)
     monkeypatch.setattr(pieces, "BATCH_CELLS", 25)
     read, rows = RowGroups.batches, []
@@ -100,14 +103,14 @@ def test_clean_numbers_are_read_once_and_tuned_as_in_memory(frame, as_if_large, 
     )
     found = results("fit", "clean.parquet", "--target", "y")
     assert sum(rows) <= ROWS + 100  # the head is looked at first
-    expected = riata.LassoCV(cv=10).fit(frame[["a", "c", "d"]], frame["y"])
-    assert found["models"]["lasso"]["settings"]["alpha"] == pytest.approx(expected.alpha_)
+    X, alpha = frame[["a", "c", "d"]], found["models"]["lasso"]["settings"]["alpha"]
+    curve, expected = riata.cv_path(X, frame["y"]), riata.Lasso(alpha).fit(X, frame["y"])
+    assert curve.mean_loss[abs(curve.alphas - alpha).argmin()] == pytest.approx(curve.mean_loss.min(), rel=1e-3)
     assert coefficients(found) == pytest.approx(expected.coef_, rel=1e-6)
 
 
 def test_a_long_gzipped_file_is_not_counted_first(frame, as_if_large, monkeypatch):
-    monkeypatch.setattr(single, "MOST_COUNTED", -1)
-    monkeypatch.delattr(single, "count_rows")
+    monkeypatch.delattr(stream, "survey_outcomes")
     assert fit("parts/4.csv.gz", "y")["rows"] == 300
 
 
@@ -255,5 +258,5 @@ def test_a_dash_is_no_target_and_no_row_of_dashes_is_data(tmp_path, classes):
     rows = [f"{a},{'uv'[row % 3 == 0]},{int(a + b > 0) if classes else a + b}\n" for row, (a, b) in enumerate(x.T)]
     for name in ("a.csv", "b.csv"):
         (tmp_path / name).write_text("".join(["x,site,y\n-,-,-\n", *rows, "0.5,odd,-\n"]))
-    report = single.fit_files(tmp_path, "y").report
+    report = Fitting().run(Request(tmp_path, "y")).report
     assert (report.rows, report.terms) == (120, ["x", "site=v"])

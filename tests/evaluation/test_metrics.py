@@ -3,7 +3,8 @@ import pytest
 from sklearn import metrics as peer
 
 from riata.evaluation import curves
-from riata.evaluation.metrics import score
+from riata.evaluation.classification import ClassificationMetrics
+from riata.evaluation.regression import RegressionMetrics
 
 
 def sample(classes):
@@ -31,7 +32,7 @@ def test_class_metrics_match_scikit_learn(classes):
     if classes == 2:
         expected["specificity"] = peer.recall_score(y, called, pos_label=0, **weighted)
         expected["brier"] = peer.brier_score_loss(y, p[:, 1], **weighted)
-    found = score(y, p, weights)
+    found = ClassificationMetrics().score(y, p, weights)
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
@@ -39,7 +40,7 @@ def test_regression_metrics_match_scikit_learn_far_from_zero():
     y, noise = np.random.default_rng(0).normal(size=(2, 50))
     peers = {"rmse": peer.root_mean_squared_error, "mae": peer.mean_absolute_error, "r2": peer.r2_score}
     expected = {name: metric(y, y + noise) for name, metric in peers.items()}
-    assert score(y + 1e9, y + noise + 1e9) == pytest.approx(expected, abs=1e-5)
+    assert RegressionMetrics().score(y + 1e9, y + noise + 1e9) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_areas_of_the_curves_are_the_auc_and_the_average_precision():

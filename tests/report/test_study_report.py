@@ -195,6 +195,10 @@ def test_a_collapse_on_the_test_table_reaches_the_verdict():
     assert "cautions" in found.headline and "clearly worse" in found.cautions[0]
 
 
+def selected_by(method):
+    return riata.analyze(table("number")[:30], "y", models="lasso_forest", select=method, repeats=1).results
+
+
 def test_the_methods_state_the_design_and_cite_what_they_list():
     found = results("two classes")
     design = replace(found.design, scheme="grouped", group="patient", group_count=45, repeats=3, seed=17, weight="w")
@@ -204,16 +208,12 @@ def test_the_methods_state_the_design_and_cite_what_they_list():
     assert "seed 17" in text and f"riata {riata.__version__}" in text
     assert all(paper.split()[0] in text for paper in references(found))
     assert "forest" not in methods(results("noise"))
-    filtered = replace(
-        found, design=replace(design, select="filter"), models={"lasso_forest": found.models["lasso_forest"]}
-    )
-    assert "Tibshirani" not in " ".join(references(filtered))
+    assert "Tibshirani" not in " ".join(references(selected_by("filter")))
 
 
 @pytest.mark.parametrize(("select", "authors"), [("stability", ["Meinshausen", "Shah"]), ("forest", ["Kursa"])])
 def test_the_methods_cite_the_selector(select, authors):
-    found = results("two classes")
-    found = replace(found, design=replace(found.design, select=select))
+    found = selected_by(select)
     assert all(author in methods(found) and author in " ".join(references(found)) for author in authors)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from riata import InputError
-from riata.study.output import LEDGER, to_json, writing_file, writing_folder
+from riata.study.storage.output import LEDGER, to_json, writing_file, writing_folder
 
 
 def write(folder, files, kind="study"):

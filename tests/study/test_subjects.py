@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from riata.study.problem import Jobs
-from riata.study.subjects import with_subjects
-from riata.tables import prepare, read_table
+from riata.study.audit.subjects import find_structure
+from riata.study.request import Request
+from riata.study.rows.table import TableRows
+from riata.tables import ReadOptions
 
 WHO = np.arange(160) // 4
 
@@ -17,9 +18,11 @@ def visits(noise):
 
 
 def guess(table, declared=()):
-    data, jobs = with_subjects(prepare(read_table(table), "y"), Jobs(), declared)
+    rows = TableRows.read(request := Request(table, "y", ReadOptions(numeric=declared)))
+    structure = find_structure(rows, request)[0]
+    data = rows.structured(structure).sample
     assert data.features == [column.name for column in data.schema.columns]
-    return jobs.group, "tag" in data.features
+    return structure.group, "tag" in data.features
 
 
 @pytest.mark.parametrize("noise", [0.1, 1])

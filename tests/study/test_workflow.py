@@ -9,9 +9,10 @@ from sklearn.datasets import load_iris
 import riata
 from riata import InputError
 from riata.study.demo import breast_cancer
-from riata.study.output import to_json
-from riata.study.plan import make_plan
-from riata.study.problem import Jobs, Problem
+from riata.study.request import Request
+from riata.study.rows.base import Effort, Structure
+from riata.study.rows.table import TableRows
+from riata.study.storage.output import to_json
 from riata.tables import prepare, read_table
 
 
@@ -67,7 +68,7 @@ def test_the_published_lasso_selects_the_reference_columns_of_wdbc():
 def test_a_test_rows_values_change_no_other_prediction_in_its_fold():
     table = linear(60).assign(v2=lambda t: t.v2.where(t.v2 < 1), site=list("abc") * 20)
     before = riata.analyze(table, "y", repeats=1).results
-    fold = make_plan(Problem.of(prepare(read_table(table), "y"), Jobs()), 1, None, 0).outer[0].test
+    fold = TableRows.read(request := Request(table, "y", repeats=1)).plan(request, Effort()).outer[0].test
     table.loc[fold[0], ["v0", "v2", "y", "site"]] = [50, -80, 900, "z"]
     after = riata.analyze(table, "y", repeats=1).results
     for name, model in before.models.items():
@@ -79,12 +80,12 @@ def test_inner_folds_respect_subjects_copies_and_time():
     table.iloc[100, :8] = table.iloc[0, :8]
     data = prepare(read_table(table), "y", reserve=["who", "when"])
     who = table.who.replace(25, 0).to_numpy()
-    for jobs in (Jobs(group="who"), Jobs(group="who", time="when")):
-        plan = make_plan(Problem.of(data, jobs), 2, 0.3, 0)
+    for structure in (Structure(group="who"), Structure(group="who", time="when")):
+        plan = TableRows(data, structure=structure).plan(Request(table, "y", repeats=2, test_size=0.3), Effort())
         for split in [*plan.outer, plan.final, plan.holdout]:
             for train, test in [(split.train, split.test), *((split.train[a], split.train[b]) for a, b in split.inner)]:
                 assert not set(who[train]) & set(who[test])
-                assert not jobs.time or (table.when[test] > table.when[train].max()).all()
+                assert not structure.time or (table.when[test] > table.when[train].max()).all()
 
 
 @pytest.mark.parametrize(("name", "options"), [("mouse", {"group": "mouse"}), ("patient_id", {}), ("mouse", {})])

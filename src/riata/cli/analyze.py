@@ -144,11 +144,11 @@ def demo(
 def _run(work: Callable[..., "Study"], out: Path, terminal: Terminal) -> None:
     from sklearn.exceptions import ConvergenceWarning
 
-    from riata.study.output import STUDY_FILES, check_folder
+    from riata.study.storage.output import STUDY_FILES, check_folder
 
     check_folder(out, STUDY_FILES)
     # Each fold would warn of a rare class, which the audit reports once and by name.
-    warnings.filterwarnings("ignore", category=UserWarning, module="riata.study.fitting")
+    warnings.filterwarnings("ignore", category=UserWarning, module="riata.study.learners")
     warnings.filterwarnings("default", category=ConvergenceWarning)
     with terminal.progress() as progress:
         study = work(progress=progress)
@@ -161,7 +161,6 @@ def _run(work: Callable[..., "Study"], out: Path, terminal: Terminal) -> None:
 
 
 def _tell(study: "Study", terminal: Terminal) -> None:
-    from riata.report.names import model_name
     from riata.report.verdict import verdict
 
     results, data = study.results, study.results.data
@@ -169,7 +168,7 @@ def _tell(study: "Study", terminal: Terminal) -> None:
     for note in [*data.notes, *(finding.message for finding in data.findings if not finding.warning)]:
         terminal.say(note)
     for name, reason in results.skipped.items():
-        terminal.say(tr("{model} was skipped. {reason}", model=model_name(name, results.design.select), reason=reason))
+        terminal.say(tr("{model} was skipped. {reason}", model=results.label(name), reason=reason))
     terminal.say()
     found = verdict(results)
     for line in found.brief:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from riata.cli import reading
-from riata.cli.analyze import Group, Target
+from riata.cli.analyze import Group, Target, Time, Weight
 from riata.cli.cluster import Scheduler, connected
 from riata.cli.diagnose import Keep
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
@@ -42,6 +42,8 @@ def fit(
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
+    time: Time = None,
+    weight: Weight = None,
     seed: Seed = 0,
     *,
     options: "ReadOptions",
@@ -59,38 +61,28 @@ def fit(
     """
     from riata.report.fit import headline, scoring, tiles
     from riata.report.names import listing
-    from riata.study.output import STUDY_FILES, check_folder
-    from riata.study.single import fit_files
+    from riata.study.request import Request
+    from riata.study.single_fit import Fitting
+    from riata.study.storage.output import STUDY_FILES, check_folder
 
     check_folder(out, STUDY_FILES)
     with connected(scheduler), terminal.progress() as progress:
-        fitted = fit_files(
-            file,
-            target,
-            model.value,
-            options,
-            task=task,
-            poisson=family == Family.poisson,
-            positive=positive,
-            exclude=exclude,
-            keep=keep,
-            group=group,
-            seed=seed,
-            progress=progress,
-        )
+        request = Request(file, target, options, task, positive, exclude, keep, group, time, weight, seed=seed)
+        fitted = Fitting(model.value, family == Family.poisson).run(request, progress)
         progress(tr("Writing the report"), 0, 1)
         fitted.save(out)
 
     report = fitted.report
     terminal.introduce(report.target.name, report.rows, len(report.features), report.target.positive)
-    for note in [*report.notes, ""]:
+    for note in [*report.notes, *(finding.message for finding in report.findings if not finding.warning), ""]:
         terminal.say(note)
     terminal.say(headline(report), bold=True)
     for name, value, interval in tiles(report):
         terminal.say(f"  {name}: {value} ({interval})")
-    if report.scores.beats_baseline and report.selected:
+    if report.choice.beats_baseline and report.selected:
         terminal.say(tr("The model leans most on {names}.", names=listing(report.selected[:5])))
-    for line in [*scoring(report), ""]:
+    cautions = [tr("Caution: {text}", text=finding.message) for finding in report.findings if finding.warning]
+    for line in [*scoring(report), *cautions, ""]:
         terminal.say(line)
     terminal.say(tr("The report is in {path}", path=str(out / "report.html")), bold=True)
     terminal.json(fitted.to_dict())

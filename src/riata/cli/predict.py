@@ -41,8 +41,8 @@ def predict(
       riata predict riata-report/model.riata new.csv --out predictions.csv
       riata predict riata-report new.xlsx --sheet 2025 --out predictions.csv
     """
-    from riata.study.applying import check_destination, write_predictions
-    from riata.study.model import load
+    from riata.study.predicting import check_destination, write_predictions
+    from riata.study.storage.model import load
 
     if _looks_like_model(file) and not _looks_like_model(model):
         raise InputError(Message("Name the model first, and then the table: riata predict MODEL FILE --out FILE."))

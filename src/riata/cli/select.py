@@ -68,40 +68,26 @@ def select(
     """
     with connected(scheduler):
         from riata.report.selection import REDUCED_FILE, headline, summary_lines, verdict
-        from riata.study.output import check_folder
-        from riata.study.selection import read_methods, select_columns
-        from riata.tables import prepare, read_table
-        from riata.tables.streaming.size import check_fits_in_memory
+        from riata.study.request import Request
+        from riata.study.selecting import Selecting, read_methods
+        from riata.study.storage.output import check_folder
 
         methods = read_methods(method)
         out = out / "selection" if (out / "model.riata").exists() else out  # never in place of a study
         check_folder(out, ("report.html", "results.json", REDUCED_FILE))
-        check_fits_in_memory(file)
-        table = read_table(file, options)
-        reserved = [column for column in (group, time, weight) if column]
-        data = prepare(table, target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserved)
+        request = Request(
+            file, target, options, task, positive, exclude, keep, group, time, weight, repeats=repeats, seed=seed
+        )
         with terminal.progress() as progress:
-            selection = select_columns(
-                data,
-                methods,
-                n_features=count,
-                model=model.value,
-                group=group,
-                time=time,
-                weight=weight,
-                declared=[*options.categorical, *options.numeric],
-                repeats=repeats,
-                seed=seed,
-                progress=progress,
-            )
+            selection = Selecting(methods, count, model.value).run(request, progress)
             progress(tr("Writing the report"), 0, 1)
             selection.save(out)
 
         comparison = selection.report.comparison
         for note in selection.report.notes:
             terminal.say(note)
-        if data.target.positive is not None:
-            terminal.say(tr("Positive class: {label}", label=data.target.positive))
+        if comparison.target.positive is not None:
+            terminal.say(tr("Positive class: {label}", label=comparison.target.positive))
         terminal.say()
         for line in summary_lines(comparison):
             terminal.say(line)

@@ -71,7 +71,7 @@ class Terminal:
     def json(self, value: Any) -> None:
         """Print `value` if --json was given."""
         if self.as_json:
-            from riata.study.output import to_json
+            from riata.study.storage.output import to_json
 
             typer.echo(to_json(value).encode(), nl=False)
 

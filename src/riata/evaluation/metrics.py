@@ -1,104 +1,106 @@
 """Metrics as functions of sums over rows.
 
 Sums add across folds and take any number of row weightings at once, so a thousand bootstrap samples cost a few matrix
-products. `y` holds numbers or class indices; `predicted` holds numbers, or rows × classes probabilities.
+products.
 """
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
 import numpy as np
 
+from riata.evaluation.intervals import Estimate, Spread
+from riata.language import Message
+
 Tally = dict[str, np.ndarray]
-
-LOSSES = ("log_loss", "brier", "rmse", "mae")
-SMALLEST_PROBABILITY = 1e-15
-
-
-def row_losses(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Each row's squared error or log loss."""
-    if predicted.ndim == 1:
-        return (y - predicted) ** 2
-    return -np.log(np.maximum(predicted[np.arange(len(y)), y], SMALLEST_PROBABILITY))
+# For each fold, the predictions for its test rows.
+Predictions = Sequence[np.ndarray]
 
 
-def tally(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, center: float = 0.0, auc: bool = True) -> Tally:
-    """The sums behind every metric. `weights` is (..., rows); `center` lies near a numeric y, against cancellation."""
-    sums = {"weight": weights.sum(axis=-1), "loss": weights @ row_losses(y, predicted)}
-    if predicted.ndim == 1:
-        shifted = y - center
-        return sums | {"absolute": weights @ abs(y - predicted), "y": weights @ shifted, "y²": weights @ shifted**2}
-    classes = predicted.shape[1]
-    actual, called = np.eye(classes)[y], np.eye(classes)[predicted.argmax(axis=1)]
-    sums["actual"], sums["called"], sums["right"] = weights @ actual, weights @ called, weights @ (actual * called)
-    sums["brier"] = weights @ ((actual - predicted) ** 2).sum(axis=1) / (2 if classes == 2 else 1)
-    if not auc:
-        return sums | dict.fromkeys(("ordered", "pairs"), np.zeros_like(sums["actual"]))
-    # Both of two classes have the same AUC.
-    ranked = [1, 1] if classes == 2 else range(classes)
-    ordered = {index: _ordered_pairs(actual[:, index], predicted[:, index], weights) for index in set(ranked)}
-    sums["ordered"] = np.stack([ordered[index] for index in ranked], axis=-1)
-    sums["pairs"] = sums["actual"] * (weights @ (1 - actual))
-    return sums
+@dataclass(frozen=True)
+class HeldOut:
+    """The rows that were predicted. `tests` and `rows` index the others: by fold, and each row once."""
+
+    y: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+    tests: list[np.ndarray]
+    rows: np.ndarray
+    test_to_train: float  # 0 for a test set, whose intervals are for one fitted model
 
 
-def _ordered_pairs(positive: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weight of the pairs in which the positive row scores above the negative one. Ties count half."""
-    positives, negatives = np.flatnonzero(positive), np.flatnonzero(positive == 0)
-    negatives = negatives[np.argsort(score[negatives], kind="stable")]
-    below = np.zeros((*weights.shape[:-1], len(negatives) + 1))
-    np.cumsum(weights[..., negatives], axis=-1, out=below[..., 1:])
-    left = np.searchsorted(score[negatives], score[positives], side="left")
-    right = np.searchsorted(score[negatives], score[positives], side="right")
-    return (weights[..., positives] * (below[..., left] + below[..., right])).sum(axis=-1) / 2
+@dataclass(frozen=True)
+class Label:
+    """What a metric is called. A `share` is written as a percentage in sentences."""
+
+    name: Message
+    meaning: Message
+    share: bool = False
+
+
+class Metrics(ABC):
+    """How predictions of one kind are scored."""
+
+    labels: ClassVar[Mapping[str, Label]]
+    loss: ClassVar[str]  # the primary metric, which chooses among models
+    skill: ClassVar[str]  # the one that is easiest to read, where higher is better
+    clear_skill: ClassVar[float]  # a skill that is well above chance
+
+    @abstractmethod
+    def row_losses(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Each row's part in the primary metric."""
+
+    @abstractmethod
+    def tally(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, center: float) -> Tally:
+        """The sums behind every metric. `weights` is (..., rows); `center` is the same in all folds, and near y."""
+
+    @abstractmethod
+    def of(self, sums: Tally) -> Tally:
+        """Every metric, in the order to show them, and NaN where it is undefined."""
+
+    @abstractmethod
+    def intervals(
+        self, values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut, predictions: Predictions
+    ) -> dict[str, Estimate]:
+        """Intervals around `values`, from their `spreads` between folds or bootstrap samples."""
+
+    def of_mean_loss(self, mean: Any) -> Any:
+        """The primary metric, from the mean of `row_losses`."""
+        return mean
+
+    def consistent(self, shifts: dict[str, float], values: Tally) -> dict[str, float]:
+        """Corrections to the metrics, with those that follow from another worked out from it."""
+        return shifts
+
+    def is_lead(self, gain: Estimate, scores: Mapping[str, Estimate]) -> bool:
+        """Whether a model's loss is surely below a baseline's, or is below it while its skill is surely clear.
+
+        A few confident misses can blur the loss of a model that plainly ranks the rows well.
+        """
+        return bool(gain.high < 0 or (gain.estimate < 0 and scores[self.skill].low > self.clear_skill))
+
+    def mean_loss(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
+        """The primary metric of one set of predictions."""
+        return float(self.of_mean_loss(np.average(self.row_losses(y, predicted), weights=weights)))
+
+    def score(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
+        """Every metric of one set of predictions."""
+        sums = self.tally(y, predicted, np.ones(len(y)) if weights is None else weights, float(y.mean()))
+        return {name: float(value) for name, value in self.of(sums).items()}
 
 
 def add(tallies: list[Tally]) -> Tally:
     return {name: np.sum([sums[name] for sums in tallies], axis=0) for name in tallies[0]}
 
 
-def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
 def known_mean(values: np.ndarray) -> np.ndarray:
     """The mean over the last axis of what is not NaN."""
-    return _ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
-
-
-def class_metrics(sums: Tally) -> dict[str, np.ndarray]:
-    """Each class against the rest, along the last axis. A class that occurs but is never predicted has precision 0."""
-    actual, called, right = sums["actual"], sums["called"], sums["right"]
-    others = actual.sum(axis=-1, keepdims=True) - actual
-    return {
-        "auc": _ratio(sums["ordered"], sums["pairs"]),
-        "recall": _ratio(right, actual),
-        "specificity": 1 - _ratio(called - right, others),
-        "precision": _ratio(right, np.where(called > 0, called, actual)),
-        "f1": _ratio(2 * right, actual + called),
-    }
-
-
-def metrics(sums: Tally) -> dict[str, np.ndarray]:
-    """Every metric, NaN where it is undefined. Two classes are scored on the second; more, by the mean over classes."""
-    weight = sums["weight"]
-    loss = _ratio(sums["loss"], weight)
-    if "y" in sums:
-        variance = _ratio(sums["y²"], weight) - _ratio(sums["y"], weight) ** 2
-        return {"rmse": np.sqrt(loss), "mae": _ratio(sums["absolute"], weight), "r2": 1 - _ratio(loss, variance)}
-    by_class = class_metrics(sums)
-    binary = sums["actual"].shape[-1] == 2
-    overall = {name: values[..., 1] if binary else known_mean(values) for name, values in by_class.items()}
-    return {
-        "auc": overall.pop("auc"),
-        "accuracy": _ratio(sums["right"].sum(axis=-1), weight),
-        "balanced_accuracy": known_mean(by_class["recall"]),
-        **overall,
-        "log_loss": loss,
-        "brier": _ratio(sums["brier"], weight),
-    }
-
-
-def score(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
-    """Every metric of one set of predictions."""
-    sums = tally(y, predicted, np.ones(len(y)) if weights is None else weights, float(y.mean()))
-    return {name: float(value) for name, value in metrics(sums).items()}
+    return ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))

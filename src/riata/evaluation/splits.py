@@ -34,6 +34,12 @@ class Splitter:
             time,
         )
 
+    @classmethod
+    def stratified(
+        cls, strata: np.ndarray, groups: np.ndarray | None = None, time: np.ndarray | None = None
+    ) -> Splitter:
+        return cls(_codes(strata), np.arange(len(strata)) if groups is None else _codes(groups), time)
+
     def take(self, rows: np.ndarray) -> Splitter:
         """The splitter of some of the rows, such as a training fold."""
         return Splitter(self.strata[rows], _codes(self.groups[rows]), None if self.time is None else self.time[rows])

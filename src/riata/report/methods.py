@@ -4,46 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from riata.evaluation.formatting import number
 from riata.language import tr
-from riata.report.names import listing, metric_name, model_name, paragraph, running
-from riata.report.numbers import number
-from riata.report.results import Design, ModelResult, Results
+from riata.report.names import listing, metric_name, paragraph, running
+from riata.report.results import Design, Method, ModelResult, Results
 
-_MODEL_PAPERS = {
-    "ridge": "Hoerl AE, Kennard RW (1970). Ridge regression: biased estimation for nonorthogonal problems. "
-    "Technometrics 12, 55–67.",
-    "lasso": "Tibshirani R (1996). Regression shrinkage and selection via the lasso. "
-    "Journal of the Royal Statistical Society B 58, 267–288.",
-    "elastic_net": "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. "
-    "Journal of the Royal Statistical Society B 67, 301–320.",
-    "forest": "Breiman L (2001). Random forests. Machine Learning 45, 5–32.",
-}
-_PENALTIES = {"ridge": "Hoerl & Kennard (1970)", "lasso": "Tibshirani (1996)", "elastic_net": "Zou & Hastie (2005)"}
-# By the key of --select.
-_SELECTION_PAPERS = {
-    "stability": [
-        "Meinshausen N, Bühlmann P (2010). Stability selection. "
-        "Journal of the Royal Statistical Society B 72, 417–473.",
-        "Shah RD, Samworth RJ (2013). Variable selection with error control: another look at stability selection. "
-        "Journal of the Royal Statistical Society B 75, 55–80.",
-    ],
-    "forest": [
-        "Kursa MB, Rudnicki WR (2010). Feature selection with the Boruta package. "
-        "Journal of Statistical Software 36(11), 1–13."
-    ],
-}
 _INTERVAL_PAPER = "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, 239–281."
 _CHOICE_PAPER = (
     "Tsamardinos I, Greasidou E, Borboudakis G (2018). Bootstrapping the out-of-sample predictions for efficient and "
     "accurate cross-validation. Machine Learning 107, 1895–1922."
-)
-_PROPORTION_PAPER = (
-    "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
-    "Journal of the American Statistical Association 22, 209–212."
-)
-_DECISION_PAPER = (
-    "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating prediction models. "
-    "Medical Decision Making 26, 565–574."
 )
 
 
@@ -54,24 +23,12 @@ def methods(results: Results) -> str:
 
 
 def references(results: Results) -> list[str]:
-    papers = [paper for method, paper in _MODEL_PAPERS.items() if _uses(results, method)]
-    papers += _SELECTION_PAPERS.get(_selection(results), [])
-    papers.append(_INTERVAL_PAPER)
-    papers += [_CHOICE_PAPER] * (len(results.models) > 1)
-    papers += [_PROPORTION_PAPER] * (results.data.task != "regression")
-    papers += [_DECISION_PAPER] * (results.data.task == "binary")
-    return sorted(papers)
+    papers = {paper for method in _methods(results) for paper in method.papers}
+    return sorted({*papers, _INTERVAL_PAPER, *[_CHOICE_PAPER] * (len(results.models) > 1), *results.data.kind.papers})
 
 
-def _selection(results: Results) -> str:
-    """The method that picked the columns of a forest, if any did."""
-    return results.design.select if "lasso_forest" in results.models else ""
-
-
-def _uses(results: Results, method: str) -> bool:
-    """Whether any model is, or is built on, `method`."""
-    select = results.design.select
-    return any(method in (f"{select} forest" if name == "lasso_forest" else name) for name in results.models)
+def _methods(results: Results) -> list[Method]:
+    return [results.methods[name] for name in results.models]
 
 
 def scheme(design: Design) -> str:
@@ -107,7 +64,7 @@ def splitting(results: Results) -> Iterator[str]:
     if design.duplicates:
         yield tr("Copies of a row were never split between training and testing.")
     yield tr("Encoding, imputation, scaling, column selection and tuning were all learned inside each training fold.")
-    if results.traces or ("lasso_forest" in results.models and design.select == "lasso"):
+    if any(method.tuned for method in _methods(results)):
         yield tr(
             "Penalties were tuned there to the lowest loss in an inner (nested) {folds}-fold validation.",
             folds=design.inner_folds,
@@ -132,10 +89,7 @@ def _data(results: Results) -> Iterator[str]:
             columns=len(data.columns),
             rows=data.rows,
         )
-    if data.task == "binary":
-        yield tr("The positive class was “{label}” (n = {count:,}).", label=data.classes[1], count=data.class_counts[1])
-    elif data.task == "multiclass":
-        yield tr("There were {count:,} classes.", count=len(data.classes))
+    yield from data.kind.data_methods(data.class_counts)
     if any(column.categorical for column in data.columns):
         yield tr("Categorical columns entered the linear models as indicator variables.")
     if any(column.missing for column in data.columns):
@@ -150,38 +104,17 @@ def _data(results: Results) -> Iterator[str]:
 
 
 def _models(results: Results) -> Iterator[str]:
-    design = results.design
-    names = [running(model_name(name, design.select)) for name in results.models]
+    names = [running(results.label(name)) for name in results.models]
     yield tr("We compared {models} with a baseline that used no columns.", models=listing(names, len(names)))
     if results.skipped:
-        names = [running(model_name(name, design.select)) for name in results.skipped]
+        names = [running(results.label(name)) for name in results.skipped]
         yield tr("No estimate exists for {models} on these data.", models=listing(names))
-    if any("forest" not in name for name in results.models):
-        if results.data.task == "regression":
-            yield tr("The linear models minimised squared error on standardised columns.")
-        elif results.data.task == "binary":
-            yield tr("The linear models were logistic regressions on standardised columns.")
-        else:
-            yield tr("The linear models were multinomial logistic regressions on standardised columns.")
-    if cited := [citation for method, citation in _PENALTIES.items() if _uses(results, method)]:
+    used = _methods(results)
+    if any(method.linear for method in used):
+        yield str(results.data.kind.linear_models)
+    if cited := list(dict.fromkeys(citation for method in used for citation in method.penalty_citations)):
         yield tr("The penalties were those of {papers}.", papers=listing(cited))
-    if net := results.models.get("elastic_net"):
-        yield tr(
-            "The elastic net's mixing parameter (L1 share) was fixed at {share:g}.", share=net.settings["l1_ratio"]
-        )
-        if results.data.task == "regression":
-            yield tr("Its penalty applied to the target scaled to unit variance.")
-    if _uses(results, "forest"):
-        yield tr("Each random forest (Breiman, 2001) had {trees:,} trees.", trees=design.trees)
-    if _selection(results) == "stability":
-        yield tr(
-            "Stability selection (Meinshausen and Bühlmann, 2010) used complementary pairs of half-samples "
-            "(Shah and Samworth, 2013)."
-        )
-    if _selection(results) == "forest":
-        yield tr("Boruta (Kursa and Rudnicki, 2010) compared each column's importance with that of shuffled copies.")
-    if any("@" in name for name in results.models):
-        yield tr("A lasso with a fixed penalty α used squared loss, whatever the target.")
+    yield from dict.fromkeys(str(statement) for method in used for statement in method.statements)
 
 
 def _inference(results: Results) -> Iterator[str]:
@@ -190,16 +123,11 @@ def _inference(results: Results) -> Iterator[str]:
         "The 95% intervals, and paired t-tests between models on the same folds, used the variance correction of "
         "Nadeau and Bengio (2003) for overlapping training sets; p-values were not adjusted for multiple comparisons."
     )
-    if results.data.task != "regression":
-        yield tr(
-            "Proportions and the AUC were given Wilson (1927) intervals at the effective sample size, and each row was "
-            "assigned to its most probable class."
-        )
-        yield tr("The intervals also included the variance due to sampling the class proportions.")
+    yield from results.data.kind.scoring_methods()
     yield tr("Intervals for losses were formed on the log scale.")
     if design.holdout:
         yield tr("Intervals on the test set were obtained by bootstrap.")
-    name = running(model_name(results.best, design.select))
+    name = running(results.label(results.best))
     if len(results.models) > 1:
         yield tr(
             "The model of lowest {metric} was chosen ({model}), and its scores were corrected for that choice by "
@@ -212,8 +140,6 @@ def _inference(results: Results) -> Iterator[str]:
         yield tr("It was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best))
     if results.importance:
         yield tr("Importance was measured by permuting columns in held-out rows, with near twins permuted together.")
-    if results.data.task == "binary":
-        yield tr("Net benefit was assessed by decision curve analysis (Vickers and Elkin, 2006).")
 
 
 def _software(results: Results) -> Iterator[str]:

@@ -14,10 +14,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 import riata
+from riata.evaluation import formatting
 from riata.evaluation.intervals import Estimate
 from riata.language import Message, current_language, tr
 from riata.plots.saving import has_fonts_for, inline_svg, save_png, to_svg
-from riata.report import numbers
 from riata.report.names import paragraph
 from riata.report.spreadsheet import write_csv
 from riata.runtime.threads import parallel_map
@@ -25,7 +25,7 @@ from riata.runtime.threads import parallel_map
 _NO_FONT = Message(
     "Some figures are saved only as SVG, because the computer that made them has no font for some of their characters. "
     "An SVG uses the fonts of the computer that opens it, in a browser, Word or Inkscape. To get PNG files too, "
-    "install a font such as Noto Sans CJK, delete Matplotlib's font cache, and run riata again."
+    "install a font such as Noto Sans CJK and run riata again."
 )
 
 
@@ -52,14 +52,14 @@ def cell(value: object) -> Cell:
     if isinstance(value, Cell):
         return value
     if isinstance(value, Estimate):
-        return Cell(value, numbers.alike(value)[0], numbers.interval(value))
+        return Cell(value, formatting.alike(value)[0], formatting.interval(value))
     if isinstance(value, bool | np.bool_):
         answer = tr("Yes") if value else tr("No")
         return Cell(answer, answer)
     if isinstance(value, int | np.integer):
-        return Cell(value, numbers.fixed(int(value), 0))
+        return Cell(value, formatting.fixed(int(value), 0))
     if value is None or isinstance(value, float | np.floating):
-        return Cell(value, numbers.number(None if value is None else float(value)))
+        return Cell(value, formatting.number(None if value is None else float(value)))
     return Cell(str(value), str(value))
 
 
@@ -79,11 +79,11 @@ def _environment() -> Environment:
     )
     environment.globals.update(tr=tr, language=current_language, version=riata.__version__)
     environment.filters.update(
-        number=numbers.number,
-        fixed=numbers.fixed,
-        percent=numbers.percent,
-        p_value=numbers.p_value,
-        interval=numbers.interval,
+        number=formatting.number,
+        fixed=formatting.fixed,
+        percent=formatting.percent,
+        p_value=formatting.p_value,
+        interval=formatting.interval,
         paragraph=paragraph,
         sentence=_sentence,
     )
@@ -130,7 +130,9 @@ class Page:
         shown = [[cell(value) for value in row] for row in rows[:limit]]
         # A column with nothing in it stays in the file, and leaves the page.
         filled = [
-            i for i in range(len(header)) if not shown or any(row[i].text not in ("", numbers.MISSING) for row in shown)
+            i
+            for i in range(len(header))
+            if not shown or any(row[i].text not in ("", formatting.MISSING) for row in shown)
         ]
         header, shown = [header[i] for i in filled], [[row[i] for i in filled] for row in shown]
         numeric = [any(row[index].numeric for row in shown) for index in range(len(header))]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from riata.language import tr
 from riata.report.page import Page
 from riata.report.results import Assessment, Data, Results
@@ -31,15 +29,10 @@ def add_predictions(page: Page, results: Results) -> None:
 
 
 def _columns(data: Data, assessments: Mapping[str, Assessment]) -> list[tuple[str, list[object]]]:
-    classes = np.array(data.classes, dtype=object)
-    observed = next(iter(assessments.values())).observed
-    columns = [(tr("Observed"), (classes[observed] if data.classes else observed).tolist())]
+    kind = data.kind
+    columns = [(tr("Observed"), kind.labelled(next(iter(assessments.values())).observed).tolist())]
     for name, assessment in assessments.items():
-        predicted = assessment.predicted
-        if not data.classes:
-            columns.append((name, predicted.tolist()))
-            continue
-        columns.append((name, classes[predicted.argmax(axis=1)].tolist()))
-        shown = [1] if data.task == "binary" else range(len(classes))
-        columns += [(f"{name}: P({classes[index]})", predicted[:, index].tolist()) for index in shown]
+        columns.append((name, kind.labelled(kind.decided(assessment.predicted)).tolist()))
+        chances = list(kind.probabilities(assessment.predicted).items())[-kind.outputs :]
+        columns += [(f"{name}: P({label})", values.tolist()) for label, values in chances]
     return columns

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from riata.evaluation.curves import Calibration, Curve, DecisionCurve
+from riata.evaluation.assessment import Assessment
 from riata.evaluation.intervals import Difference, Estimate
 from riata.language import Message
+from riata.targets import Target
 
 if TYPE_CHECKING:
     from riata.diagnostics import Diagnosis
-
-Task = Literal["binary", "multiclass", "regression"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Data:
 
     source: str  # the file's name; empty for a data frame
     target: str
-    task: Task
+    kind: Target
     classes: list[str]  # empty for regression
     class_counts: list[int]
     y: np.ndarray  # for each row: the number, or the index into `classes`
@@ -84,15 +83,19 @@ class Data:
         return len(self.y)
 
     @property
+    def task(self) -> str:
+        return self.kind.task
+
+    @property
     def positive_class(self) -> str | None:
-        return self.classes[1] if self.task == "binary" else None
+        return self.kind.positive
 
 
 @dataclass(frozen=True)
 class Design:
     """How the models were validated."""
 
-    scheme: Literal["stratified", "shuffled", "grouped", "forward"]
+    scheme: str  # "stratified", "shuffled", "grouped" or "forward"
     folds: int
     repeats: int
     inner_folds: int
@@ -114,27 +117,32 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Assessment:
-    """How one model did on rows that it had not seen.
+class Method:
+    """What a report says of a way of fitting. Each learner describes itself in one."""
 
-    `metrics`, in the order to show them, are `auc`, `accuracy`, `balanced_accuracy`, `recall`, `specificity`,
-    `precision`, `f1`, `log_loss` and `brier`, or `rmse`, `mae` and `r2`. With many classes, all but accuracy and the
-    two losses are averages over classes, each against the rest. The class predicted is the most probable one.
-    """
+    label: Message
+    meaning: Message
+    selects: bool = False  # whether it can leave columns out
+    precedence: int = 0  # of the models that select, the report shows the selection of the highest
+    linear: bool = False  # whether it can be written as an equation
+    shrinks: bool = False
+    tuned: bool = False  # whether inner folds choose a penalty
+    path_caption: Message | None = None
+    fixed_alpha: float | None = None  # the penalty, if the user gave it
+    selection: Method | None = None  # the step that picks its columns, if that comes first
+    statements: tuple[Message, ...] = ()  # for the methods paragraph
+    penalty_citations: tuple[str, ...] = ()
+    papers: tuple[str, ...] = ()
 
+
+@dataclass(frozen=True)
+class Choice:
+    """One of several models. Its `metrics`, and its `gain` on the baseline, allow for its having been chosen."""
+
+    name: str
     metrics: dict[str, Estimate]
-    rows: np.ndarray  # indices into Data.y of the rows scored; for a --test file, into that file
-    observed: np.ndarray  # for each of them, as in Data.y
-    predicted: np.ndarray  # numbers, or rows × classes probabilities; the mean over repeats
-    residuals: np.ndarray | None  # regression only: observed minus predicted
-    # The rest is for classes only.
-    confusion: np.ndarray | None  # observed × predicted counts; the mean over repeats, rounded
-    by_class: dict[str, dict[str, float]]  # class -> recall, specificity, precision, f1, auc
-    # Curves by class, against the rest. A two-class study has only the positive class.
-    roc: dict[str, Curve]
-    precision_recall: dict[str, Curve]
-    calibration: dict[str, Calibration]
-    decision: DecisionCurve | None  # two classes only
+    gain: Difference
+    beats_baseline: bool
 
 
 @dataclass(frozen=True)
@@ -236,7 +244,8 @@ class Results:
 
     data: Data
     design: Design
-    metric: Literal["log_loss", "rmse"]  # the primary metric, which chooses the best model
+    metric: str  # the primary metric, which chooses the best model
+    methods: dict[str, Method]  # of every model, also the baseline and those that were skipped
     models: dict[str, ModelResult]  # in the order to show them; the baseline is not among them
     baseline: ModelResult
     skipped: dict[str, Message]  # models that have no estimate, with the reason
@@ -256,3 +265,6 @@ class Results:
     # The demo's own words: what the data are, and what each measurement means.
     about: list[Message]
     glossary: dict[str, Message]
+
+    def label(self, model: str) -> str:
+        return str(self.methods[model].label)

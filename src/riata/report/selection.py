@@ -9,17 +9,62 @@ import numpy as np
 from markupsafe import Markup
 from rich.cells import cell_len, set_cell_size
 
+from riata.evaluation import formatting
+from riata.evaluation.intervals import Difference, Estimate
 from riata.language import Message, tr
 from riata.plots.rankings import plot_intervals
 from riata.plots.selection import plot_votes
-from riata.report import numbers
-from riata.report.names import listing, metric_name, model_name
+from riata.report.names import listing, metric_name
 from riata.report.page import Cell, Page
-from riata.selection import METHODS, StabilitySelector
-from riata.selection.comparison import ALL, BASELINE, MAJORITY, Comparison
+from riata.report.results import Choice
+from riata.selection import METHODS, Selector, StabilitySelector
+from riata.targets import Target
 
+MAJORITY, ALL, BASELINE = "majority", "all", "baseline"
 REDUCED_FILE = "reduced.csv"
 MOST_COLUMNS_DRAWN = 40
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one way of choosing columns did."""
+
+    selected: list[str]  # on all rows, best first
+    support: np.ndarray  # the same, for each column
+    frequency: np.ndarray  # for each column, the share of folds that kept it
+    metrics: dict[str, Estimate]  # on held-out rows
+    versus_all: Difference  # in the primary metric
+    selector: Selector | None  # fitted on all rows
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`outcomes` holds the methods, then their `majority` if there are three or more, `all` columns and `baseline`."""
+
+    target: Target
+    columns: list[str]
+    methods: list[str]
+    outcomes: dict[str, Outcome]
+    choice: Choice  # the method to recommend
+    order: np.ndarray  # the columns, by votes and then by mean rank
+    twins: dict[str, list[tuple[str, float]]]  # for kept numeric columns that have any: names and correlations
+
+    @property
+    def selected(self) -> list[str]:
+        return self.outcomes[self.choice.name].selected
+
+    @property
+    def votes(self) -> np.ndarray:
+        """For each column, how many methods kept it."""
+        return np.sum([self.outcomes[method].support for method in self.methods], axis=0)
+
+    @property
+    def agreement(self) -> np.ndarray:
+        """Methods × methods: of the columns that either kept, the share that both did (Jaccard's index)."""
+        kept = np.array([self.outcomes[method].support for method in self.methods], dtype=float)
+        both = kept @ kept.T
+        either = np.add.outer(np.diag(both), np.diag(both)) - both
+        return np.divide(both, either, out=np.ones_like(both), where=either > 0)
 
 
 @dataclass(frozen=True)
@@ -28,10 +73,9 @@ class SelectionReport:
 
     comparison: Comparison
     source: str
-    target: str
-    positive: str | None
     rows: int
     model: str  # what was trained on the kept columns
+    model_label: Message
     folds: int
     repeats: int
     seed: int
@@ -48,15 +92,10 @@ def title(name: str) -> str:
     return others[name] if name in others else str(METHODS[name].title)
 
 
-def shown_metrics(comparison: Comparison) -> list[str]:
-    """The one that is easiest to read comes first."""
-    return ["r2", "rmse", "mae"] if comparison.metric == "rmse" else ["auc", "log_loss", "accuracy"]
-
-
 def headline(comparison: Comparison) -> str:
     if not comparison.selected:
         return tr("No column was selected")
-    if not comparison.beats_baseline:
+    if not comparison.choice.beats_baseline:
         return tr("The kept columns do not predict clearly better than none")
     if len(comparison.selected) == len(comparison.columns):
         return tr("Keep every column")
@@ -65,18 +104,18 @@ def headline(comparison: Comparison) -> str:
 
 def verdict(comparison: Comparison) -> list[str]:
     """The sentences under the headline."""
-    chosen, metric = comparison.outcomes[comparison.recommended], shown_metrics(comparison)[0]
-    score, everything = comparison.headline[metric], comparison.outcomes[ALL].metrics[metric]
+    chosen, metric = comparison.outcomes[comparison.choice.name], comparison.target.layout.compared[0]
+    score, everything = comparison.choice.metrics[metric], comparison.outcomes[ALL].metrics[metric]
     sentences = []
     if not comparison.selected:
         sentences.append(tr("That is a valid answer: these rows give too little evidence for any column."))
-    elif not comparison.beats_baseline:
+    elif not comparison.choice.beats_baseline:
         sentences.append(tr("Do not rely on the columns that were kept: they may have been picked by chance."))
     elif len(comparison.methods) > 1:
         sentences.append(
             tr(
                 "Of the methods that predict about as well as the best, this one keeps the fewest: {method}.",
-                method=title(comparison.recommended),
+                method=title(comparison.choice.name),
             )
         )
     if comparison.selected:
@@ -84,14 +123,14 @@ def verdict(comparison: Comparison) -> list[str]:
             tr(
                 "On held-out rows its {metric} is {score} (95% interval {interval}), against {all} with all columns.",
                 metric=metric_name(metric),
-                score=numbers.alike(score)[0],
-                interval=numbers.interval(score),
-                all=numbers.alike(everything)[0],
+                score=formatting.alike(score)[0],
+                interval=formatting.interval(score),
+                all=formatting.alike(everything)[0],
             )
         )
     if chosen.versus_all.low > 0:
         sentences.append(tr("All columns together predict clearly better, so this selection has a price."))
-    if not comparison.beats_baseline:
+    if not comparison.choice.beats_baseline:
         return sentences
     if len(comparison.methods) > 1:
         unanimous = [
@@ -113,12 +152,14 @@ def _dropped_twins(comparison: Comparison, name: str) -> set[str]:
 
 def summary_lines(comparison: Comparison) -> list[str]:
     """One line for each method, in columns."""
-    metric = shown_metrics(comparison)[0]
+    metric = comparison.target.layout.compared[0]
     rows = [(tr("Method"), tr("Kept"), metric_name(metric), tr("95% interval"), tr("Best columns"))]
     for name, outcome in comparison.outcomes.items():
         score = outcome.metrics[metric]
         best = "" if name == ALL else listing(outcome.selected, 3)
-        rows.append((title(name), f"{len(outcome.selected):,}", numbers.alike(score)[0], numbers.interval(score), best))
+        rows.append(
+            (title(name), f"{len(outcome.selected):,}", formatting.alike(score)[0], formatting.interval(score), best)
+        )
     widths = [max(cell_len(row[index]) for row in rows) for index in range(4)]
     return ["  ".join([*map(set_cell_size, row, widths), row[-1]]).rstrip() for row in rows]
 
@@ -131,12 +172,12 @@ class Parts:
         self.outcomes = {name: comparison.outcomes[name] for name in comparison.methods}
 
     def scores_table(self) -> Markup:
-        comparison, metrics = self.comparison, shown_metrics(self.comparison)
+        comparison, metrics = self.comparison, self.comparison.target.layout.compared
         rows = [
             [
-                Cell(title(name), title(name), tone="strong" if name == comparison.recommended else ""),
+                Cell(title(name), title(name), tone="strong" if name == comparison.choice.name else ""),
                 len(outcome.selected),
-                Cell(outcome.frequency.sum(), numbers.fixed(outcome.frequency.sum(), 1)),
+                Cell(outcome.frequency.sum(), formatting.fixed(outcome.frequency.sum(), 1)),
                 *(outcome.metrics[metric] for metric in metrics),
             ]
             for name, outcome in comparison.outcomes.items()
@@ -150,12 +191,12 @@ class Parts:
         names = [name for name in comparison.outcomes if name != BASELINE]
         estimates = {
             metric: [comparison.outcomes[name].metrics[metric] for name in names]
-            for metric in shown_metrics(comparison)[:2]
+            for metric in comparison.target.layout.compared[:2]
         }
         figure = plot_intervals(
             [f"{title(name)} ({len(comparison.outcomes[name].selected):,})" for name in names],
             {metric_name(metric): [(e.estimate, e.low, e.high) for e in rows] for metric, rows in estimates.items()},
-            highlight=names.index(comparison.recommended),
+            highlight=names.index(comparison.choice.name),
         )
         note = tr("The number of columns kept is in brackets. The diamond marks the selection in the reduced table.")
         return self.page.figure("selection-scores", figure, tr("What each selection costs in prediction"), note)
@@ -196,7 +237,7 @@ class Parts:
                 *(
                     Cell(
                         share,
-                        numbers.MISSING if row == column else numbers.percent(share),
+                        formatting.MISSING if row == column else formatting.percent(share),
                         tone="good" if share >= 0.5 and row != column else "muted",
                     )
                     for column, share in enumerate(shares)
@@ -212,7 +253,7 @@ class Parts:
         comparison, chosen = self.comparison, set(self.comparison.selected)
         rows = []
         for name in sorted(comparison.twins, key=lambda name: name not in chosen):
-            twins = [f"{twin} ({numbers.fixed(correlation, 3)})" for twin, correlation in comparison.twins[name]]
+            twins = [f"{twin} ({formatting.fixed(correlation, 3)})" for twin, correlation in comparison.twins[name]]
             rows.append([name, name in chosen, Cell("; ".join(twins), listing(twins, 4))])
         header = [tr("Column"), tr("In the reduced table"), tr("Near twins (correlation)")]
         return self.page.table("selection-twins", header, rows, tr("Kept columns that have near twins"), limit=20)
@@ -242,8 +283,8 @@ def _bound(selector: StabilitySelector) -> str:
         "picks is at most {bound}. This assumes that noise columns are picked equally often, that the lasso is no "
         "worse than guessing, and that a noise column's share of picks has a single peak.",
         picks=selector.n_picks_,
-        threshold=numbers.percent(selector.threshold_),
-        bound=numbers.number(selector.bound_, 2),
+        threshold=formatting.percent(selector.threshold_),
+        bound=formatting.number(selector.bound_, 2),
     )
 
 
@@ -252,10 +293,10 @@ def save_selection_page(report: SelectionReport, folder: Path) -> None:
     tiles = [
         (
             metric_name(metric),
-            numbers.alike(comparison.headline[metric])[0],
-            numbers.interval(comparison.headline[metric]),
+            formatting.alike(comparison.choice.metrics[metric])[0],
+            formatting.interval(comparison.choice.metrics[metric]),
         )
-        for metric in shown_metrics(comparison)
+        for metric in comparison.target.layout.compared
     ]
     html = page.render(
         "selection.html",
@@ -264,7 +305,7 @@ def save_selection_page(report: SelectionReport, folder: Path) -> None:
         headline=headline(comparison),
         sentences=verdict(comparison),
         tiles=tiles,
-        model=model_name(report.model),
+        model=report.model_label,
         reduced=REDUCED_FILE,
         parts=Parts(page, comparison),
     )

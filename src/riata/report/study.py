@@ -34,7 +34,7 @@ def study_page(page: Page, results: Results) -> str:
         ("comparison", tr("Model comparison"), comparison.comparison, True),
         ("best", tr("The best model in detail"), performance.best_model, True),
         ("holdout", tr("The test set"), performance.holdout, results.design.holdout),
-        ("fixed", tr("Fixed penalties"), performance.fixed_penalties, any("@" in name for name in results.models)),
+        ("fixed", tr("Fixed penalties"), performance.fixed_penalties, performance.with_fixed_penalty(results)),
         ("importance", tr("Importance"), columns.importance, results.importance),
         ("equation", tr("The model as an equation"), equation.equation, results.equation),
         ("methods", tr("Methods"), _methods, True),

@@ -80,7 +80,7 @@ class _Shared:
         self.blas_limit: AbstractContextManager[object] = nullcontext()
 
 
-_shared = _Shared()
+_shared, _this_thread = _Shared(), threading.local()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_shared.reset)
 
@@ -102,11 +102,19 @@ else:
             return value
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> AbstractContextManager[None]:
     """Hold BLAS to one thread: its own would fight ours for the cores, and round differently with their number."""
+    return nullcontext() if getattr(_this_thread, "holds_blas", False) else _holding_blas()
+
+
+@contextmanager
+def _holding_blas() -> Iterator[None]:
     with _limit_process_blas(), _limit_thread_blas():
-        yield
+        _this_thread.holds_blas = True
+        try:
+            yield
+        finally:
+            _this_thread.holds_blas = False
 
 
 @contextmanager

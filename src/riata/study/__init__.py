@@ -1,15 +1,14 @@
-"""The workflow from a table to a study, and what it saves."""
+"""The workflow from a table to results, and what it saves."""
 
 from typing import TYPE_CHECKING
 
 import lazy_loader
 
 if TYPE_CHECKING:
-    from riata.study.model import load
-    from riata.study.study import Study
-    from riata.study.workflow import analyze
+    from riata.study.analysis import Study, analyze
+    from riata.study.storage.model import load
 
 # Loaded on first use, so that predicting and the other commands do not import the whole workflow.
-_NAMES = {"workflow": ["analyze"], "model": ["load"], "study": ["Study"]}
+_NAMES = {"analysis": ["Study", "analyze"], "storage.model": ["load"]}
 __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs=_NAMES)
 __all__ = ["Study", "analyze", "load"]

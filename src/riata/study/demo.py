@@ -9,9 +9,8 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from riata.language import Message
+from riata.study.analysis import Study, analyze
 from riata.study.progress import Progress, no_progress
-from riata.study.study import Study
-from riata.study.workflow import analyze
 
 MEASUREMENTS = {
     "radius": Message("The mean distance from the centre of the nucleus to its edge."),

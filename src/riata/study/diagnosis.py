@@ -12,7 +12,7 @@ from riata.diagnostics import diagnose
 from riata.language import Message
 from riata.report.diagnosis import TableDiagnosis, diagnosis_page
 from riata.report.page import Page
-from riata.study.output import check_folder, to_json, writing_folder
+from riata.study.storage.output import check_folder, to_json, writing_folder
 from riata.tables import Table, left_out_notes, prepare
 from riata.tables.table import Wanted
 

@@ -18,9 +18,9 @@ from riata.diagnostics.terms import missing_note, too_small
 from riata.errors import InputError
 from riata.language import Message, tr
 from riata.report.diagnosis import TableDiagnosis
-from riata.study.batches import SMALL_CELLS, encoded, encoder_of, slices
 from riata.study.diagnosis import diagnose_table
 from riata.study.progress import Progress
+from riata.study.rows.batches import SMALL_CELLS, encoded, encoder_of, slices
 from riata.tables import Column, ReadOptions, read_table
 from riata.tables.streaming.pieces import Piece
 from riata.tables.streaming.size import cells_in
@@ -105,7 +105,7 @@ def _frames(reader: Reader, terms: int, has_target: bool, piece: Piece) -> Itera
         frame = table.frame
         if has_target and (target := frame.iloc[:, len(reader.schema.columns)]).hasnans:
             frame = frame[target.notna()]
-        yield from map(Batch, slices(frame, terms))
+        yield from (Batch(frame.iloc[rows]) for rows in slices(len(frame), terms))
 
 
 def _gather(encoder: Encoding | None, share: float, seed: int, batch: Batch) -> Gathered:

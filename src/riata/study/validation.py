@@ -1,59 +1,79 @@
-"""Nested cross-validation: every candidate is built afresh in each training fold."""
+"""Nested cross-validation: every model is built afresh in each training fold."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from riata.blocks.spreading import spread
 from riata.errors import InputError
+from riata.evaluation.scoring import Scorer
 from riata.language import Message, tr
-from riata.study.candidates import BASELINE, Candidates
-from riata.study.fitting import Fit, NoEstimate, Training
-from riata.study.plan import Plan, Split
-from riata.study.problem import Problem
+from riata.report.results import Method
+from riata.runtime.threads import lazy
+from riata.study.learners.base import Fitted, Learner, NoEstimate
+from riata.study.learners.linear import Baseline
 from riata.study.progress import Progress
+from riata.study.rows.base import Plan, Rows, Training
+from riata.study.storage.model import Model
 
+SomeRows = TypeVar("SomeRows", bound=Rows)
 # Applies a function to each item, anywhere, and returns the results in order. It calls the third argument after each.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any], Callable[[], None]], list[Any]]
-
+BASELINE = Baseline.name
 # Fitted models are kept for held-out importance until their folds hold this many training rows in all.
 KEPT_ROWS = 12_000
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one split gives, by model."""
+    """What one split gives, by model. `tested` is what the rows' scorer needs to know of it."""
 
     predictions: dict[str, np.ndarray]
     used: dict[str, np.ndarray]
-    fits: dict[str, Fit]
+    fits: dict[str, Fitted]
     skipped: dict[str, Message]
+    tested: Any
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(Generic[SomeRows]):
     """`names` are the models that have an estimate in every split, and `fits` are theirs on all rows."""
 
+    rows: SomeRows
+    plan: Plan
+    seed: int
+    methods: dict[str, Method]  # of the skipped models and the baseline too
     names: list[str]
     skipped: dict[str, Message]
+    training: Training  # all rows
+    fits: dict[str, Fitted]
     folds: list[Outcome]
     holdout: Outcome | None
-    training: Training
-    fits: dict[str, Fit]
+
+    @lazy
+    def scorer(self) -> Scorer:
+        return self.rows.scorer([fold.tested for fold in self.folds], self.seed)
 
     def predictions(self, name: str) -> list[np.ndarray]:
         return [fold.predictions[name] for fold in self.folds]
 
+    def model(self, name: str) -> Model:
+        fit = self.fits[name]
+        return Model.of(name, self.rows.target, self.rows.sample.schema, fit.encoder, fit.predictor)
+
+    def frequency(self, name: str) -> np.ndarray:
+        """For each column, the share of folds in which the model used it."""
+        return np.mean([fold.used[name] for fold in self.folds], axis=0)
+
 
 def validate(
-    problem: Problem, plan: Plan, candidates: Candidates, progress: Progress, mapper: Mapper = spread
-) -> Validation:
+    rows: SomeRows, plan: Plan, learners: Sequence[Learner], seed: int, progress: Progress, mapper: Mapper
+) -> Validation[SomeRows]:
     splits = [*plan.outer, *([plan.holdout] if plan.holdout else [])]
     stage, steps = tr("Fitting and validating the models"), count()
 
@@ -62,41 +82,63 @@ def validate(
 
     step()
     # The final fits come first: a model that has no estimate on all rows need not be tried in every fold.
-    training = Training(problem, plan.final, candidates)
-    fits, skipped = _fit_all(training)
+    training = rows.training(plan.final)
+    fits, skipped = _fit_all(training, learners)
     step()
-    remaining = replace(candidates, names=tuple(name for name in candidates.names if name in fits))
-    repeats = max(1, KEPT_ROWS * plan.repeats // sum(len(split.train) for split in plan.outer))
-    kept = min(repeats, plan.repeats) * len(plan.outer) // plan.repeats
+    remaining = [learner for learner in learners if learner.name in fits]
+    if plan.scheme != "nested":
+        remaining = [learner.tuned_as(fits[learner.name]) for learner in remaining]
+    per_repeat = len(plan.outer) // plan.repeats
+    kept = min(max(1, KEPT_ROWS // max(1, (per_repeat - 1) * training.size)), plan.repeats) * per_repeat
     jobs = [(split, index < kept) for index, split in enumerate(splits)]
-    outcomes = mapper(partial(run_split, problem, remaining), jobs, step)
-
+    outcomes = (mapper if rows.parallel_splits else _in_turn)(
+        partial(_run_split, rows, [Baseline(), *remaining]), jobs, step
+    )
     for outcome in outcomes:
         skipped = outcome.skipped | skipped
-    names = [name for name in candidates.names if name not in skipped]
+    names = [learner.name for learner in learners if learner.name not in skipped]
     if not names:
-        name = candidates.names[0]
+        name = learners[0].name
         raise InputError(Message("{name}: {reason} Add another model to --models.", name=name, reason=skipped[name]))
-    skipped = {name: skipped[name] for name in candidates.names if name in skipped}
     return Validation(
-        names, skipped, outcomes[: len(plan.outer)], outcomes[-1] if plan.holdout else None, training, fits
+        rows=rows,
+        plan=plan,
+        seed=seed,
+        methods={
+            learner.name: learner.describe(rows.target, training.study_size) for learner in (*learners, Baseline())
+        },
+        names=names,
+        skipped={learner.name: skipped[learner.name] for learner in learners if learner.name in skipped},
+        training=training,
+        fits=fits,
+        folds=outcomes[: len(plan.outer)],
+        holdout=outcomes[-1] if plan.holdout else None,
     )
 
 
-def run_split(problem: Problem, candidates: Candidates, job: tuple[Split, bool]) -> Outcome:
+def _in_turn(function: Callable[[Any], Any], items: Iterable[Any], done: Callable[[], None]) -> list[Any]:
+    results = []
+    for item in items:
+        results.append(function(item))
+        done()
+    return results
+
+
+def _run_split(rows: Rows, learners: Sequence[Learner], job: tuple[Any, bool]) -> Outcome:
     """Fit on the training rows and predict the test rows. The job also says whether to hand back the fitted models."""
     split, keep = job
-    fits, skipped = _fit_all(Training(problem, split, candidates))
-    test = problem.X.iloc[split.test]
-    predictions = {name: fit.predict(test) for name, fit in fits.items()}
-    return Outcome(predictions, {name: fit.used for name, fit in fits.items()}, fits if keep else {}, skipped)
+    fits, skipped = _fit_all(rows.training(split), learners)
+    predictions, tested = rows.predict(split, fits)
+    used = {name: fit.chosen for name, fit in fits.items()}
+    light = {name: replace(fit, tuning=None, selector=None) for name, fit in fits.items() if keep}
+    return Outcome(predictions, used, light, skipped, tested)
 
 
-def _fit_all(training: Training) -> tuple[dict[str, Fit], dict[str, Message]]:
+def _fit_all(training: Training, learners: Sequence[Learner]) -> tuple[dict[str, Fitted], dict[str, Message]]:
     fits, skipped = {}, {}
-    for name in (BASELINE, *training.candidates.names):
+    for learner in learners:
         try:
-            fits[name] = training.fit(name)
+            fits[learner.name] = (learner if training.varies else Baseline()).fit(training)
         except NoEstimate as reason:
-            skipped[name] = reason.args[0]
+            skipped[learner.name] = reason.args[0]
     return fits, skipped

@@ -6,6 +6,7 @@ from dataclasses import astuple
 
 from markupsafe import Markup
 
+from riata.evaluation.formatting import fixed, percent
 from riata.language import tr
 from riata.plots import style
 from riata.plots.paths import plot_cv, plot_path
@@ -13,14 +14,11 @@ from riata.plots.rankings import plot_bars, plot_intervals
 from riata.report.names import (
     listing,
     metric_name,
-    model_name,
     paragraph,
     running,
-    selection_method,
     term_name,
     the_model,
 )
-from riata.report.numbers import fixed, percent
 from riata.report.page import Cell, Page
 from riata.report.results import Importance, Results, Trace
 
@@ -28,22 +26,17 @@ ROWS = 20  # the most columns in one figure
 
 
 def paths(page: Page, results: Results) -> Markup:
-    sparse = next((name for name in ("lasso", "elastic_net") if name in results.traces), None)
-    # The curve that tuned the lasso, and that of the best model if it has one.
-    tuned = {sparse or "ridge", results.best}
-    figures = []
-    for name in ("lasso", "elastic_net", "ridge"):
-        if trace := results.traces.get(name):
-            _path_sheet(page, name, trace)
-            if name in (sparse, "ridge", results.best):
-                figures.append(_path(page, results, name, trace))
-            if name in tuned:
-                figures.append(_tuning(page, results, name, trace))
+    methods, figures = results.methods, []
+    # One path that selects and one that does not, with the curve that tuned the first; and both of the best model.
+    ordered = sorted(results.traces, key=lambda name: (not methods[name].selects, -methods[name].precedence))
+    for name in ordered:
+        trace = results.traces[name]
+        _path_sheet(page, name, trace)
+        if name in (ordered[0], results.best) or not methods[name].selects:
+            figures.append(_path(page, results, name, trace))
+        if name in (ordered[0], results.best):
+            figures.append(_tuning(page, results, name, trace))
     return page.render("study/paths.html", figures=figures)
-
-
-def _loss_name(results: Results) -> str:
-    return tr("Mean squared error") if results.data.task == "regression" else tr("Deviance")
 
 
 def _path_sheet(page: Page, name: str, trace: Trace) -> None:
@@ -53,28 +46,21 @@ def _path_sheet(page: Page, name: str, trace: Trace) -> None:
 
 
 def _path(page: Page, results: Results, name: str, trace: Trace) -> Markup:
-    marks = {tr("Lowest loss"): trace.alpha_min}
+    marks, method = {tr("Lowest loss"): trace.alpha_min}, results.methods[name]
     # Far past the chosen penalty, overfitted coefficients would dwarf the rest.
-    near = trace.alphas >= trace.alpha_min / (30 if name == "ridge" else 5)
+    near = trace.alphas >= trace.alpha_min / (5 if method.selects else 30)
     # With many classes a signed line would jump whenever another class took the lead.
-    coefficients = abs(trace.coefficients) if results.data.task == "multiclass" else trace.coefficients
+    coefficients = abs(trace.coefficients) if results.data.kind.outputs > 1 else trace.coefficients
     names, xlabel = list(map(term_name, trace.names)), tr("Penalty (alpha)")
     figure = plot_path(trace.alphas[near], coefficients[near], names, xlabel=xlabel, marks=marks)
-    caption = {
-        "lasso": tr("The lasso path."),
-        "elastic_net": tr("The elastic net path."),
-        "ridge": tr("The ridge trace."),
-    }
     notes = [
         tr("Lines that turn back or swing widely as the penalty falls are a sign of collinearity.")
-        if name == "ridge"
+        if not method.selects
         else tr("A column enters the model where its line leaves zero."),
         tr("The strongest columns are named."),
-        tr("Each line is the absolute size in the term's strongest class.")
-        if results.data.task == "multiclass"
-        else "",
+        tr("Each line is the absolute size in the term's strongest class.") if results.data.kind.outputs > 1 else "",
     ]
-    return page.figure(f"path-{name}", figure, caption[name], paragraph(notes))
+    return page.figure(f"path-{name}", figure, str(method.path_caption), paragraph(notes))
 
 
 def _tuning(page: Page, results: Results, name: str, trace: Trace) -> Markup:
@@ -82,14 +68,14 @@ def _tuning(page: Page, results: Results, name: str, trace: Trace) -> Markup:
         trace.alphas,
         trace.mean_loss,
         trace.se_loss,
-        ylabel=_loss_name(results),
+        ylabel=str(results.data.kind.loss_name),
         alpha_min=trace.alpha_min,
         alpha_1se=trace.alpha_1se,
-        counts=None if name == "ridge" else trace.nonzero,
+        counts=trace.nonzero if results.methods[name].selects else None,
     )
     note = tr("The band is one standard error (SE). This curve chose the penalty, so its lowest point is optimistic.")
     return page.figure(
-        f"tuning-{name}", figure, tr("Cross-validation curve: {model}.", model=running(model_name(name))), note
+        f"tuning-{name}", figure, tr("Cross-validation curve: {model}.", model=running(results.label(name))), note
     )
 
 
@@ -97,7 +83,7 @@ def selection(page: Page, results: Results) -> Markup:
     assert results.selector is not None
     model = results.models[results.selector]
     selecting = [other for other in results.models.values() if other.selects]
-    names = [model_name(other.name, results.design.select) for other in selecting]
+    names = [results.label(other.name) for other in selecting]
     used = dict.fromkeys(column for other in (model, *selecting) for column in other.frequency)
     page.sheet(
         "selection-frequency",
@@ -108,8 +94,8 @@ def selection(page: Page, results: Results) -> Markup:
         "study/selection.html",
         results=results,
         model=model,
-        method=selection_method(results.design.select) if model.name == "lasso_forest" else None,
-        name=the_model(model.name, results.design.select),
+        method=results.methods[model.name].selection,
+        name=the_model(results.label(model.name)),
         frequency=_frequency(page, results) if model.frequency else "",
         strengths=_strengths(page, results) if any(column.selected for column in results.ranking) else "",
         ranking=_ranking(page, results) if results.ranking else "",
@@ -139,7 +125,7 @@ def _frequency(page: Page, results: Results) -> Markup:
 def _sign_note(results: Results) -> str:
     if not any(abs(column.coefficient) > 0 for column in results.ranking):
         return ""
-    if results.data.task == "multiclass":
+    if results.data.kind.outputs > 1:
         return tr("Each coefficient is that of the class in which the column is strongest.")
     categorical = {column.name for column in results.data.columns if column.categorical}
     if any(column.selected and column.name in categorical for column in results.ranking):
@@ -214,7 +200,7 @@ def importance(page: Page, results: Results) -> Markup:
     return page.render(
         "study/importance.html",
         results=results,
-        name=the_model(results.best, results.design.select),
+        name=the_model(results.label(results.best)),
         figure=page.figure("importance", figure, tr("Importance on held-out rows."), note),
         clusters=[(_cluster_name(cluster), cluster.columns) for cluster in shown if len(cluster.columns) > 1],
     )

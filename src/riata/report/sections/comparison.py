@@ -7,14 +7,16 @@ from dataclasses import astuple
 
 from markupsafe import Markup
 
+from riata.evaluation.formatting import alike, fixed, interval, number, p_value
 from riata.evaluation.intervals import Difference, Estimate
 from riata.language import tr
 from riata.plots.rankings import plot_intervals
 from riata.report.methods import settings, splitting
-from riata.report.names import metric_meaning, metric_name, model_meaning, model_name, paragraph, running
-from riata.report.numbers import alike, fixed, interval, number, p_value
+from riata.report.names import metric_meaning, metric_name, paragraph, running
 from riata.report.page import Cell, Page, cell
 from riata.report.results import ModelResult, Results
+
+ROOMY_METRICS = 4
 
 
 def _everyone(results: Results) -> list[ModelResult]:
@@ -22,17 +24,16 @@ def _everyone(results: Results) -> list[ModelResult]:
 
 
 def _name_cell(results: Results, model: ModelResult) -> Cell:
-    name = model_name(model.name, results.design.select)
+    name = results.label(model.name)
     tones = {results.best: "strong", results.baseline.name: "muted"}
     return Cell(name, name, tone=tones.get(model.name, ""))
 
 
 def design(page: Page, results: Results) -> Markup:
-    select = results.design.select
     rows = [
         [
-            model_name(model.name, select),
-            model_meaning(model.name, select),
+            results.label(model.name),
+            str(results.methods[model.name].meaning),
             ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in settings(model)),
         ]
         for model in _everyone(results)
@@ -41,7 +42,7 @@ def design(page: Page, results: Results) -> Markup:
         "study/design.html",
         splitting=paragraph(splitting(results)),
         models=page.table(None, [tr("Model"), tr("What it is"), tr("Final settings")], rows, tr("The models.")),
-        skipped=[(model_name(name, select), reason) for name, reason in results.skipped.items()],
+        skipped=[(results.label(name), reason) for name, reason in results.skipped.items()],
     )
 
 
@@ -62,13 +63,13 @@ def comparison_figure(page: Page, results: Results) -> Markup:
     # A distant baseline would squeeze the models into a corner.
     distant = guess > high + 1.5 * (high - low)
     models = list(results.models.values()) if distant else _everyone(results)
-    second = "r2" if results.data.task == "regression" else "auc"
+    second = results.data.kind.metrics.skill
     titles = {
         results.metric: tr("{metric} (lower is better)", metric=metric_name(results.metric)),
         second: tr("{metric} (higher is better)", metric=metric_name(second)),
     }
     figure = plot_intervals(
-        [model_name(model.name, results.design.select) for model in models],
+        [results.label(model.name) for model in models],
         {title: [astuple(model.validated.metrics[key]) for model in models] for key, title in titles.items()},
         reference=None if distant else guess,
         highlight=list(results.models).index(results.best),
@@ -88,8 +89,8 @@ def comparison_figure(page: Page, results: Results) -> Markup:
 
 
 def _score_cell(results: Results, score: Estimate) -> Cell:
-    """Scores for classes are many and never negative, so their intervals are written tightly."""
-    if not results.data.classes or math.isnan(score.low):
+    """Where the metrics are many, and so none is ever negative, their intervals are written tightly."""
+    if len(results.headline) <= ROOMY_METRICS or math.isnan(score.low):
         return cell(score)
     return Cell(score, fixed(score.estimate), f"{fixed(score.low)}–{fixed(score.high)}")
 
@@ -106,10 +107,7 @@ def score_table(page: Page, results: Results, holdout: bool = False) -> Markup:
     if not holdout and len(results.models) > 1:
         rows.append([tr("Best, corrected"), *(_score_cell(results, score) for score in results.headline.values())])
         notes.append(tr("The last row corrects its scores for that choice: it is the one to quote."))
-    if results.data.task == "binary":
-        notes.append(tr("The positive class is “{label}”.", label=results.data.positive_class))
-    elif results.data.task == "multiclass":
-        notes.append(tr("AUC, recall, specificity, precision and F1 are averages over the classes."))
+    notes.append(results.data.kind.score_note())
     name = "test-scores" if holdout else "scores"
     caption = tr("Scores on the test set.") if holdout else tr("Cross-validated scores.")
     return page.table(name, [tr("Model"), *map(metric_name, metrics)], rows, caption, paragraph(notes), len(rows))

@@ -7,12 +7,12 @@ from dataclasses import astuple
 import numpy as np
 from markupsafe import Markup
 
+from riata.evaluation.formatting import fixed, number, percent
 from riata.language import tr
 from riata.plots import style
 from riata.plots.descriptives import plot_histogram, plot_violins, violin_row
 from riata.plots.rankings import plot_bars
 from riata.report.names import paragraph
-from riata.report.numbers import fixed, number, percent
 from riata.report.page import Cell, Page
 from riata.report.results import Column, Data, Results, Summary
 
@@ -36,7 +36,7 @@ def audit(page: Page, results: Results) -> Markup:
         data=data,
         categorical=categorical,
         missing=missing,
-        target=_target(page, data),
+        target=DISTRIBUTIONS[data.kind.layout.distribution](page, data),
     )
 
 
@@ -44,10 +44,12 @@ def _largest_classes(data: Data, count: int) -> list[int]:
     return sorted(np.argsort(np.negative(data.class_counts), kind="stable")[:count])
 
 
-def _target(page: Page, data: Data) -> Markup:
-    if data.task == "regression":
-        caption = tr("The distribution of “{target}”.", target=data.target)
-        return page.figure("target", plot_histogram(data.y, data.target), caption)
+def _histogram(page: Page, data: Data) -> Markup:
+    caption = tr("The distribution of “{target}”.", target=data.target)
+    return page.figure("target", plot_histogram(data.y, data.target), caption)
+
+
+def _class_counts(page: Page, data: Data) -> Markup:
     page.sheet("classes", [tr("Class"), tr("Rows")], zip(data.classes, data.class_counts, strict=True))
     shown = _largest_classes(data, CLASS_BARS)
     counts = [data.class_counts[index] for index in shown]
@@ -59,6 +61,9 @@ def _target(page: Page, data: Data) -> Markup:
     )
     caption = tr("Rows in each class of “{target}”.", target=data.target)
     return page.figure("target", figure, caption, _class_note(data, shown))
+
+
+DISTRIBUTIONS = {"histogram": _histogram, "class_counts": _class_counts}
 
 
 def _class_note(data: Data, shown: list[int]) -> str:
@@ -148,7 +153,7 @@ def _numeric_table(page: Page, data: Data, columns: list[Column]) -> Markup:
         ],
     )
     shown, groups = columns[:COLUMNS], _shown_groups(data)
-    if data.classes:
+    if len(groups) > 1:
         header = _headers(data)
         cells = [[_mean_and_sd(column.summaries[group]) for group in groups] for column in shown]
         caption = tr("Numeric columns: mean ± standard deviation.")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from markupsafe import Markup
 
+from riata.evaluation.formatting import number
 from riata.language import tr
 from riata.plots.nomogram import Ruler, plot_nomogram
 from riata.report.names import paragraph, term_name, the_model
-from riata.report.numbers import number
 from riata.report.page import Cell, Page
 from riata.report.results import Data, Equation, Nomogram, Results, Term
 
@@ -19,13 +19,15 @@ DIGITS = 5  # enough to work out a prediction by hand
 def equation(page: Page, results: Results) -> Markup:
     model, data = results.equation, results.data
     assert model is not None
-    many = data.task == "multiclass"
+    many, link = data.kind.outputs > 1, data.kind.link()
     return page.render(
         "study/equation.html",
         results=results,
-        data=data,
-        name=the_model(model.model),
-        best=the_model(results.best, results.design.select),
+        link=link,
+        many=many,
+        method=results.methods[model.model],
+        name=the_model(results.label(model.model)),
+        best=the_model(results.label(results.best)),
         intercept=number(model.intercepts[0], DIGITS),
         terms=[] if many else [_written(term) for term in model.terms[:TERMS]],
         further=max(len(model.terms) - TERMS, 0),
@@ -54,8 +56,8 @@ def _ratio(value: float | None) -> Cell:
 
 
 def _table(page: Page, data: Data, model: Equation) -> Markup:
-    header = [tr("Term"), tr("Coefficient"), tr("Standardised coefficient")]
-    header += [tr("Odds ratio per unit"), tr("Odds ratio per SD")] if data.task == "binary" else []
+    link = data.kind.link()
+    header = [tr("Term"), tr("Coefficient"), tr("Standardised coefficient"), *link.ratio_titles]
     rows: list[list[object]] = [[tr("Intercept"), _exact(model.intercepts[0]), None, None, None]]
     rows += [
         [
@@ -68,8 +70,8 @@ def _table(page: Page, data: Data, model: Equation) -> Markup:
         for term in model.terms
     ]
     notes = [tr("A standardised coefficient is the effect of one standard deviation (SD), so columns can be compared.")]
-    if data.task == "binary" and model.terms:
-        notes.append(tr("An odds ratio above 1 raises the odds of “{label}”.", label=data.positive_class))
+    if link.ratio_titles and model.terms:
+        notes.append(link.ratio_note)
         if any(not 1e-3 < (term.odds_ratio or 0) < 1e3 for term in model.terms[:TERMS]):
             notes.append(tr("The ratio per unit is extreme for a column whose values span much less than one unit."))
     rows = [row[: len(header)] for row in rows]
@@ -104,11 +106,7 @@ def _without_ties(name: str, labels: list[str], points: np.ndarray) -> Ruler:
 
 
 def _nomogram(page: Page, data: Data, nomogram: Nomogram) -> Markup:
-    if data.task == "binary":
-        name = tr("Probability of “{label}”", label=data.positive_class)
-    else:
-        name = tr("Predicted “{target}”", target=data.target)
-    outcome = name, nomogram.outcome.labels, nomogram.outcome.points
+    outcome = data.kind.link().outcome, nomogram.outcome.labels, nomogram.outcome.points
     rulers = [(axis.name, list(map(term_name, axis.labels)), axis.points) for axis in nomogram.axes]
     figure = plot_nomogram([_without_ties(*ruler) for ruler in rulers], nomogram.total, outcome)
     note = tr(

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
+from riata.evaluation.assessment import Assessment
 from riata.evaluation.curves import Curve
+from riata.evaluation.formatting import fixed
 from riata.evaluation.intervals import Estimate
 from riata.language import tr
 from riata.plots import classification, regression
 from riata.plots.classification import Points
 from riata.plots.text import shortened
-from riata.report.names import metric_name, model_name, paragraph, running, the_model
-from riata.report.numbers import fixed
+from riata.report.names import metric_name, paragraph, running, the_model
 from riata.report.page import Cell, Page
-from riata.report.results import Assessment, Results
+from riata.report.results import Results
 from riata.report.sections.comparison import score_table
 
 NAMED_CLASSES = 6  # the most curves in one figure that colours and dashes keep apart
@@ -40,14 +42,14 @@ class _View:
 
     @property
     def name(self) -> str:
-        return model_name(self.model, self.results.design.select)
+        return self.results.label(self.model)
 
     def caption(self, title: str) -> str:
         rows = tr("test set") if self.holdout else tr("cross-validation")
         return tr("{title}: {model}, {rows}.", title=title, model=running(self.name), rows=rows)
 
     def overview(self) -> list[Markup]:
-        return [self.confusion(), self.roc()] if self.results.data.classes else [self.predicted(), self.residuals()]
+        return [PANELS[panel](self) for panel in self.results.data.kind.layout.overview]
 
     def confusion(self) -> Markup:
         counts, classes = self.scored.confusion, self.results.data.classes
@@ -69,7 +71,7 @@ class _View:
         return [name for name in curves if name in hardest]
 
     def _class_note(self) -> str:
-        if self.results.data.task == "binary":
+        if self.results.data.kind.outputs == 1:
             return ""
         many = len(self.scored.roc) > NAMED_CLASSES
         hardest = tr("The {count} hardest classes are named.", count=NAMED_CLASSES) if many else ""
@@ -131,8 +133,7 @@ class _View:
 
     def decision(self) -> Markup:
         curve = self.scored.decision
-        if curve is None:
-            return Markup()
+        assert curve is not None
         rows = zip(curve.thresholds, curve.model, curve.everyone, strict=True)
         self.page.sheet(f"decision{self.suffix}", [tr("Threshold probability"), self.name, tr("Act on everyone")], rows)
         note = tr(
@@ -163,33 +164,33 @@ class _View:
         note = tr("A level band is good. A curve is a pattern that was missed, and a funnel means uneven errors.")
         return self.page.figure(f"residuals{self.suffix}", figure, self.caption(tr("Residuals")), note)
 
-    def residual_shape(self) -> list[Markup]:
+    def residual_histogram(self) -> Markup:
         assert self.scored.residuals is not None
-        return [
-            self.page.figure(
-                f"residual-histogram{self.suffix}",
-                regression.plot_residual_histogram(self.scored.residuals),
-                self.caption(tr("Distribution of the residuals")),
-                tr("Above zero, the prediction was too low."),
-            ),
-            self.page.figure(
-                f"residual-quantiles{self.suffix}",
-                regression.plot_quantiles(self.scored.residuals),
-                self.caption(tr("Normal quantile plot")),
-                tr("Normally distributed errors follow the dashed line."),
-            ),
-        ]
+        figure = regression.plot_residual_histogram(self.scored.residuals)
+        caption, note = tr("Distribution of the residuals"), tr("Above zero, the prediction was too low.")
+        return self.page.figure(f"residual-histogram{self.suffix}", figure, self.caption(caption), note)
+
+    def residual_quantiles(self) -> Markup:
+        assert self.scored.residuals is not None
+        figure = regression.plot_quantiles(self.scored.residuals)
+        caption, note = tr("Normal quantile plot"), tr("Normally distributed errors follow the dashed line.")
+        return self.page.figure(f"residual-quantiles{self.suffix}", figure, self.caption(caption), note)
+
+
+# By the names that a target's `layout` uses.
+PANELS: dict[str, Callable[[_View], Markup]] = {
+    panel.__name__: panel
+    for panel in (
+        *(_View.confusion, _View.roc, _View.by_class, _View.precision_recall, _View.calibration, _View.decision),
+        *(_View.predicted, _View.residuals, _View.residual_histogram, _View.residual_quantiles),
+    )
+}
 
 
 def best_model(page: Page, results: Results) -> Markup:
     view = _View(page, results, results.best, holdout=False, suffix="")
-    if results.data.classes:
-        parts = [view.overview(), [view.by_class()], [view.precision_recall(), view.calibration()], [view.decision()]]
-    else:
-        parts = [view.overview(), view.residual_shape()]
-    return page.render(
-        "study/best.html", results=results, name=the_model(results.best, results.design.select), parts=parts
-    )
+    parts = [view.overview(), *([PANELS[panel](view) for panel in row] for row in results.data.kind.layout.details)]
+    return page.render("study/best.html", results=results, name=the_model(results.label(results.best)), parts=parts)
 
 
 def holdout(page: Page, results: Results) -> Markup:
@@ -198,11 +199,15 @@ def holdout(page: Page, results: Results) -> Markup:
     return page.render("study/holdout.html", results=results, scores=scores, figures=view.overview())
 
 
+def with_fixed_penalty(results: Results) -> dict[str, float]:
+    return {name: alpha for name in results.models if (alpha := results.methods[name].fixed_alpha)}
+
+
 def fixed_penalties(page: Page, results: Results) -> Markup:
-    """Each `lasso_forest@A`, on the test set if there is one."""
-    models, metric = [], "accuracy" if results.data.classes else "rmse"
-    for key, model in results.models.items():
-        if "@" in key:
-            view = _View(page, results, key, model.holdout is not None, f"-alpha-{key.partition('@')[2]}")
-            models.append((view.name, model, view.overview()))
+    """Each model whose penalty the user gave, on the test set if there is one."""
+    models, metric = [], results.data.kind.layout.plain
+    for name, alpha in with_fixed_penalty(results).items():
+        model = results.models[name]
+        view = _View(page, results, name, model.holdout is not None, f"-alpha-{alpha:.12g}")
+        models.append((view.name, model, view.overview()))
     return page.render("study/fixed.html", metric=metric, title=metric_name(metric), models=models)

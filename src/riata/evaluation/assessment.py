@@ -1,0 +1,39 @@
+"""How one model did on rows that it had not seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from riata.evaluation.curves import Calibration, Curve, DecisionCurve
+from riata.evaluation.intervals import Estimate
+from riata.evaluation.metrics import Predictions
+from riata.evaluation.scoring import Scorer
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The `metrics`, in the order to show them, and what the report's panels draw. A target fills those that it has."""
+
+    metrics: dict[str, Estimate]
+    rows: np.ndarray  # indices into Data.y of the rows scored; for a --test file, into that file
+    observed: np.ndarray  # for each of them, as in Data.y
+    predicted: np.ndarray  # numbers, or rows × classes probabilities; the mean over repeats
+    residuals: np.ndarray | None = None  # observed minus predicted
+    confusion: np.ndarray | None = None  # observed × predicted counts; the mean over repeats, rounded
+    by_class: dict[str, dict[str, float]] = field(default_factory=dict)  # recall, specificity, precision, f1 and auc
+    # Curves by class, against the rest. A two-class study has only the positive class.
+    roc: dict[str, Curve] = field(default_factory=dict)
+    precision_recall: dict[str, Curve] = field(default_factory=dict)
+    calibration: dict[str, Calibration] = field(default_factory=dict)
+    decision: DecisionCurve | None = None
+
+    @classmethod
+    def of(cls, scorer: Scorer, predictions: Predictions) -> Assessment:
+        """With the fields that every target has."""
+        tested, pooled = np.concatenate(scorer.held_out.tests), np.concatenate(predictions)
+        rows, place, times = np.unique(tested, return_inverse=True, return_counts=True)
+        total = np.zeros((len(rows), *pooled.shape[1:]))
+        np.add.at(total, place, pooled)
+        return cls(scorer.estimates(predictions), rows, scorer.held_out.y[rows], (total.T / times).T)

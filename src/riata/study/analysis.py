@@ -1,0 +1,234 @@
+"""`analyze`: several models compared on a table in memory, and the study that it returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riata.blocks.spreading import spread
+from riata.language import current_language, speaking
+from riata.report.results import Finding, Results
+from riata.report.verdict import verdict
+from riata.selection.methods import method_name
+from riata.study.conclusions.results import conclude_study
+from riata.study.learners.base import Learner
+from riata.study.learners.registry import learners_named
+from riata.study.progress import Progress, no_progress
+from riata.study.request import Request
+from riata.study.rows.table import TableRows
+from riata.study.storage.model import Model
+from riata.study.storage.output import plain
+from riata.study.storage.summary import summarize
+from riata.study.validation import Mapper, Validation
+from riata.study.workflow import Concluded, Workflow
+from riata.tables import ReadOptions
+from riata.tables.table import Wanted
+from riata.targets import Target
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Study(Concluded):
+    """What `analyze` returns. Print it for the verdict; a notebook shows the comparison of the models too.
+
+    Attributes
+    ----------
+    results : riata.report.results.Results
+        Everything that the report shows.
+    model : Model
+        The best model, fitted on all rows, as `load` would return it.
+    left_out : dict
+        The columns that no model saw, each with its role or "excluded".
+    lang : {"en", "zh"}
+        The language of its sentences.
+    best : str
+        The name of the best model.
+    scores : DataFrame
+        The cross-validated metrics, models × metrics.
+
+    Examples
+    --------
+    >>> import riata
+    >>> from sklearn.datasets import load_iris
+    >>> table = load_iris(as_frame=True).frame
+    >>> study = riata.analyze(table, "target", task="multiclass", models="ridge", repeats=1)
+    >>> study.best, study.scores.index.tolist()
+    ('ridge', ['ridge', 'baseline'])
+    >>> study.predict(table.iloc[[0, 149]]).tolist()
+    [0, 2]
+    """
+
+    kind = "study"
+
+    results: Results
+    model: Model
+    left_out: dict[str, str]
+    lang: str = "en"
+
+    @property
+    def best(self) -> str:
+        return self.results.best
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The cross-validated metrics: models × metrics. Their intervals are in `to_dict()`."""
+        models = [*self.results.models.values(), self.results.baseline]
+        rows = {model.name: {name: e.estimate for name, e in model.validated.metrics.items()} for model in models}
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def predict(self, table: Any, **reading: Any) -> Any:
+        """The best model's class or number for each row. `reading` takes the options of `ReadOptions`."""
+        return self.model.predict(table, **reading)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What results.json holds."""
+        with speaking(self.lang):
+            return dict(plain(summarize(self.results, self.left_out)))
+
+    def write(self, folder: Path) -> None:
+        from riata.report.study import write_report
+
+        write_report(self.results, folder)
+        self.model.save(folder / "model.riata")
+
+    def save(self, folder: str | os.PathLike[str] = "riata-report", lang: str | None = None) -> Path:
+        """Write report.html, results.json, model.riata, figures/ and tables/, all or nothing. Return the folder."""
+        with speaking(lang or self.lang):
+            return Concluded.save(replace(self, lang=lang or self.lang), folder)
+
+    def __repr__(self) -> str:
+        with speaking(self.lang):
+            found = verdict(self.results)
+        return "\n".join([*found.brief, *found.cautions])
+
+    def _repr_html_(self) -> str:
+        from riata.report.study import notebook_view
+
+        with speaking(self.lang):
+            return notebook_view(self.results)
+
+
+@dataclass(frozen=True)
+class Analysis(Workflow[TableRows, Study]):
+    models: Sequence[str] | str | None = None
+    select: str = "lasso"
+    alphas: Sequence[float] = ()
+
+    def read(self, request: Request, progress: Progress) -> TableRows:
+        return TableRows.read(request)
+
+    def learners(self, target: Target) -> Sequence[Learner]:
+        return learners_named(target, self.models, self.alphas, self.select)
+
+    def conclude(self, validation: Validation[TableRows], findings: list[Finding]) -> Study:
+        results = conclude_study(validation, findings, method_name(self.select))
+        return Study(results, validation.model(results.best), validation.rows.left_out, current_language())
+
+
+def analyze(
+    table: Any,
+    target: str | int,
+    *,
+    task: str | None = None,
+    positive: object = None,
+    exclude: Wanted = None,
+    keep: Wanted = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    weight: str | int | None = None,
+    models: Sequence[str] | str | None = None,
+    select: str = "lasso",
+    alphas: Sequence[float] | float = (),
+    test_size: float | None = None,
+    test: Any = None,
+    repeats: int | None = None,
+    seed: int = 0,
+    lang: str | None = None,
+    progress: Progress = no_progress,
+    mapper: Mapper = spread,
+    **reading: Any,
+) -> Study:
+    """Find which columns predict `target` and how well, by repeated nested cross-validation.
+
+    The best model is that of least held-out log loss or RMSE. Its scores are corrected for having been chosen
+    (Tsamardinos, Greasidou and Borboudakis, 2018), and their intervals allow for the overlap of the folds (Nadeau and
+    Bengio, 2003).
+
+    Parameters
+    ----------
+    table : path or data frame
+        A file, or a pandas or Polars frame. Its columns are named below, or counted from 1.
+    target : str or int
+        The column to predict.
+    task : {"binary", "multiclass", "regression"}, optional
+        By default, found from the target.
+    positive : label, optional
+        The class to detect, of two.
+    exclude, keep : column or list of columns, optional
+        Columns to leave out, and columns to force into every model.
+    group : column, optional
+        Names subjects, whose rows stay in one fold.
+    time : column, optional
+        Dates or numbers. Each fold is then predicted from earlier rows only.
+    weight : column, optional
+        Row weights, for fitting and for scoring.
+    models : list of str, optional
+        Any of unpenalized, ridge, lasso, elastic_net, forest and lasso_forest; by default, all.
+    select : str, default="lasso"
+        The method that picks the columns of `lasso_forest`, from `riata.selection.METHODS`.
+    alphas : float or list of float, optional
+        Each adds `lasso_forest@A`, a forest on the columns of a squared-loss lasso with that penalty.
+    test_size : float, optional
+        Also fit on the other rows, and score this share.
+    test : path or data frame, optional
+        Or also score this separate table.
+    repeats : int, optional
+        Of the 5-fold cross-validation; by default 5, and fewer for large tables.
+    seed : int, default=0
+        The same seed gives the same results, on any number of threads.
+    lang : {"en", "zh"}, optional
+        For the report.
+    progress : callable, optional
+        Called with the stage, the steps done and their total.
+    mapper : callable, optional
+        Runs the outer folds; by default on the current `distributed.Client`, or else on threads.
+    **reading
+        The options of `riata.tables.ReadOptions`, such as `sheet` and `sep`.
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> import riata
+    >>> from sklearn.datasets import load_diabetes
+    >>> study = riata.analyze(load_diabetes(as_frame=True).frame, "target", models="lasso", repeats=1)
+    >>> sorted(study.results.key_columns[:2])
+    ['bmi', 's5']
+    >>> round(study.results.headline["r2"].estimate, 1)
+    0.5
+    """
+    with speaking(lang or current_language()):
+        request = Request(
+            table,
+            target,
+            ReadOptions(**reading),
+            task=task,
+            positive=positive,
+            exclude=exclude,
+            keep=keep,
+            group=group,
+            time=time,
+            weight=weight,
+            test_size=test_size,
+            test=test,
+            repeats=repeats,
+            seed=seed,
+        )
+        return Analysis(models, select, np.atleast_1d(alphas).tolist()).run(request, progress, mapper)

@@ -1,0 +1,1 @@
+"""From validated models to the typed results that a report shows."""

@@ -1,0 +1,76 @@
+"""The final linear models as an equation, a nomogram and penalty paths."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from riata.report.results import Axis, Equation, Nomogram, Term, Trace
+from riata.study.learners.base import Fitted, Tuning
+from riata.study.rows.table import TableRows
+from riata.study.storage.predictors import Linear
+from riata.targets.base import round_marks
+from riata.terms.terms import MISSING_LEVEL, strongest
+
+MOST_AXES = 20
+MOST_LINES = 200
+
+
+def make_equation(name: str, fit: Fitted, rows: TableRows) -> Equation:
+    model, standardized = fit.predictor, fit.standardized
+    assert isinstance(model, Linear) and standardized is not None
+    columns, names, categorical = rows.names[fit.sources], fit.encoder.get_feature_names_out(), fit.encoder.categorical_
+    sizes, has_ratios = abs(standardized).max(axis=0), bool(rows.target.link().ratio_titles)
+    with np.errstate(over="ignore"):
+        ratios, ratios_per_sd = np.exp(model.coefficients[0]), np.exp(standardized[0])
+    terms = [
+        Term(
+            name=names[index],
+            column=columns[index],
+            level=names[index][len(columns[index]) + 1 :] if categorical[index] else None,
+            coefficients=model.coefficients[:, index],
+            standardized=standardized[:, index],
+            odds_ratio=float(ratios[index]) if has_ratios else None,
+            odds_ratio_per_sd=float(ratios_per_sd[index]) if has_ratios else None,
+        )
+        for index in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    ]
+    drawable = rows.target.outputs == 1 and 0 < len({term.column for term in terms}) <= MOST_AXES
+    return Equation(name, model.intercepts, terms, _nomogram(model, fit, rows) if drawable else None)
+
+
+def _nomogram(model: Linear, fit: Fitted, rows: TableRows) -> Nomogram:
+    rulers = []
+    for column in fit.ranked[fit.coefficients[fit.ranked] != 0]:
+        slopes = model.coefficients[0, fit.sources == column]
+        if levels := fit.encoder.levels_.get(int(fit.used[:column].sum())):
+            labels, effects = [MISSING_LEVEL if level is None else str(level) for level in levels], np.r_[0, slopes]
+        else:
+            ticks = np.unique(rows.X.iloc[:, column].dropna())
+            ticks = ticks if len(ticks) <= 3 else round_marks(ticks[0], ticks[-1])
+            labels, effects = [f"{tick:.10g}" for tick in ticks], slopes[0] * ticks
+        rulers.append((rows.names[column], labels, effects))
+    per_point = max(np.ptp(effects) for *_, effects in rulers) / 100
+    axes = [Axis(name, labels, (effects - effects.min()) / per_point) for name, labels, effects in rulers]
+    total = float(sum(axis.points.max() for axis in axes))
+    lowest = model.intercepts[0] + sum(effects.min() for *_, effects in rulers)
+    outcomes, scores = rows.target.nomogram_marks(lowest, lowest + total * per_point)
+    labels = [f"{outcome:.10g}" for outcome in outcomes]
+    return Nomogram(axes, total, Axis("", labels, (scores - lowest) / per_point))
+
+
+def make_trace(tuning: Tuning) -> Trace:
+    tuned, scale, terms = tuning
+    by_output = tuned.path.standardized_coefs.reshape(len(tuned.alphas), -1, len(terms)) * scale
+    coefficients = strongest(by_output, axis=1)
+    order = np.lexsort((-abs(coefficients).max(axis=0), -abs(coefficients[tuned.index_min])))
+    order = order[coefficients[:, order].any(axis=0)][:MOST_LINES]
+    return Trace(
+        alphas=tuned.alphas,
+        names=terms[order].tolist(),
+        coefficients=coefficients[:, order],
+        nonzero=np.count_nonzero(coefficients, axis=1),
+        mean_loss=tuned.mean_loss * scale**2,
+        se_loss=tuned.se_loss * scale**2,
+        alpha_min=float(tuned.alpha_min),
+        alpha_1se=float(tuned.alpha_1se),
+    )

@@ -1,0 +1,129 @@
+"""Which columns matter: by shuffling them in held-out rows, and by how often they were selected."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riata.diagnostics import Diagnosis, near_twins
+from riata.evaluation.intervals import Spread
+from riata.report.results import Importance, Ranked
+from riata.runtime.threads import parallel_map
+from riata.study.learners.base import Fitted
+from riata.study.rows.splits import Split
+from riata.study.rows.table import TableRows
+from riata.study.validation import Validation
+
+SHOWN = 30
+# Each fold shuffles only the clusters that its own model leans on most; the rest count as 0 there.
+TRIED = 40
+# A fold's rows are repeated or sampled to about this many, or a fifth of a large fold.
+SHUFFLED_ROWS = 400
+
+
+def cluster_numbers(table: TableRows, diagnosis: Diagnosis | None) -> np.ndarray:
+    """For each column, a number that it shares with its near copies. Shuffled alone, they would hide one another."""
+    numbers = np.arange(table.X.shape[1])
+    for cluster in diagnosis.clusters if diagnosis else []:
+        members = table.X.columns.get_indexer(cluster.terms)
+        numbers[members[members >= 0]] = members.max()
+    return numbers
+
+
+def held_out_importance(validation: Validation[TableRows], name: str, clusters: np.ndarray) -> list[Importance]:
+    table, plan = validation.rows, validation.plan
+    pairs = [(split, fold.fits[name]) for split, fold in zip(plan.outer, validation.folds, strict=True) if fold.fits]
+    rises = np.array(parallel_map(lambda pair: _shuffle(table, *pair, clusters), pairs))
+    test_to_train = sum(len(split.test) for split, _ in pairs) / sum(len(split.train) for split, _ in pairs)
+    means = rises.mean(axis=0)
+    strength = validation.fits[name].strength + np.mean([fit.strength for _, fit in pairs], axis=0)
+    tried = np.flatnonzero(rises.any(axis=0))
+    found = []
+    for cluster in tried[np.argsort(-means[tried], kind="stable")[:SHOWN]]:
+        members = np.flatnonzero(clusters == cluster)
+        names = table.names[members[np.argsort(-strength[members], kind="stable")]].tolist()
+        spread = Spread.across_folds(rises[:, cluster], test_to_train)
+        found.append(Importance(names, spread.around(float(means[cluster]))))
+    return found
+
+
+def _shuffle(table: TableRows, split: Split, fit: Fitted, clusters: np.ndarray) -> np.ndarray:
+    """For each cluster, how much the log loss or RMSE of one fold rises."""
+    random = np.random.default_rng(split.seed)
+    rows = random.permutation(split.test)[: max(SHUFFLED_ROWS, len(split.test) // 5)]
+    copies = min(10, max(1, SHUFFLED_ROWS // len(rows)))
+    matrix = np.asfortranarray(np.tile(fit.encode(table.X.iloc[rows]), (copies, 1)))
+    y, weights = np.tile(table.y[rows], copies), np.tile(table.weights[rows], copies)
+    order = np.concatenate([random.permutation(len(rows)) for _ in range(copies)])
+
+    def loss() -> float:
+        return table.target.metrics.mean_loss(y, fit.predictor.predict(matrix), weights)
+
+    of_terms, before = clusters[fit.sources], loss()
+    strength = np.bincount(clusters, fit.strength, len(clusters))
+    present = np.unique(of_terms)
+    rises = np.zeros(len(clusters))
+    for cluster in present[np.argsort(-strength[present], kind="stable")[:TRIED]]:
+        terms = np.flatnonzero(of_terms == cluster)
+        original = matrix[:, terms]
+        matrix[:, terms] = original[order]
+        rises[cluster] = loss() - before
+        matrix[:, terms] = original
+    return rises
+
+
+@dataclass(frozen=True)
+class Ranking:
+    selector: str | None
+    columns: list[Ranked]
+
+
+def rank_columns(validation: Validation[TableRows], best: str) -> Ranking:
+    """The final selection, then the columns that only some folds chose."""
+    table, fits, methods = validation.rows, validation.fits, validation.methods
+    selecting = [name for name in validation.names if methods[name].selects]
+    selector = max(selecting, key=lambda name: methods[name].precedence, default=None)
+    fit, shares = fits[selector or best], validation.frequency(selector or best)
+    others = np.flatnonzero(~fit.used & (shares > 0))
+    runners_up = others[np.argsort(-shares[others], kind="stable")][:10]
+    order = np.r_[fit.ranked if selector else fit.ranked[:SHOWN], runners_up]
+    forests = [fits[name] for name in validation.names if not np.isnan(fits[name].importances).all()]
+    on_the_same = (forest for forest in forests if (forest.used == fit.used).all())
+    forest = next(on_the_same, next((forest for forest in forests if forest.used.all()), None))
+    categorical = table.categorical
+    numeric = np.flatnonzero(~categorical)
+    asked = order[~categorical[order]][:200]
+    found = near_twins(table.X.iloc[:, numeric].to_numpy(), np.searchsorted(numeric, asked)) if len(asked) else []
+    twins = {column: [table.names[numeric[j]] for j, _ in own[:10]] for column, own in zip(asked, found, strict=True)}
+    signs = np.sign(np.nan_to_num(fit.coefficients)) * ~categorical * (table.target.outputs == 1)
+    columns = [
+        Ranked(
+            name=table.names[column],
+            selected=bool(selector and fit.used[column]),
+            frequency=float(shares[column]),
+            coefficient=float(fit.coefficients[column]),
+            direction=int(signs[column]),
+            forest_importance=float(forest.importances[column]) if forest and forest.used[column] else np.nan,
+            twins=twins.get(column, []),
+        )
+        for column in order
+    ]
+    return Ranking(selector, columns)
+
+
+def key_columns(importance: list[Importance], ranking: Ranking, diffuse: bool) -> list[str]:
+    """Columns whose shuffling costs a fair share of the most, and does so surely or after a steady selection.
+
+    A `diffuse` model misses no single column among its very many, so there the steady selection alone decides.
+    """
+    by_frequency = sorted(ranking.columns, key=lambda column: -column.frequency)
+    steady = [column.name for column in by_frequency if column.selected and column.frequency >= 0.8]
+    if diffuse and steady:
+        return steady[:5]
+    keys = []
+    for item in importance:
+        if item.loss.estimate > max(0, 0.1 * importance[0].loss.estimate):
+            names = [name for name in item.columns if name in steady] or (item.columns if item.loss.low > 0 else [])
+            keys += names[:1]
+    return keys[:5]

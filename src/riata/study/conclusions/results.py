@@ -1,0 +1,151 @@
+"""From the validated models to the results that a report shows."""
+
+from __future__ import annotations
+
+import platform
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+
+from riata import __version__
+from riata.diagnostics import Diagnosis, diagnose
+from riata.errors import InputError
+from riata.evaluation.assessment import Assessment
+from riata.evaluation.scoring import RESAMPLES, Scorer
+from riata.report.results import Design, Equation, Finding, ModelResult, Results
+from riata.study.conclusions.choice import choose
+from riata.study.conclusions.description import describe
+from riata.study.conclusions.equation import MOST_AXES, make_equation, make_trace
+from riata.study.conclusions.importance import cluster_numbers, held_out_importance, key_columns, rank_columns
+from riata.study.learners.forest import tree_count
+from riata.study.learners.linear import Baseline
+from riata.study.rows.table import TableRows
+from riata.study.validation import BASELINE, Validation
+
+
+def conclude_study(validation: Validation[TableRows], findings: list[Finding], select: str) -> Results:
+    rows, scorer, methods, external = validation.rows, validation.scorer, validation.methods, validation.plan.external
+    choice, tested = choose(validation, validation.names), _test(validation)
+    best = choice.name
+
+    def result(name: str) -> ModelResult:
+        own, shares, fit = validation.predictions(name), validation.frequency(name), validation.fits.get(name)
+        often = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares) * methods[name].selects]
+        return ModelResult(
+            name=name,
+            validated=rows.target.assess(scorer, own),
+            holdout=tested.get(name),
+            selects=methods[name].selects,
+            selected=rows.names[fit.ranked].tolist() if fit else [],
+            frequency=dict(zip(rows.names[often], shares[often].tolist(), strict=True)),
+            settings=fit.settings if fit else {},
+            versus_baseline=None if name == BASELINE else scorer.compare(own, validation.predictions(BASELINE)),
+            versus_best=None if name == best else scorer.compare(own, validation.predictions(best)),
+        )
+
+    models = {name: result(name) for name in validation.names}
+    diagnosis = _collinearity(rows)
+    importance = held_out_importance(validation, best, cluster_numbers(rows, diagnosis))
+    ranking = rank_columns(validation, best)
+    diffuse = not methods[best].selects and len(rows.names) > len(rows.y)
+    return Results(
+        data=describe(rows, findings + (external.findings if external else [])),
+        design=_design(validation, select),
+        metric=rows.target.metrics.loss,
+        methods=methods,
+        models=models,
+        baseline=result(BASELINE),
+        skipped=validation.skipped,
+        best=best,
+        headline=choice.metrics,
+        gain=choice.gain,
+        beats_baseline=choice.beats_baseline,
+        as_good=[name for name, model in models.items() if model.versus_best and model.versus_best.low <= 0],
+        selector=ranking.selector,
+        ranking=ranking.columns,
+        key_columns=key_columns(importance, ranking, diffuse) if choice.beats_baseline else [],
+        importance=importance,
+        equation=_equation(validation, models),
+        traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},
+        collinearity=diagnosis,
+        versions=_versions(),
+        about=[],
+        glossary={},
+    )
+
+
+def _test(validation: Validation[TableRows]) -> dict[str, Assessment]:
+    """Each model on the held-out split or the test table."""
+    rows, external, names = validation.rows, validation.plan.external, [BASELINE, *validation.names]
+    if holdout := validation.holdout:
+        scorer = rows.scorer([holdout.tested], validation.seed)
+        return {name: rows.target.assess(scorer, [holdout.predictions[name]]) for name in names}
+    if not external or not len(external.rows):
+        return {}
+    test, fits = external.data, {BASELINE: Baseline().fit(validation.training), **validation.fits}
+    scorer = Scorer(
+        test.y, [((), external.rows)], rows.target.metrics, external.weights, external.groups, validation.seed
+    )
+    tested = {name: rows.target.assess(scorer, [fits[name].predict(test.X.iloc[external.rows])]) for name in names}
+    return {name: replace(own, rows=test.rows[own.rows]) for name, own in tested.items()}
+
+
+def _equation(validation: Validation[TableRows], models: dict[str, ModelResult]) -> Equation | None:
+    """The best linear model, or the shorter lasso where that cannot be told from the best model."""
+    methods, metric = validation.methods, validation.rows.target.metrics.loss
+    linear = [name for name in models if methods[name].linear]
+    if not linear:
+        return None
+    name = min(linear, key=lambda name: models[name].validated.metrics[metric].estimate)
+    shorter = max(linear, key=lambda name: methods[name].precedence)
+    if len(models[name].selected) > MOST_AXES and methods[shorter].precedence:
+        difference = models[shorter].versus_best
+        name = shorter if difference is None or difference.low <= 0 else name
+    return make_equation(name, validation.fits[name], validation.rows)
+
+
+def _collinearity(rows: TableRows) -> Diagnosis | None:
+    """With the target, so that the advice keeps the stronger of two columns that repeat each other."""
+    y = pd.Series(rows.target.labelled(rows.y))
+    with suppress(InputError):
+        return diagnose(rows.X, y, compare=False) if len(rows.names) > 1 else None
+    return None
+
+
+def _design(validation: Validation[TableRows], select: str) -> Design:
+    rows, plan, structure, external = (
+        validation.rows,
+        validation.plan,
+        validation.rows.structure,
+        validation.plan.external,
+    )
+    shuffled = "stratified" if rows.splitter.strata.any() else "shuffled"
+    external_rows = len(external.rows) if external else 0
+    return Design(
+        scheme="forward" if structure.time else "grouped" if structure.group else shuffled,
+        folds=len(plan.outer) // plan.repeats,
+        repeats=plan.repeats,
+        inner_folds=max(len(split.inner) for split in plan.outer),
+        seed=validation.seed,
+        rows=len(rows.y),
+        trees=tree_count(len(rows.y)),
+        group=structure.group,
+        time=structure.time,
+        weight=structure.weight,
+        group_count=int(rows.splitter.groups.max() + 1) if structure.group else None,
+        duplicates=rows.copies,
+        keep=rows.names[rows.forced].tolist(),
+        select=select,
+        holdout="split" if plan.holdout else "file" if external_rows else None,
+        holdout_rows=len(plan.holdout.test) if plan.holdout else external_rows,
+        holdout_source=(external.data.table.source or "") if external else "",
+        resamples=RESAMPLES,
+    )
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("NumPy", "SciPy", "Numba", "pandas", "scikit-learn")}
+    return {"riata": __version__, "Python": platform.python_version(), **libraries}

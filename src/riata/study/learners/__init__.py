@@ -1,0 +1,1 @@
+"""The ways of fitting that the commands compare."""

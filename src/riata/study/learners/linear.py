@@ -1,0 +1,205 @@
+"""The baseline, and linear models with and without a penalty."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riata.language import Message
+from riata.linear.families.registry import family_named
+from riata.models.errors import SeparationError
+from riata.models.linear.dataset import prepare
+from riata.models.linear.fitting import cv_path_of, path_of
+from riata.models.linear.options import Options
+from riata.report.results import Method
+from riata.study.learners.base import Fitted, Learner, NoEstimate, Tuning
+from riata.study.rows.base import Training
+from riata.study.storage.predictors import Linear
+from riata.targets import Target
+from riata.terms.encoding import Encoding
+
+ALPHAS = 50
+
+
+class Baseline(Learner):
+    name = "baseline"
+
+    def fit(self, training: Training) -> Fitted:
+        return constant(training, training.target.null_prediction(*training.outcomes()))
+
+    def describe(self, target: Target, rows: int) -> Method:
+        return Method(Message("Baseline"), Message("Uses no columns: the share of each class, or the mean."))
+
+
+class Unpenalized(Learner):
+    name = "unpenalized"
+
+    def fit(self, training: Training) -> Fitted:
+        X, y, weights = training.matrix("dummies")
+        rows, terms = X.shape
+        if terms >= rows - 1:
+            raise NoEstimate(
+                Message(
+                    "Without a penalty, {terms:,} coefficients cannot be estimated from {rows:,} training rows.",
+                    terms=terms,
+                    rows=rows,
+                )
+            )
+        with _refusing_separation():
+            model = training.target.unpenalized().fit(X, y, sample_weight=weights)
+        return linear_fit(training, model.intercept_, model.coef_, model.standardized_coef_)
+
+    def describe(self, target: Target, rows: int) -> Method:
+        label, meaning = Message("Unpenalised regression"), Message("Ordinary regression on all columns.")
+        return Method(label, meaning, linear=True)
+
+
+@dataclass(frozen=True)
+class Penalized(Learner):
+    """The elastic net at the alpha of least cross-validated loss, or at a given one.
+
+    With `floored`, alpha stays above 1 / rows: columns that were selected on these rows often separate them, and tuning
+    would then drop the penalty altogether.
+    """
+
+    name: str
+    l1_ratio: float
+    method: Method
+    n_alphas: int = ALPHAS
+    alpha: float | None = None
+    floored: bool = False
+
+    def fit(self, training: Training) -> Fitted:
+        if training.forced.all() and not self.floored:
+            return Unpenalized().fit(training)
+        with _refusing_separation():
+            return training.once((self.l1_ratio, self.alpha, self.floored), lambda: self._fit(training))
+
+    def _fit(self, training: Training) -> Fitted:
+        X, y, weights = training.matrix("dummies")
+        encoder, family = training.encoder("dummies"), training.target.family
+        terms, factors = encoder.get_feature_names_out(), None
+        if training.forced.any() and not self.floored:
+            factors = np.where(training.forced[encoder.sources_], 0.0, 1.0)
+            X = pd.DataFrame(X, columns=terms, copy=False)  # a forced column that separates the classes is named
+        options = Options(family=family, l1_ratio=self.l1_ratio, penalty_factor=factors, n_alphas=self.n_alphas)
+        cv = training.folds if self.alpha is None else None
+        data = prepare(X, y, options, sample_weight=weights, cv=cv, seed=training.seed)
+        # The elastic net's mix, and ridge's grid, would otherwise depend on the units of y.
+        data = data.with_unit_target() if self.l1_ratio < 1 else data
+        scale, tuning = data.target_scale, None
+        if self.alpha is None:
+            curve = cv_path_of(data, np.geomspace(100, 1 / training.size, 25) if self.floored else None)
+            path, index, tuning = curve.path, curve.index_min, Tuning(curve, scale, terms)
+        else:
+            path, index = path_of(data, np.array([self.alpha])), 0
+        coefficients = path.coefs[index] * scale
+        fitted = linear_fit(
+            training, path.intercepts[index] * scale, coefficients, coefficients * path.deviations, path.classes
+        )
+        mix = {"l1_ratio": self.l1_ratio} if 0 < self.l1_ratio < 1 else {}
+        return replace(fitted, settings={"alpha": float(path.alphas[index]), **mix}, tuning=tuning)
+
+    def describe(self, target: Target, rows: int) -> Method:
+        statements = []
+        if 0 < self.l1_ratio < 1:
+            mix = Message("The elastic net's mixing parameter (L1 share) was fixed at {share:g}.", share=self.l1_ratio)
+            scaled = Message("Its penalty applied to the target scaled to unit variance.")
+            statements = [mix, scaled] if target.has_units else [mix]
+        found = {"linear": True, "shrinks": True, "tuned": True, "selects": self.l1_ratio > 0}
+        return replace(self.method, **found, statements=tuple(statements))  # type: ignore[arg-type]
+
+    def scores_itself(self, target: Target) -> bool:
+        return family_named(target.family).quadratic
+
+    def tuned_as(self, fitted: Fitted) -> Self:
+        return replace(self, alpha=fitted.settings["alpha"])
+
+
+RIDGE = Penalized(
+    "ridge",
+    0.0,
+    Method(
+        Message("Ridge"),
+        Message("Keeps all columns, and shrinks their coefficients towards zero."),
+        path_caption=Message("The ridge trace."),
+        penalty_citations=("Hoerl & Kennard (1970)",),
+        papers=(
+            "Hoerl AE, Kennard RW (1970). Ridge regression: biased estimation for nonorthogonal problems. "
+            "Technometrics 12, 55–67.",
+        ),
+    ),
+)
+LASSO = Penalized(
+    "lasso",
+    1.0,
+    Method(
+        Message("Lasso"),
+        Message("Shrinks coefficients, and drops the columns whose coefficients reach zero."),
+        precedence=2,
+        path_caption=Message("The lasso path."),
+        penalty_citations=("Tibshirani (1996)",),
+        papers=(
+            "Tibshirani R (1996). Regression shrinkage and selection via the lasso. "
+            "Journal of the Royal Statistical Society B 58, 267–288.",
+        ),
+    ),
+)
+ELASTIC_NET = Penalized(
+    "elastic_net",
+    0.5,
+    Method(
+        Message("Elastic net"),
+        Message("A mix of ridge and lasso, which tends to keep correlated columns together."),
+        path_caption=Message("The elastic net path."),
+        penalty_citations=("Zou & Hastie (2005)",),
+        papers=(
+            "Zou H, Hastie T (2005). Regularization and variable selection via the elastic net. "
+            "Journal of the Royal Statistical Society B 67, 301–320.",
+        ),
+    ),
+)
+
+
+def constant(training: Training, prediction: Any) -> Fitted:
+    """The model that predicts the same for every row."""
+    target, columns = training.target, len(training.names)
+    predictor = Linear(target, target.family, target.score_of(prediction), np.zeros((target.outputs, 0)))
+    used, zeros, unknown = np.zeros(columns, bool), np.zeros(columns), np.full(columns, np.nan)
+    encoder = Encoding.of_levels("dummies", [], {})
+    return Fitted(encoder, predictor, used, zeros, zeros, unknown, standardized=predictor.coefficients)
+
+
+def linear_fit(
+    training: Training, intercepts: Any, coefficients: np.ndarray, standardized: np.ndarray, present: Any = None
+) -> Fitted:
+    """The model on all terms of the columns that it uses. `present` are the classes that its rows held."""
+    coefficients, standardized = np.atleast_2d(coefficients, standardized)
+    encoder, target, columns = training.encoder("dummies"), training.target, len(training.names)
+    high, low = np.zeros((2, columns))
+    np.maximum.at(high, encoder.sources_, standardized.max(axis=0))
+    np.minimum.at(low, encoder.sources_, standardized.min(axis=0))
+    used, strongest = (high > low) | training.forced, np.where(high >= -low, high, low)
+    terms = used[encoder.sources_]
+    predictor = Linear(target, target.family, np.atleast_1d(intercepts), coefficients[:, terms], present)
+    unknown = np.full(columns, np.nan)
+    narrowed = encoder.take(np.flatnonzero(used))
+    return Fitted(narrowed, predictor, used, abs(strongest), strongest, unknown, standardized=standardized[:, terms])
+
+
+@contextmanager
+def _refusing_separation() -> Iterator[None]:
+    try:
+        yield
+    except SeparationError:
+        raise NoEstimate(
+            Message(
+                "Columns with no penalty separate the classes perfectly in some of the rows, so their "
+                "coefficients would be infinite."
+            )
+        ) from None

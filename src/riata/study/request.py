@@ -1,0 +1,49 @@
+"""What the user asks of any command that validates models."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from riata.errors import InputError
+from riata.language import Message
+from riata.tables import ReadOptions
+from riata.tables.table import Wanted
+
+
+@dataclass(frozen=True)
+class Request:
+    """The fields are the arguments of `analyze`, which describes them."""
+
+    table: Any
+    target: str | int
+    options: ReadOptions = field(default_factory=ReadOptions)
+    task: str | None = None
+    positive: object = None
+    exclude: Wanted = None
+    keep: Wanted = None
+    group: str | int | None = None
+    time: str | int | None = None
+    weight: str | int | None = None
+    test_size: float | None = None
+    test: Any = None
+    repeats: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.test_size is not None and not 0 < self.test_size < 1:
+            raise InputError(Message("--test-size must be a share between 0 and 1, such as 0.3."))
+        if self.test_size is not None and self.test is not None:
+            raise InputError(Message("Give --test or --test-size, not both."))
+        if self.repeats is not None and not (isinstance(self.repeats, Integral) and 1 <= self.repeats <= 100):
+            raise InputError(Message("--repeats must be a whole number from 1 to 100."))
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(Message("--seed must be a whole number, 0 or more."))
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The arguments of `prepare` that say which columns predict what."""
+        reserved = [column for column in (self.group, self.time, self.weight) if column is not None]
+        given = {"task": self.task, "positive": self.positive, "exclude": self.exclude, "keep": self.keep}
+        return {**given, "reserve": reserved}

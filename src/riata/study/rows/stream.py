@@ -1,0 +1,316 @@
+"""Rows that are read a batch at a time. A split is a rule on each row's key and time, and no list of rows."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from riata.blocks import Batch, Partition, Source
+from riata.blocks.columns import filled
+from riata.blocks.running import Task, run_tasks
+from riata.errors import InputError
+from riata.evaluation.scoring import Scorer
+from riata.language import Message, tr
+from riata.linear.families.registry import family_named
+from riata.runtime.threads import lazy
+from riata.study.progress import Progress
+from riata.study.request import Request
+from riata.study.rows import batches
+from riata.study.rows.base import FEWEST_GROUPS, FOLDS, Effort, Matrix, Plan, Predicts, Rows, Structure, Training
+from riata.study.rows.batches import BatchReader, Beside, Choice, encoder_of, gathered, mixed, share_of
+from riata.study.rows.columns import read_times, read_weights
+from riata.study.rows.splits import too_little, too_rare
+from riata.study.rows.surveys import Outcomes, survey_outcomes, survey_values
+from riata.study.rows.table import without_columns
+from riata.tables import Column
+from riata.tables.dataset import no_predictors, no_target_note
+from riata.tables.streaming.pieces import Piece
+from riata.tables.streaming.stream import Stream
+from riata.targets import Target
+from riata.terms.encoding import Encoding
+
+# Up to here, tuning and fitting are repeated in each of five folds.
+NESTED_ROWS = 100_000
+TEST_ROWS = 20_000
+# A single test set needs so many groups.
+FEWEST_TEST_GROUPS = 50
+# With more terms, the products of all pairs would take more memory than the rows.
+WIDE_TERMS = 1_000
+MOST_HELD_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Test the rows whose keys fall in `keys`, as shares, and whose times fall in `times`; but only a `share` of them.
+
+    Training rows have other keys, and earlier times.
+    """
+
+    keys: tuple[float, float] = (0, 0)
+    times: tuple[float, float] | None = None
+    share: float = 1.0
+
+    def _has_key(self, rows: Beside) -> np.ndarray:
+        shares = share_of(rows.keys)
+        return (shares >= self.keys[0]) & (shares < self.keys[1])
+
+    def train(self, rows: Beside) -> np.ndarray:
+        return ~self._has_key(rows) & (True if self.times is None else rows.times < self.times[0])  # type: ignore[operator]
+
+    def test(self, rows: Beside) -> np.ndarray:
+        due = True if self.times is None else (rows.times >= self.times[0]) & (rows.times < self.times[1])  # type: ignore[operator]
+        return self._has_key(rows) & due & (share_of(mixed(~rows.positions)) < self.share)
+
+
+def is_small(stream: Stream) -> bool:
+    """Whether the rows are few enough to hold, and to validate by nested cross-validation."""
+    rows = stream.files.rows
+    return rows <= NESTED_ROWS and _can_hold(rows, len(encoder_of(stream, "dummies").sources_))
+
+
+def _can_hold(rows: float, terms: int) -> bool:
+    return rows * terms <= (MOST_HELD_CELLS if terms > WIDE_TERMS else batches.SMALL_CELLS)
+
+
+class StreamRows(Rows[Cut]):
+    parallel_splits = False
+
+    def __init__(
+        self, stream: Stream, target: Target, seed: int, progress: Progress, structure: Structure | None = None
+    ) -> None:
+        self.stream, self.target, self.seed, self.progress = stream, target, seed, progress
+        self.structure = structure or Structure()
+        self.sample = without_columns(stream.head(), self.structure.dropped)
+        self.inner_folds, self._counted = FOLDS, 0
+        if not len(self.encoders["dummies"].sources_):
+            raise no_predictors()
+
+    @property
+    def notes(self) -> list[Message]:  # type: ignore[override]
+        count = self.count()
+        total = self.outcomes.total if "outcomes" in vars(self) else count
+        return self.stream.notes + [no_target_note(self.target.name, count, total)] * (count < total)
+
+    def count(self) -> int:
+        """A fit from moments has counted the rows. Unless some were left out, that spares a pass."""
+        listed = [piece.rows for piece in self.stream.files.pieces]
+        as_listed = self._counted == sum(filter(None, listed)) or (None in listed and self._head_has_every_target)
+        return self._counted if self._counted and as_listed else sum(self.outcomes.counts)
+
+    @property
+    def _head_has_every_target(self) -> bool:
+        return len(self.sample.y) == len(self.sample.table.frame)
+
+    def count_values(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        if not names:
+            return {}
+        return survey_values(self.stream.reader, list(names), self.stream.files.pieces, self._reading)
+
+    @property
+    def _reading(self) -> Any:
+        return partial(self.progress, tr("Reading the table"))
+
+    def structured(self, structure: Structure) -> Self:
+        read_times(self.sample, structure.time), read_weights(self.sample, structure.weight)  # refuses bad columns
+        return type(self)(self.stream, self.target, self.seed, self.progress, structure)
+
+    @lazy
+    def encoders(self) -> dict[str, Encoding]:
+        kept = np.flatnonzero(np.isin(self.stream.features, self.sample.features))
+        return {kind: encoder_of(self.stream, kind).take(kept) for kind in ("dummies", "codes")}
+
+    @lazy
+    def reader(self) -> BatchReader:
+        structure, table = self.structure, self.sample.table
+        columns = [*self.sample.schema.columns, self.stream.reader.columns[-1]]
+
+        def place(column: Column) -> int:
+            names = [known.name for known in columns]
+            columns.extend([column] * (column.name not in names))
+            return [*names, column.name].index(column.name)
+
+        key = (place(Column(structure.group, "text")),) if structure.group else self._telling_columns()
+        time, weight = (
+            None if name is None else place(table.columns[name]) for name in (structure.time, structure.weight)
+        )
+        reader = replace(self.stream.reader, columns=columns)
+        return BatchReader(
+            reader, len(self.names), int(mixed(np.array([self.seed % 2**64], np.uint64))[0]), key, time, weight
+        )
+
+    def _telling_columns(self) -> tuple[int, ...]:
+        """A few columns in which only copies of a row agree. There are none if chance makes equal rows."""
+        head, chosen, expected = self.sample.X.iloc[:, :50], [], float(self.stream.files.rows)
+        ties = [(column.value_counts(normalize=True, dropna=False) ** 2).sum() for _, column in head.items()]
+        for place in np.argsort(ties, kind="stable").tolist():
+            chosen.append(place)
+            if (expected := expected * ties[place]) < 1 and len(head.iloc[:, chosen].drop_duplicates()) > len(
+                head
+            ) / 10:
+                return tuple(chosen)
+        return ()
+
+    @lazy
+    def pieces(self) -> list[tuple[Piece, int]]:
+        """With the position of each one's first row. A piece of unknown length is given room to spare."""
+        pieces = self.stream.files.pieces
+        sizes = (2**40 if piece.rows is None else piece.rows for piece in pieces[:-1])
+        return list(zip(pieces, accumulate(sizes, initial=0), strict=True))
+
+    @lazy
+    def outcomes(self) -> Outcomes:
+        return survey_outcomes(self.reader, self.pieces, self._reading)
+
+    def plan(self, request: Request, effort: Effort) -> Plan[Cut]:
+        self.inner_folds, is_long = effort.inner_folds, self.stream.files.rows > NESTED_ROWS
+        if is_long and effort.tuning_scores and not self.structure.time:
+            return Plan([], Cut(), scheme="tuning")
+        sample, rows = self.outcomes.sample, self.count()
+        for label, count in zip(self.target.classes, np.bincount(self.target.strata(sample.y)), strict=False):
+            if count < FEWEST_GROUPS and len(sample.y) == rows:
+                raise too_rare(label, count)
+        keys = np.unique(share_of(sample.keys))
+        if len(keys) < FEWEST_GROUPS:
+            raise InputError(Message("There are too few groups to hold any out. Leave out --group."))
+        share = TEST_ROWS / rows if is_long else 1.0
+        if is_long and not self.structure.time and share * len(keys) >= FEWEST_TEST_GROUPS:
+            return Plan([Cut((0, share))], Cut(), scheme="holdout")
+        edges = np.r_[0, np.unique(np.quantile(keys[1:], np.arange(1, FOLDS) / FOLDS, method="lower")), 1].tolist()
+        cuts = [Cut(keys, None, share) for keys in pairwise(edges)]
+        if sample.times is not None:
+            if np.isnan(sample.times).any():
+                raise InputError(
+                    Message('Some rows have no "{name}". Fill it in, or remove them.', name=self.structure.time)
+                )
+            starts = np.unique(np.quantile(sample.times, np.arange(1, FOLDS + 1) / (FOLDS + 1), method="higher"))
+            periods = pairwise([*starts.tolist(), np.inf])
+            cuts = [Cut(cut.keys, period, min(1, FOLDS * share)) for cut, period in zip(cuts, periods, strict=False)]
+        cuts = [cut for cut in cuts if cut.train(sample).any() and cut.test(sample).any()]
+        if len(cuts) < 2:
+            raise InputError(too_little(sample.times is not None))
+        return Plan(cuts, Cut())
+
+    def training(self, split: Cut) -> StreamTraining:
+        return StreamTraining(self.target, self.names, self.forced, self.inner_folds, self.seed, self, split)
+
+    def predict(self, split: Cut, fits: Mapping[str, Predicts]) -> tuple[dict[str, np.ndarray], tuple[int, Beside]]:
+        tasks = [Task(partial(_predict, piece, start, split.test), {}) for piece, start in self.pieces]
+        progress = partial(self.progress, tr("Scoring on held-out rows"))
+        parts = run_tasks(tasks, (self.reader, dict(fits)), operator.add, progress)
+        predictions = {name: np.concatenate([own[name] for _, own in parts]) for name in fits}
+        return predictions, (self.training(split).size, Beside.joined([rows for rows, _ in parts]))
+
+    def scorer(self, tested: Sequence[tuple[int, Beside]], seed: int) -> Scorer:
+        rows, ends = Beside.joined([own for _, own in tested]), accumulate((len(own.y) for _, own in tested), initial=0)
+        folds = [(range(size), np.arange(*span)) for (size, _), span in zip(tested, pairwise(ends), strict=True)]
+        return Scorer(rows.y, folds, self.target.metrics, rows.weights, rows.keys, seed)
+
+
+@dataclass(eq=False)
+class StreamTraining(Training):
+    rows: StreamRows
+    cut: Cut
+    _means: Callable[[], np.ndarray] | None = field(default=None, init=False)
+
+    @property
+    def _is_whole(self) -> bool:
+        return self.cut == Cut()
+
+    @property
+    def size(self) -> int:
+        if self._is_whole:
+            return self.study_size
+        return round(self.rows.count() * self.cut.train(self.rows.outcomes.sample).mean())
+
+    @property
+    def study_size(self) -> int:
+        return round(self.rows.stream.files.rows)
+
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        sample = self.rows.outcomes.sample
+        sample = sample.take(self.cut.train(sample))
+        return sample.y, np.ones(len(sample.y)) if sample.weights is None else sample.weights
+
+    def encoder(self, kind: str) -> Encoding:
+        encoder = self.rows.encoders[kind].take(np.arange(len(self.names)))
+        if kind == "dummies" and self._means:
+            encoder.means_ = self._means()
+        return encoder
+
+    def matrix(self, kind: str) -> Matrix:
+        return self.once(("matrix", kind), partial(self._matrix, kind))
+
+    def _matrix(self, kind: str) -> Matrix:
+        """Rows are held if they are few, unless one pass for their moments is all that a fit needs."""
+        terms, linear = len(self.rows.encoders[kind].sources_), kind == "dummies"
+        one_pass = linear and terms <= WIDE_TERMS and family_named(self.target.family).quadratic
+        source = self._source(kind, copied=not (one_pass and self._is_whole))
+        held = not one_pass and _can_hold(self.size, terms)
+        if held:
+            source = Source(
+                [Partition(partial(list, [batch := gathered(source)]), len(batch.y))], source.names, width=terms
+            )
+        if not linear:
+            return Matrix(batch.X, batch.y, batch.weights) if held else Matrix(replace(source, names=None))
+        if terms > WIDE_TERMS:
+            sums, counts = source.reduce(_sums, operator.add)
+            self._means = (sums / np.maximum(counts, 1)).copy
+            return Matrix(source.map(partial(_filled, self._means())))
+        source.impute, self._means = True, partial(self._means_of, source, terms)
+        return Matrix(source)
+
+    def _means_of(self, source: Source, terms: int) -> np.ndarray:
+        if source.moments is None:  # not fitted yet
+            return np.full(terms, np.nan)
+        if self._is_whole and not self.rows.structure.weight:
+            self.rows._counted = round(source.moments.weight)
+        return source.moments.mean[:terms]
+
+    def _source(self, kind: str, copied: bool) -> Source:
+        """Batches that are to be `copied` are smaller."""
+        rows, encoder = self.rows, self.rows.encoders[kind]
+        grouped, choice = bool(rows.structure.group), None if self._is_whole else self.cut.train
+        counts: Sequence[int | None] = [None] * len(rows.pieces)
+        if self._is_whole and (copied or grouped):
+            counts = rows.outcomes.counts
+        read = partial(_batches, rows.reader, encoder, 0 if grouped else self.folds, choice)
+        partitions = [
+            Partition(partial(read, piece.finer() if copied else piece, start), count)
+            for (piece, start), count in zip(rows.pieces, counts, strict=True)
+        ]
+        fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * bool(rows.structure.weight)}
+        names, progress = encoder.get_feature_names_out().tolist(), partial(rows.progress, tr("Fitting the model"))
+        return Source(partitions, names, progress=progress, width=len(names), known_fields=frozenset(fields))
+
+
+def _batches(
+    reader: BatchReader, encoder: Encoding, folds: int, choice: Choice | None, piece: Piece, start: int
+) -> Iterator[Batch]:
+    """With each row's fold to tune on, or with no `folds` its group, which the fit then deals out."""
+    for X, rows in reader.batches(encoder, piece, start, choice):
+        batch = Batch(X, rows.y, rows.weights)
+        # The keys' high bits cut the outer splits, so the low ones are left for the folds.
+        low = rows.keys.view(np.int64) & 0xFFFF
+        yield batch._replace(folds=low * folds >> 16) if folds else batch._replace(groups=rows.keys)
+
+
+def _predict(
+    piece: Piece, start: int, choice: Choice, shared: tuple[BatchReader, Mapping[str, Predicts]]
+) -> list[tuple[Beside, dict[str, np.ndarray]]]:
+    reader, fits = shared
+    chosen = ((frame, rows) for frame, rows in reader.frames(piece, start, choice) if len(frame))
+    return [(rows, {name: fit.predict(frame) for name, fit in fits.items()}) for frame, rows in chosen]
+
+
+def _sums(batch: Batch) -> np.ndarray:
+    return np.array([np.nansum(batch.X, axis=0), (~np.isnan(batch.X)).sum(axis=0)])
+
+
+def _filled(means: np.ndarray, batch: Batch) -> Batch:
+    return batch._replace(X=filled(np.asarray(batch.X), means))

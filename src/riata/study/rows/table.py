@@ -1,0 +1,184 @@
+"""Rows in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riata.errors import InputError
+from riata.evaluation.scoring import Scorer
+from riata.evaluation.splits import Fold, Splitter, merge_groups
+from riata.language import Message
+from riata.runtime.threads import lazy
+from riata.study.request import Request
+from riata.study.rows.base import FEWEST_ROWS, Effort, Matrix, Plan, Predicts, Rows, Structure, Training
+from riata.study.rows.columns import find_copies, group_numbers, read_times, read_weights, without_weightless
+from riata.study.rows.external import read_external
+from riata.study.rows.splits import Split, make_plan
+from riata.tables import Dataset, Role, prepare, read_table
+from riata.tables.streaming.size import check_fits_in_memory
+from riata.targets import Target, target_of
+from riata.terms.encoding import Encoding
+
+
+class TableRows(Rows[Split]):
+    parallel_splits = True
+
+    def __init__(self, data: Dataset, target: Target | None = None, structure: Structure | None = None) -> None:
+        if len(data.y) < FEWEST_ROWS:
+            raise InputError(
+                Message(
+                    "A study needs at least {least} rows with a target, and this table has {count}.",
+                    least=FEWEST_ROWS,
+                    count=len(data.y),
+                )
+            )
+        self.sample, self.X, self.y, self.notes = data, data.X, data.y, data.notes
+        self.target, self.structure = target or target_of(data.target), structure or Structure()
+
+    @classmethod
+    def read(cls, request: Request) -> Self:
+        check_fits_in_memory(request.table)
+        return cls(prepare(read_table(request.table, request.options), request.target, **request.columns))
+
+    def count(self) -> int:
+        return len(self.y)
+
+    def count_values(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        columns = {name: self.sample.column(name) for name in names}
+        return {name: (column.nunique(), column.count()) for name, column in columns.items()}
+
+    def structured(self, structure: Structure) -> Self:
+        data = without_columns(without_weightless(self.sample, structure.weight), structure.dropped)
+        return type(self)(data, self.target, structure)
+
+    @lazy
+    def weights(self) -> np.ndarray:
+        weights = read_weights(self.sample, self.structure.weight)
+        return weights / weights.mean()
+
+    @lazy
+    def codes(self) -> np.ndarray:
+        """The columns as numbers, with NaN for missing."""
+        return Encoding("codes").fit_transform(self.X)
+
+    @lazy
+    def categorical(self) -> np.ndarray:
+        return self.X.dtypes.to_numpy() != np.dtype(np.float64)
+
+    @lazy
+    def _copy_groups(self) -> np.ndarray:
+        return find_copies(self.codes, self.y, self.target)
+
+    @property
+    def copies(self) -> int:
+        """The rows that repeat an earlier one."""
+        return len(self.y) - int(self._copy_groups.max()) - 1
+
+    @lazy
+    def splitter(self) -> Splitter:
+        groups, structure = self._copy_groups, self.structure
+        if structure.group:
+            groups = merge_groups(groups, group_numbers(self.sample.column(structure.group)))
+        return Splitter.stratified(self.target.strata(self.y), groups, read_times(self.sample, structure.time))
+
+    def plan(self, request: Request, effort: Effort) -> Plan[Split]:
+        repeats = request.repeats or min(effort.most_repeats, default_repeats(*self.X.shape))
+        plan = make_plan(
+            self.splitter, self.target.classes, repeats, effort.inner_folds, request.test_size, request.seed
+        )
+        if request.test is None:
+            return plan
+        return replace(
+            plan, external=read_external(request.test, self.sample, self.target, self.structure, request.options)
+        )
+
+    def training(self, split: Split) -> TableTraining:
+        rows = split.train
+        return TableTraining(
+            target=self.target,
+            names=self.names,
+            forced=self.forced,
+            folds=split.inner,
+            seed=split.seed,
+            X=self.X.iloc[rows],
+            y=self.y[rows],
+            weights=self.weights[rows],
+            splitter=self.splitter.take(rows),
+            table_rows=len(self.y),
+        )
+
+    def predict(self, split: Split, fits: Mapping[str, Predicts]) -> tuple[dict[str, np.ndarray], Fold]:
+        test = self.X.iloc[split.test]
+        return {name: fit.predict(test) for name, fit in fits.items()}, (split.train, split.test)
+
+    def scorer(self, tested: Sequence[Fold], seed: int) -> Scorer:
+        return Scorer(self.y, tested, self.target.metrics, self.weights, self.splitter.groups, seed)
+
+
+@dataclass(eq=False)
+class TableTraining(Training):
+    X: pd.DataFrame
+    y: np.ndarray
+    weights: np.ndarray
+    splitter: Splitter
+    table_rows: int
+
+    @property
+    def size(self) -> int:
+        return len(self.y)
+
+    @property
+    def study_size(self) -> int:
+        return self.table_rows
+
+    @property
+    def sample_weight(self) -> np.ndarray | None:
+        return self.weights if np.ptp(self.weights) else None
+
+    @lazy
+    def varies(self) -> bool:
+        return bool(np.ptp(self.y) > 0 and np.ptp(self.matrix("dummies").X, axis=0).any())
+
+    def _encoded(self, kind: str) -> tuple[Encoding, np.ndarray]:
+        def encode() -> Any:
+            encoder = Encoding(kind)
+            return encoder, encoder.fit_transform(self.X)
+
+        return self.once(("encoding", kind), encode)
+
+    def matrix(self, kind: str) -> Matrix:
+        return Matrix(self._encoded(kind)[1], self.y, self.sample_weight)
+
+    def encoder(self, kind: str) -> Encoding:
+        return self._encoded(kind)[0]
+
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.y, self.weights
+
+    def on_columns(self, used: np.ndarray) -> TableTraining:
+        if used.all():
+            return self
+        some = {"names": self.names[used], "forced": self.forced[used], "X": self.X.loc[:, used]}
+        return self.once(("columns", used.tobytes()), lambda: replace(self, **some))
+
+
+def default_repeats(rows: int, columns: int) -> int:
+    """Repeats average out the luck of one split, which matters less, and costs more, as tables grow."""
+    cells = rows * columns
+    if rows <= 1000 and cells <= 1_000_000:
+        return 5
+    return 2 if rows <= 5000 and cells <= 3_000_000 else 1
+
+
+def without_columns(data: Dataset, names: Sequence[str]) -> Dataset:
+    """With these predictors taken for ids."""
+    if not names:
+        return data
+    schema = replace(data.schema, columns=tuple(column for column in data.schema.columns if column.name not in names))
+    left_out = data.left_out | dict.fromkeys(names, Role.ID)
+    return replace(data, X=data.X.drop(columns=list(names)), schema=schema, left_out=left_out)

@@ -1,0 +1,184 @@
+"""model.riata: a ZIP archive of one JSON description and NumPy arrays. docs/file-formats.md is its specification."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import numpy as np
+import pandas as pd
+from numpy.lib.format import read_array
+
+from riata import __version__
+from riata.errors import InputError
+from riata.language import Message
+from riata.study.storage.output import to_json, writing_file
+from riata.study.storage.predictors import PREDICTORS, Predictor
+from riata.tables import ReadOptions, Schema, Table, read_like
+from riata.tables.names import some
+from riata.targets import TARGETS, Target
+from riata.terms.encoding import Encoding
+
+FORMAT = 1
+DESCRIPTION = "model.json"
+LARGEST_UNPACKED = 8 << 30
+ROWS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Model:
+    """A fitted model that reads new tables as its own was read. `riata.load` returns one.
+
+    A table is a path, or a pandas or Polars frame. Its columns are matched by name, and only `features` are needed.
+    Missing cells and unseen levels are fine. `reading` takes the options of `ReadOptions`, such as `sheet`.
+    """
+
+    name: str
+    target: Target
+    schema: Schema
+    encoder: Encoding
+    predictor: Predictor
+
+    @classmethod
+    def of(cls, name: str, target: Target, schema: Schema, encoder: Encoding, predictor: Predictor) -> Model:
+        """With only those columns of `schema` that the encoder takes."""
+        needed = set(encoder.feature_names_in_)
+        columns = tuple(column for column in schema.columns if column.name in needed)
+        # A model that uses no column still needs one, to count the rows by.
+        return cls(name, target, replace(schema, columns=columns or schema.columns[:1]), encoder, predictor)
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self.schema.columns]
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels in the order of `predict_proba`; of two, the second is the positive class."""
+        return list(self.target.classes)
+
+    def predict(self, table: Any, **reading: Any) -> np.ndarray:
+        """The most probable class, or the number, for each row. Classes that were numbers or booleans stay so."""
+        decided = self.target.decided(self._outputs(self.read(table, **reading).frame))
+        return replace(self.target, classes=_typed(self.classes)).labelled(decided)
+
+    def predict_proba(self, table: Any, **reading: Any) -> np.ndarray:
+        """Rows × `classes`."""
+        if not self.classes:
+            raise ValueError("This model predicts a number, so it has no class probabilities.")
+        return self._outputs(self.read(table, **reading).frame)
+
+    def read(self, table: Any, **reading: Any) -> Table:
+        return read_like(table, self.schema, ReadOptions(**reading))
+
+    def tabulate(self, table: Table) -> pd.DataFrame:
+        """What `riata predict` writes for a table from `read`: `row`, `prediction`, and each `probability_LABEL`."""
+        outputs = self._outputs(table.frame)
+        columns = {
+            "row": np.arange(1, len(outputs) + 1),
+            "prediction": self.target.labelled(self.target.decided(outputs)),
+        }
+        chances = {f"probability_{label}": own for label, own in self.target.probabilities(outputs).items()}
+        return pd.DataFrame(columns | chances)
+
+    def _outputs(self, frame: pd.DataFrame) -> np.ndarray:
+        blocks = (frame.iloc[start : start + ROWS_AT_ONCE] for start in range(0, max(len(frame), 1), ROWS_AT_ONCE))
+        return np.concatenate([self.predictor.predict(self.encoder.transform(block)) for block in blocks])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        predictor, arrays = self.predictor.describe()
+        description = {
+            "format": FORMAT,
+            "riata": __version__,
+            "name": self.name,
+            "task": self.target.task,
+            "target": self.target.name,
+            "classes": self.classes,
+            "schema": self.schema.to_dict(),
+            "encoder": self.encoder.to_dict(),
+            "predictor": {"kind": self.predictor.kind, **predictor},
+        }
+        # ZipInfo's date is fixed, so the same model is the same bytes.
+        with writing_file(Path(path)) as stage, ZipFile(stage, "w") as archive:
+            archive.writestr(ZipInfo(DESCRIPTION), to_json(description), ZIP_DEFLATED)
+            for name, array in arrays.items():
+                buffer = BytesIO()
+                np.save(buffer, array, allow_pickle=False)
+                archive.writestr(ZipInfo(f"{name}.npy"), buffer.getbuffer(), ZIP_DEFLATED, compresslevel=1)
+
+    def __repr__(self) -> str:
+        return f"<riata model {self.name}: {self.target.name} from {some(self.features)}>"
+
+
+def _typed(labels: list[str]) -> tuple[Any, ...]:
+    """Labels such as 0 and 1 as the numbers that they were, so that predictions compare equal to the target."""
+    if {label.lower() for label in labels} == {"true", "false"}:
+        return tuple(label.lower() == "true" for label in labels)
+    for kind in (int, float):
+        with suppress(ValueError):
+            if all(str(kind(label)).removesuffix(".0") == label for label in labels):
+                return tuple(map(kind, labels))
+    return tuple(labels)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model.riata, or the report folder that holds one. The file is data only: loading it runs no code."""
+    file = Path(path).expanduser()
+    file = file / "model.riata" if file.is_dir() else file
+    if not file.is_file():
+        raise InputError(Message("There is no model at {path}.", path=str(file)))
+    with file.open("rb") as stream:
+        try:
+            with ZipFile(stream) as archive:
+                return _read(archive, file)
+        except _Newer:
+            raise
+        except Exception as error:  # the archive, JSON and array readers each fail in several ways
+            raise InputError(
+                Message(
+                    "{path} is damaged, or is not a riata model. Copy it again, or run the study again.", path=str(file)
+                )
+            ) from error
+
+
+class _Newer(InputError):
+    """The file is of a later format."""
+
+
+def _read(archive: ZipFile, file: Path) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
+        raise ValueError("The archive is too large.")
+    description = json.loads(archive.read(DESCRIPTION))
+    if description["format"] > FORMAT:
+        raise _Newer(
+            Message(
+                "{path} was saved by a newer riata (format {format}). Upgrade riata to open it.",
+                path=str(file),
+                format=description["format"],
+            )
+        )
+    classes = tuple(description["classes"])
+    target = TARGETS[description["task"]](str(description["target"]), classes)
+    predictor = PREDICTORS[description["predictor"]["kind"]]
+    schema, encoder = Schema.from_dict(description["schema"]), Encoding.from_dict(description["encoder"])
+    kinds = {column.name: column.kind for column in schema.columns}
+    if (
+        description["format"] != FORMAT
+        or not target.suits_classes
+        or len({label for label in classes if isinstance(label, str)}) != len(classes)
+        or encoder.kind != predictor.encoding
+        or any(
+            (kinds[name] == "category") != (index in encoder.levels_)
+            for index, name in enumerate(encoder.feature_names_in_)
+        )
+    ):
+        raise ValueError("The description contradicts itself.")
+    names = [name for name in archive.namelist() if name.endswith(".npy")]
+    arrays = {name.removesuffix(".npy"): read_array(BytesIO(archive.read(name)), allow_pickle=False) for name in names}
+    restored = predictor.restore(target, description["predictor"], arrays, len(encoder.sources_))
+    return Model(str(description["name"]), target, schema, encoder, restored)

@@ -1,0 +1,82 @@
+"""results.json. Later releases may add keys, but never rename or remove one; docs/file-formats.md lists them."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from riata.evaluation.assessment import Assessment
+from riata.report.results import Equation, Finding, ModelResult, Results
+from riata.report.verdict import verdict
+
+FORMAT = 1
+
+
+def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
+    data, diagnosis = results.data, results.collinearity
+    return {
+        "format": FORMAT,
+        "task": data.task,
+        "target": data.target,
+        "positive_class": data.positive_class,
+        "classes": data.classes,
+        "class_counts": data.class_counts,
+        "rows": data.rows,
+        "best": results.best,
+        "metric": results.metric,
+        "verdict": verdict(results).brief,
+        "beats_baseline": results.beats_baseline,
+        "headline": {name: asdict(estimate) for name, estimate in results.headline.items()},
+        "gain": asdict(results.gain),
+        "as_good": results.as_good,
+        "key_columns": results.key_columns,
+        "features": [column.name for column in data.columns],
+        "left_out": left_out,
+        "missing": {column.name: column.missing for column in data.columns if column.missing},
+        "notes": data.notes,
+        "audit": audit_entries(data.findings),
+        "design": asdict(results.design),
+        "models": {name: _model(model) for name, model in results.models.items()},
+        "baseline": _model(results.baseline),
+        "skipped": results.skipped,
+        "ranking": [asdict(column) for column in results.ranking],
+        "importance": [{"columns": item.columns, **asdict(item.loss)} for item in results.importance],
+        "equation": _equation(results.equation) if results.equation else None,
+        "collinearity": diagnosis
+        and {
+            "severity": diagnosis.severity,
+            "condition_number": diagnosis.condition_number,
+            "vif": diagnosis.vif.dropna().to_dict(),
+            "dependencies": diagnosis.dependencies,
+        },
+        "versions": results.versions,
+    }
+
+
+def audit_entries(findings: list[Finding]) -> list[dict[str, Any]]:
+    return [
+        {"kind": item.kind, "warning": item.warning, "columns": item.columns, "message": item.message}
+        for item in findings
+    ]
+
+
+def _model(model: ModelResult) -> dict[str, Any]:
+    return {
+        "selected": model.selected,
+        **_assessment(model.validated),
+        "settings": model.settings,
+        "frequency": model.frequency,
+        "versus_baseline": model.versus_baseline and asdict(model.versus_baseline),
+        "versus_best": model.versus_best and asdict(model.versus_best),
+        "holdout": model.holdout and _assessment(model.holdout),
+    }
+
+
+def _assessment(assessment: Assessment) -> dict[str, Any]:
+    metrics = {name: asdict(estimate) for name, estimate in assessment.metrics.items()}
+    return {"metrics": metrics, "confusion": assessment.confusion, "by_class": assessment.by_class}
+
+
+def _equation(equation: Equation) -> dict[str, Any]:
+    coefficients = {term.name: term.coefficients for term in equation.terms}
+    return {"model": equation.model, "intercepts": equation.intercepts, "coefficients": coefficients}

@@ -1,0 +1,226 @@
+"""What selectors, diagnostics, studies and reports may ask of a target."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from riata.evaluation.assessment import Assessment
+from riata.evaluation.intervals import Estimate
+from riata.evaluation.metrics import Metrics, Predictions
+from riata.evaluation.scoring import Scorer
+from riata.language import Message
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which metrics and panels a report shows. The panels are those of `riata.report.sections.performance.PANELS`."""
+
+    verdict: tuple[str, ...]  # the metrics on top of a study
+    compared: tuple[str, ...]  # in a comparison of selections, the easiest to read first
+    plain: str  # the one that sentences quote
+    distribution: str  # the panel of the target itself
+    overview: tuple[str, ...]  # of every model that is looked at
+    details: tuple[tuple[str, ...], ...]  # of the best model, row by row
+
+
+@dataclass(frozen=True)
+class Link:
+    """How a linear model's score is read. The sentences are in the current language."""
+
+    score: str  # the equation's left side
+    formulas: tuple[str, ...] = ()  # from the score to the prediction
+    note: str = ""  # what the coefficients add up to
+    outcome: str = ""  # what a nomogram's last ruler shows
+    ratio_titles: tuple[str, ...] = ()  # of exp(coefficient), per unit and per standard deviation
+    ratio_note: str = ""
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    """A kind of thing to predict. `y` is always its coded values, and `predicted` a model's predictions of them."""
+
+    name: str = "y"
+    classes: tuple[Any, ...] = ()  # the labels that y indexes, if it is an index
+
+    task: ClassVar[str]
+    family: ClassVar[str]  # of its linear models
+    selector_task: ClassVar[str]  # what the selectors call it
+    metrics: ClassVar[Metrics]
+    layout: ClassVar[Layout]
+    # Whether the elastic net's mix, and ridge's grid, would depend on the units of y unless it were scaled.
+    has_units: ClassVar[bool] = False
+    # Whether y's values only name categories. Tests of association then count rows, and do not measure y.
+    is_discrete: ClassVar[bool] = False
+    # The share of its variation that one column must explain to be suspected of giving it away.
+    giveaway: ClassVar[float]
+    # The least `skill` that is called "very well", "well" and "moderately well".
+    grades: ClassVar[tuple[float, float, float]] = (0.8, 0.6, 0.3)
+    papers: ClassVar[tuple[str, ...]] = ()
+    loss_name: ClassVar[Message]  # of what tunes a penalty
+    linear_models: ClassVar[Message]
+    association_note: ClassVar[Message]
+
+    @property
+    def positive(self) -> Any:
+        """The class to detect, if there is one."""
+        return None
+
+    @property
+    def outputs(self) -> int:
+        """The scores that a linear model gives each row. A single one can be said to rise or fall."""
+        return 1
+
+    @property
+    def suits_classes(self) -> bool:
+        """Whether it has as many `classes` as its kind should."""
+        return not self.classes
+
+    # Fitting
+
+    @abstractmethod
+    def forest(self, n_estimators: int, **parameters: Any) -> Any:
+        """An unfitted forest."""
+
+    @abstractmethod
+    def unpenalized(self) -> Any:
+        """An unfitted regression with no penalty."""
+
+    @abstractmethod
+    def ridge(self) -> Any:
+        """An unfitted regression with a light ridge penalty."""
+
+    @abstractmethod
+    def null_estimator(self) -> Any:
+        """An unfitted estimator that ignores the columns."""
+
+    def squared_errors(self, estimator: Any, X: Any, labelled: np.ndarray) -> np.ndarray:
+        """For each row, of any scikit-learn estimator that was fitted to `labelled` values."""
+        return np.asarray((estimator.predict(X) - labelled) ** 2)
+
+    @abstractmethod
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        """For each row, the stratum from 0 that folds spread evenly, and that every training fold must hold."""
+
+    def responses(self, y: np.ndarray) -> np.ndarray:
+        """Rows × `outputs` numbers that stand for y in least squares."""
+        return y[:, None].astype(np.float64)
+
+    @abstractmethod
+    def null_prediction(self, y: np.ndarray, weights: np.ndarray | None = None) -> Any:
+        """What a model with no columns predicts for a row."""
+
+    @abstractmethod
+    def score_of(self, prediction: Any) -> np.ndarray:
+        """The `outputs` scores with which a linear model makes this prediction for a row."""
+
+    # Describing
+
+    @abstractmethod
+    def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """How closely each column goes with y, up to 1 in size, in the rows where it has a value."""
+
+    @abstractmethod
+    def explained_by_levels(self, levels: np.ndarray, y: np.ndarray) -> float:
+        """The square of that association, for a category whose `levels` are numbered from 0 without a gap."""
+
+    @abstractmethod
+    def explained_by_order(self, numbers: np.ndarray, ranks: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """1 for a column whose order settles y. `ranks` are centred, with 0 for a missing cell."""
+
+    # Scoring
+
+    @abstractmethod
+    def assess(self, scorer: Scorer, predictions: Predictions) -> Assessment:
+        """The metrics, and what the panels of `layout` draw."""
+
+    @abstractmethod
+    def skill(self, scores: Mapping[str, Estimate]) -> float:
+        """0 for guessing and 1 for perfection."""
+
+    # Predicting
+
+    def labelled(self, y: np.ndarray) -> np.ndarray:
+        """As the user's table has it."""
+        return y
+
+    def decided(self, predicted: np.ndarray) -> np.ndarray:
+        """The one value of y that each prediction comes to."""
+        return predicted
+
+    def probabilities(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
+        """By class."""
+        return {}
+
+    def from_forest(self, means: np.ndarray, trees: int, even_votes: float) -> np.ndarray:
+        """The predictions of a forest whose leaves average to `means`, rows × values."""
+        return means[:, 0]
+
+    def for_all_classes(self, predicted: np.ndarray, present: np.ndarray | None) -> np.ndarray:
+        """The predictions of a model whose training rows held only the classes `present`."""
+        return predicted
+
+    # Wording, in the current language
+
+    @abstractmethod
+    def link(self) -> Link: ...
+
+    def nomogram_marks(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+        """Round predictions for scores from `low` to `high`, and their scores. Only for a single output."""
+        raise NotImplementedError
+
+    def direction(self, names: str, rising: bool) -> str:
+        """A sentence on what higher values of these columns go with. Only for a single output."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def tile_name(self, metric: str) -> str | None:
+        """A plainer name for a metric of `layout.verdict`, if it has one."""
+
+    @abstractmethod
+    def against_baseline(self, shown: Mapping[str, str], baseline: Mapping[str, str]) -> str:
+        """A sentence that sets a model beside the baseline, from the metrics as they are written."""
+
+    @abstractmethod
+    def strengths(self, scores: Mapping[str, Estimate], shown: Mapping[str, str], best: Assessment) -> Iterator[str]:
+        """Further sentences on a model that beats the baseline."""
+
+    @abstractmethod
+    def expectation(self, interval: str) -> str:
+        """A sentence with the interval of `layout.plain`."""
+
+    def score_note(self) -> str:
+        """What a table of scores must add."""
+        return ""
+
+    def data_methods(self, class_counts: list[int]) -> Iterator[str]:
+        """For the methods paragraph: the target itself."""
+        return iter(())
+
+    def scoring_methods(self) -> Iterator[str]:
+        """For the methods paragraph: what is particular to its scores."""
+        return iter(())
+
+
+def centered(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column less its mean, with 0 for a missing cell; and which cells are present."""
+    present = ~np.isnan(numbers)
+    return np.where(present, numbers - np.nansum(numbers, axis=0) / np.maximum(present.sum(axis=0), 1), 0), present
+
+
+def round_marks(low: float, high: float) -> np.ndarray:
+    """A few round numbers that span low to high."""
+    if not high > low:
+        return np.array([low])
+    steps = 10 ** np.floor(np.log10((high - low) / 8)) * np.array([1, 2, 5, 10])
+    step = steps[np.argmax(steps >= (high - low) / 8)]
+    return step * np.arange(np.floor(low / step), np.ceil(high / step) + 1) + 0.0
+
+
+def marks_inside(low: float, high: float) -> np.ndarray:
+    marks = round_marks(low, high)
+    return marks[(marks >= low) & (marks <= high)]
