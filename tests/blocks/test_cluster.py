@@ -6,6 +6,7 @@ from functools import partial
 
 import dask.array as da
 import dask.dataframe as dd
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +128,20 @@ def test_work_that_a_task_spreads_runs_in_that_task(client, table, split):
         local, fits = future.result(timeout=120)
         assert local
         np.testing.assert_allclose(fits, [riata.Ridge().fit(X, y).coef_] * 2)
+
+
+def test_a_task_can_fit_an_array_that_the_cluster_holds(client, table):
+    X, y = table()
+    held = da.from_array(X, (200, 6)).map_blocks(np.negative).persist()
+    # A bare collection among a task's arguments would be computed for it.
+    job = partial(lambda X, _: riata.Ridge().fit(X, y).coef_, held)
+    for future in client.map(job, range(2)):
+        np.testing.assert_allclose(future.result(timeout=60), riata.Ridge().fit(-X, y).coef_)
+
+
+def test_a_selector_under_joblibs_dask_backend(client, table):
+    X, y = table()
+    selector = riata.StabilitySelector(random_state=0)
+    with joblib.parallel_config("dask"):
+        found = joblib.Parallel(timeout=120)(joblib.delayed(clone(selector).fit)(X, y) for _ in range(2))
+    assert [fitted.get_support().tolist() for fitted in found] == [selector.fit(X, y).get_support().tolist()] * 2

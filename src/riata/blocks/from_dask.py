@@ -41,24 +41,31 @@ def source_of(X: Any, **fields: Any) -> Source:
     return source
 
 
+def _is_array(collection: Any) -> bool:
+    """Otherwise it is a frame or a series."""
+    from dask.array import Array
+
+    return isinstance(collection, Array)
+
+
 def _partitioned(X: Any) -> Source:
     if X.ndim != 2:
         raise InputError(f"X must have rows and columns, but it has {X.ndim} dimension(s).")
     partitions = [Partition(None, rows, {"X": piece}) for rows, piece in zip(_lengths(X), _pieces(X), strict=True)]
-    if hasattr(X, "columns"):
+    if not _is_array(X):
         return Source(partitions, [str(name) for name in X.columns], width=len(X.columns))
     return Source(partitions, width=X.shape[1])
 
 
 def _lengths(collection: Any) -> list[int | None]:
-    if not hasattr(collection, "chunks"):
+    if not _is_array(collection):
         return [None] * collection.npartitions
     return [None if isnan(length) else int(length) for length in collection.chunks[0]]
 
 
 def _pieces(collection: Any) -> list[Any]:
     """Optimised apart, X and y would each repeat their common work, and a shuffle could order them differently."""
-    if not hasattr(collection, "chunks"):
+    if not _is_array(collection):
         return list(collection.to_delayed(optimize_graph=False))
     if any(isnan(length) for length in collection.shape[1:]):
         raise InputError("The Dask array's number of columns is unknown. Call compute_chunk_sizes() on it first.")

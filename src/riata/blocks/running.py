@@ -42,18 +42,14 @@ def current_client() -> Any:
 
     A task on a worker has none: it would hold a thread that the tasks for which it waits may need.
     """
-    try:
-        return None if _on_worker() else sys.modules["distributed"].Client.current()
-    except (KeyError, ValueError):
+    if (distributed := sys.modules.get("distributed")) is None:
         return None
-
-
-def _on_worker() -> bool:
-    try:
-        sys.modules["distributed"].get_worker()
-    except (KeyError, ValueError):
-        return False
-    return True
+    with suppress(ValueError):
+        distributed.get_worker()
+        return None
+    with suppress(ValueError):
+        return distributed.Client.current()
+    return None
 
 
 def merge_present(merge: Merge, left: Any, right: Any) -> Any:
@@ -118,7 +114,7 @@ def _through_dask(tasks: Sequence[Task], shared: Any, merge: Merge, report: Prog
     leaves = [delayed(partial(_on_one_thread, task.run), pure=False)(sealed, **task.inputs) for task in tasks]
     root = merge_in_pairs(leaves, delayed(merge, pure=False))
     if client is None:
-        result = root.compute(scheduler="synchronous" if _on_worker() else None)
+        result = root.compute()  # on a worker, Dask gives up the task's thread while it waits
         report(len(tasks), len(tasks))
         return result
     from distributed import wait

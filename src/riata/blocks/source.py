@@ -67,11 +67,28 @@ class Source:
 
     A source remembers what it has read, so make a new one if the data change.
 
-    Args:
-        partitions: in the order of their rows.
-        names: of X's columns, if the batches are not frames.
-        impute: linear fits replace NaN in X by the column's mean, which each fold learns from its training rows.
-        progress: called with the partitions done and their total. Each pass starts again from 0.
+    Parameters
+    ----------
+    partitions : sequence of Partition
+        In the order of their rows.
+    names : list of str, optional
+        Of X's columns, if the batches are not frames.
+    impute : bool, default=False
+        Linear fits replace NaN in X by the column's mean, which each fold learns from its training rows.
+    progress : callable, optional
+        Called with the partitions done and their total. Each pass starts again from 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import riata
+    >>> from riata.blocks import Batch, Partition, Source
+    >>> def read():
+    ...     for first in (0, 10):
+    ...         X = np.arange(first, first + 10.0)[:, None]
+    ...         yield Batch(X, 3 * X[:, 0] + 1)
+    >>> riata.LinearRegression().fit(Source([Partition(read)])).coef_.round(6)
+    array([3.])
     """
 
     partitions: Sequence[Partition]

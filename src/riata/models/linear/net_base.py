@@ -61,7 +61,7 @@ class Regressor(ScoresSources, RegressorMixin, Net):
     power: float | None = None
 
     dual_gap_ = absent(
-        "There is no dual_gap_. Read certificate_, the largest breach of the optimality conditions as a share of alpha."
+        "There is no dual_gap_. Read certificate_, the largest violation of the optimality conditions over alpha."
     )
 
     @property
