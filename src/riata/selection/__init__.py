@@ -1,7 +1,7 @@
 """Filter, wrapper, embedded and stability selectors."""
 
 from riata.selection.base import NothingSelectedWarning, Selector
-from riata.selection.filters import FilterSelector
+from riata.selection.filters.selector import FilterSelector
 from riata.selection.forest import ForestSelector
 from riata.selection.lasso import LassoSelector
 from riata.selection.methods import METHODS, make_selector, method_name

@@ -5,23 +5,60 @@ from __future__ import annotations
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils._set_output import _get_output_config
+from sklearn.utils._set_output import _get_output_config  # what `set_output` chose has no public getter
 from sklearn.utils.validation import check_is_fitted
 
+from riata.docstrings import with_shared
+from riata.errors import InputError
+from riata.models import frames
 from riata.models.base import check_columns, estimator
 from riata.runtime.threads import lazy
-from riata.selection.columns import as_table, is_numeric, remember_columns, take_columns
-from riata.selection.problem import Problem, forced_mask
+from riata.selection.columns import as_table, is_numeric, remember_columns
+from riata.selection.data import SelectionData
+from riata.terms.terms import Numbered
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+SHARED_DOCS = {
+    "keep_and_task": """
+        keep : str, int or list of them, optional
+            The names or positions of columns that are kept whatever the data say.
+        task : {"auto", "classification", "regression"}, default="auto"
+            With "auto", labels, two values, and codes such as 0, 1, 2 are classes. Other targets are numbers.
+    """,
+    "n_jobs": """
+        n_jobs : int, optional
+            The number of threads. By default, all cores.
+    """,
+    "attributes": """
+        support_ : ndarray of shape (n_features,)
+            Which columns are kept. It may be none.
+        selected_ : list of str
+            The names of the kept columns, best first. An array's columns are x0, x1 and so on.
+        ranking_ : ndarray of shape (n_features,)
+            Each column's rank. 1 is the best, and kept columns come before the others.
+        n_features_in_ : int
+            The number of columns.
+        feature_names_in_ : ndarray of shape (n_features,)
+            Their names, if X had strings for names.
+    """,
+    "diabetes": """
+        >>> import riata
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    """,
+}
 
 
 class NothingSelectedWarning(UserWarning):
@@ -70,28 +107,30 @@ class Choice:
         return Choice(support, self.ranking)
 
 
+@with_shared(SHARED_DOCS)
 @estimator(kw_only=True)
 class Selector(SelectorMixin, BaseEstimator):
     """A scikit-learn selector that keeps or drops whole columns, categorical ones included.
 
-    Parameters of every selector
-    ----------------------------
-    keep : names or positions of columns that are kept whatever the data say.
-    task : "classification", "regression", or "auto": labels, two values, and codes such as 0, 1, 2 are classes.
+    No verdict depends on the names of a category's levels. A level of under five rows, and of at most a tenth as many
+    as the commonest, counts as the commonest.
 
-    Attributes of every selector
-    ----------------------------
-    support_ : (columns,) which are kept. It may be none.
-    selected_ : the names of the kept columns, best first.
-    scores_ : (columns,) the evidence for each, in the method's own measure.
-    ranking_ : (columns,) each one's rank. 1 is the best, and kept columns come before the others.
+    Parameters
+    ----------
+    $keep_and_task
+
+    Attributes
+    ----------
+    scores_ : ndarray of shape (n_features,)
+        The evidence for each column, in the method's own measure.
+    $attributes
     """
 
     keep: Any = None
     task: str = "auto"
 
     @abstractmethod
-    def _choose(self, problem: Problem) -> Choice: ...
+    def _choose(self, data: SelectionData) -> Choice: ...
 
     @abstractmethod
     def score_label(self) -> str:
@@ -101,12 +140,37 @@ class Selector(SelectorMixin, BaseEstimator):
         """The score that parts kept columns from dropped ones, if there is one."""
         return None
 
+    def coefficients(self) -> np.ndarray | None:
+        """Each column's standardised coefficient, if one linear model made the choice."""
+        return None
+
+    def remarks(self) -> list[str]:
+        """What a reader of the choice should know about it, in the current language."""
+        return []
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose among the columns of X. Rows with the same label in `groups` belong to one subject."""
+        """Choose among the columns of X.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (n_samples, n_features)
+            Cells may be missing, and a frame's columns may hold text, categories or dates.
+        y : array of shape (n_samples,)
+            Numbers or class labels.
+        sample_weight : array of shape (n_samples,), optional
+            Whole numbers count as repeated rows, except in random draws.
+        groups : array of shape (n_samples,), optional
+            Rows with the same label belong to one subject.
+
+        Returns
+        -------
+        self
+        """
+        frames.check_row_order(X, y=y, sample_weight=sample_weight, groups=groups)
         table = as_table(X)
         remember_columns(self, table, y)
-        forced = np.zeros(table.shape[1], bool) if self.keep is None else forced_mask(self.keep, self._names())
-        choice = self._choose(Problem.of(table, y, self._task(), forced, sample_weight, groups))
+        forced = np.zeros(table.shape[1], bool) if self.keep is None else _forced_mask(self.keep, self._names())
+        choice = self._choose(SelectionData.of(table, y, self._task(), forced, sample_weight, groups))
         self.support_ = choice.support | forced
         self._choice = Choice(self.support_, choice.ranking)
         return self
@@ -132,7 +196,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def _names(self) -> np.ndarray:
         if hasattr(self, "feature_names_in_"):
             return np.asarray(self.feature_names_in_)
-        return np.array([f"x{index}" for index in range(self.n_features_in_)], dtype=object)
+        return np.fromiter(Numbered(self.n_features_in_), object)
 
     def _get_support_mask(self) -> np.ndarray:
         if not hasattr(self, "support_"):
@@ -142,7 +206,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """The kept columns of X. A frame with categories or dates stays a frame, as an array cannot hold them."""
         support = self._get_support_mask()
-        is_frame = hasattr(X, "columns")
+        is_frame = frames.is_frame(X)
         if not is_frame:
             X = _as_array(X)
         check_columns(self, X, X.shape[1])
@@ -150,9 +214,9 @@ class Selector(SelectorMixin, BaseEstimator):
             warnings.warn("No features were selected, so no column is left.", NothingSelectedWarning, stacklevel=3)
         framed = isinstance(X, pd.DataFrame) and _get_output_config("transform", self)["dense"] != "default"
         if is_frame and not framed and is_numeric(X):
-            plain = X.to_numpy()
+            plain = frames.to_numpy(X)
             X = _as_array(plain if plain.dtype.kind == "f" else X)
-        return take_columns(X, support)
+        return frames.take_columns(X, np.flatnonzero(support))
 
     def ranking(self) -> pd.DataFrame:
         """Each column's rank, score and verdict, by name and best first."""
@@ -178,17 +242,30 @@ class Selector(SelectorMixin, BaseEstimator):
 
 def _as_array(X: Any) -> Any:
     """An array or a CSR matrix of the same type of number. One of floats needs none of scikit-learn's checks."""
-    plain = type(X) is np.ndarray or getattr(X, "format", None) == "csr"
+    plain = type(X) is np.ndarray or (sparse.issparse(X) and X.format == "csr")
     if plain and X.ndim == 2 and X.dtype.kind == "f" and all(X.shape):
         return X
     return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
 
 
+def _forced_mask(keep: Any, names: np.ndarray) -> np.ndarray:
+    """Which of the named columns `keep` holds, by name or position."""
+    forced = np.zeros(len(names), bool)
+    for column in [keep] if isinstance(keep, str | Integral) else keep:
+        if isinstance(column, str) and column in names:
+            forced[names == column] = True
+        elif isinstance(column, int | np.integer) and not isinstance(column, bool) and 0 <= column < len(names):
+            forced[column] = True
+        else:
+            raise InputError(f"keep holds {column!r}, which is neither the name nor the position of a column.")
+    return forced
+
+
 def check_count(name: str, value: Any) -> None:
     if value is not None and (not isinstance(value, int | np.integer) or value < 1):
-        raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
 
 
 def check_share(name: str, value: Any) -> None:
     if not 0 < value <= 1:
-        raise ValueError(f"{name} must be above 0 and at most 1, not {value!r}.")
+        raise InputError(f"{name} must be above 0 and at most 1, not {value!r}.")

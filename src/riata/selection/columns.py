@@ -5,27 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import narwhals
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from riata.diagnostics.factor import dense
+from riata.errors import InputError
+from riata.models import base, frames
 from riata.models.inputs import as_matrix
 
 
 def as_table(X: Any) -> Any:
     """X as a float array, a sparse array, or a pandas frame of numbers and categories. Times become days."""
-    if _is_polars(X):
-        X = X.to_pandas()
+    if frames.is_frame(X) and not isinstance(X, pd.DataFrame):
+        X = narwhals.from_native(X, eager_only=True).to_pandas()
     if sparse.issparse(X):
         return _as_compressed(X)
     if not isinstance(X, pd.DataFrame):
         return as_matrix(X, least_rows=1)
     kinds = {dtype.kind for dtype in set(X.dtypes.to_numpy())}
     if not kinds or "c" in kinds:
-        raise ValueError("X must have at least one column, and no complex numbers.")
+        raise InputError("X must have at least one column, and no complex numbers.")
     if kinds <= set("biuf"):
         return X
     X = X.infer_objects()
@@ -36,28 +39,23 @@ def as_table(X: Any) -> Any:
     return X
 
 
-def _is_polars(X: Any) -> bool:
-    return type(X).__module__.startswith("polars") and hasattr(X, "columns")
-
-
 def is_numeric(frame: Any) -> bool:
     """Whether an array of numbers can hold the frame."""
-    if _is_polars(frame):
-        return all(dtype.is_numeric() or dtype.to_python() is bool for dtype in frame.dtypes)
     if not isinstance(frame, pd.DataFrame):
-        return not hasattr(frame, "to_pandas") or is_numeric(frame.to_pandas())
+        return all(
+            dtype.is_numeric() or dtype == narwhals.Boolean for dtype in narwhals.from_native(frame).schema.values()
+        )
     return not categorical_mask(frame).any() or not categorical_mask(frame.infer_objects()).any()
 
 
 def remember_columns(estimator: Any, table: Any, y: Any) -> None:
     """Set `n_features_in_` and `feature_names_in_`. Only odd input needs the slow `validate_data`."""
-    vars(estimator).pop("feature_names_in_", None)
-    is_frame = isinstance(table, pd.DataFrame)
-    if y is None or (is_frame and not (table.columns.inferred_type == "string" and table.columns.is_unique)):
+    plain_labels = not isinstance(table, pd.DataFrame) or (
+        table.columns.inferred_type == "string" and table.columns.is_unique
+    )
+    if y is None or not plain_labels:
         validate_data(estimator, table, y, skip_check_array=True)
-    elif is_frame:
-        estimator.feature_names_in_ = np.array(table.columns, dtype=object)
-    estimator.n_features_in_ = table.shape[1]
+    base.remember_columns(estimator, table, table.shape[1])
 
 
 def _as_compressed(X: Any) -> Any:
@@ -84,12 +82,8 @@ def has_missing(matrix: Any) -> bool:
     return bool(np.isnan(check_array(values, ensure_all_finite="allow-nan", input_name="X")).any())
 
 
-def take_columns(X: Any, columns: np.ndarray) -> Any:
-    """By a mask or by positions."""
-    positions = np.flatnonzero(columns) if columns.dtype == bool else columns
-    if type(X) is np.ndarray or sparse.issparse(X):
-        return X[:, positions]
-    return _safe_indexing(X, positions, axis=1)
+def take_rows(table: Any, rows: np.ndarray) -> Any:
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows]
 
 
 def column_blocks(matrix: Any) -> Iterator[np.ndarray]:

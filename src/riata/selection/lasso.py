@@ -3,31 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from riata.docstrings import with_shared
+from riata.errors import InputError
 from riata.language import tr
-from riata.models.base import estimator
+from riata.models.base import RoutesGroups, estimator
 from riata.models.inputs import as_alphas, check_choice
 from riata.models.linear.results import Path
 from riata.runtime.threads import lazy
-from riata.selection.base import Choice, Selector, check_count, check_share
-from riata.selection.net import Net, exit_alphas
-from riata.selection.problem import Problem, Terms
+from riata.selection.base import SHARED_DOCS, Choice, Selector, check_count, check_share
+from riata.selection.data import SelectionData
+from riata.selection.paths import ColumnPaths, exit_alphas
+from riata.targets import Number
+from riata.terms.terms import Terms
 
 
 @dataclass(frozen=True)
-class Exits:
+class PathRanking:
     """The columns' ranking by the alpha at which each leaves the path. It waits until someone asks."""
 
     found: Path | Callable[[], Path]
-    layout: Terms
+    terms: Terms
+    floor: np.ndarray  # the chosen alpha for the columns in use there, and otherwise 0
     estimates: np.ndarray | float  # for the columns that the path does not reach
-    alpha: float
-    coefs: np.ndarray  # at that alpha
+    coefs: np.ndarray  # at the chosen alpha
 
     @lazy
     def path(self) -> Path:
@@ -35,40 +39,64 @@ class Exits:
 
     @lazy
     def scores(self) -> np.ndarray:
-        exits = self.layout.by_column(np.maximum, exit_alphas(self.path))
-        return np.maximum(np.where(exits > 0, exits, self.estimates), self.alpha * (self.coefs != 0))
+        exits = self.terms.by_column(np.maximum, exit_alphas(self.path))
+        return np.maximum(np.where(exits > 0, exits, self.estimates), self.floor)
 
     @property
     def keys(self) -> tuple[np.ndarray, ...]:
         return -self.scores, -np.abs(self.coefs)
 
 
+@with_shared(SHARED_DOCS)
 @estimator()
-class LassoSelector(Selector):
+class LassoSelector(RoutesGroups, Selector):
     """Keep exactly the columns with a non-zero coefficient (Tibshirani, 1996; Zou and Hastie, 2005).
 
-    Columns are standardised, so their units do not matter. A category is kept if any of its levels is non-zero.
-    `scores_` holds the alpha above which each column has left the path for good, and the columns rank by it. For a
-    column that does not enter before `path_` ends, it is estimated from the last residuals, or is 0.
+    The objective is that of `fit_path`, on standardised columns, so their units do not matter. A category has an
+    indicator for every level, and is kept if any is non-zero. A level of under 5% of the rows is penalised as if it
+    held 5%.
 
     Parameters
     ----------
-    alpha : the penalty, as in `fit_path`. By default, cross-validation chooses it.
-    n_features : keep this many columns instead, besides those in `keep`; fewer if the path never holds so many.
-    rule : "min" for the alpha of least cross-validated loss, "1se" for the largest within a standard error of it.
-    l1_ratio : 1 is the lasso. Lower values give an elastic net, which keeps correlated columns together. Unless
-        `alpha` is given, its numeric target is scaled to unit variance, and `alpha_` and `scores_` are on that scale.
-    loss : "auto" is logistic for classes and squared for numbers. "squared" fits two classes as 0 and 1.
-    cv : a count of folds, a splitter, or (train, test) index pairs.
-    random_state : the seed of the folds.
-    keep, task : see `Selector`. Columns in `keep` are not penalised.
+    alpha : float, optional
+        The penalty, as in `fit_path`. By default, cross-validation chooses it.
+    n_features : int, optional
+        Keep this many columns instead, besides those in `keep`; fewer if the path never holds so many.
+    rule : {"min", "1se"}, default="min"
+        The alpha of least cross-validated loss, or the largest within a standard error of it.
+    l1_ratio : float, default=1.0
+        1 is the lasso. Lower values give an elastic net, which keeps correlated columns together. Unless `alpha` is
+        given, its numeric target is scaled to unit variance, and `alpha_` and `scores_` are on that scale.
+    loss : {"auto", "squared"}, default="auto"
+        "auto" is logistic for classes and squared for numbers. "squared" fits two classes as 0 and 1.
+    cv : int, splitter or iterable, default=10
+        A count of shuffled folds, which keep `groups` together and spread the classes evenly; a scikit-learn splitter;
+        or (train, test) row numbers.
+    random_state : int or None, default=0
+        The seed of the folds.
+    $keep_and_task
 
     Attributes
     ----------
-    alpha_ : the penalty used.
-    standardized_coef_ : (columns,) at `alpha_`; of a category's strongest level, and for the strongest class.
-    path_ : the `Path` that ranks the columns.
-    cv_path_ : the `CVPath`, or None if nothing was cross-validated.
+    scores_ : ndarray of shape (n_features,)
+        The alpha above which each column has left the path for good. For a column that does not enter before `path_`
+        ends, it is estimated from the last residuals, or is 0.
+    alpha_ : float
+        The penalty used. Columns in `keep` have none.
+    standardized_coef_ : ndarray of shape (n_features,)
+        At `alpha_`, and for the class that each column moves most. A category of three or more levels has the standard
+        deviation of its levels' effects over the rows.
+    path_ : Path
+        The path that ranks the columns.
+    cv_path_ : CVPath or None
+        None if nothing was cross-validated.
+    $attributes
+
+    Examples
+    --------
+    $diabetes
+    >>> riata.LassoSelector(n_features=3).fit(X, y).selected_
+    ['bmi', 's5', 'bp']
     """
 
     alpha: float | None = None
@@ -80,44 +108,53 @@ class LassoSelector(Selector):
     cv: Any = 10
     random_state: int | None = 0
 
-    def _choose(self, problem: Problem) -> Choice:
+    def _choose(self, data: SelectionData) -> Choice:
         check_choice(self.rule, "rule", ("min", "1se"))
         check_choice(self.loss, "loss", ("auto", "squared"))
         check_count("n_features", self.n_features)
         check_share("l1_ratio", self.l1_ratio)
         if self.alpha is not None and self.n_features is not None:
-            raise ValueError("Give alpha or n_features, not both.")
-        if self.loss == "squared" and problem.n_classes > 2:
-            raise ValueError(f'loss="squared" needs numbers or two classes, but y has {problem.n_classes} classes.')
+            raise InputError("Give alpha or n_features, not both.")
+        if self.loss == "squared":
+            data = _for_least_squares(data)
 
-        net = Net(problem, self.l1_ratio, squared=self.loss == "squared", scale_target=self.alpha is None)
+        paths = ColumnPaths(data, data.encoded, self.l1_ratio, scale_target=self.alpha is None)
         self.cv_path_ = None
         if self.alpha is not None:
             self.alpha_ = as_alphas(float(self.alpha)).item()
-            coefs, path = net.at_alpha(self.alpha_)
+            coefs, path = paths.at_alpha(self.alpha_)
         elif self.n_features is not None:
-            path = net.path()
-            self.alpha_, coefs = net.at_size(path, self.n_features)
+            path = paths.path()
+            self.alpha_, coefs = paths.at_size(path, self.n_features)
         else:
-            self.cv_path_ = net.cross_validate(problem.folds(self.cv, self.random_state))
+            self.cv_path_ = paths.cross_validate(data.folds(self.cv, self.random_state))
             path = self.cv_path_.path
-            index = self.cv_path_.index_min if self.rule == "min" else self.cv_path_.index_1se
-            self.alpha_, coefs = float(path.alphas[index]), net.column_coefs(path, index)
+            self.alpha_, coefs = paths.at_least_loss(self.cv_path_, self.rule)
 
-        self.standardized_coef_ = coefs * net.target_scale
-        estimates = 0.0 if callable(path) or net.is_narrow else net.entry_estimates(path)
-        self._exits = Exits(path, Terms(None, net.terms.sources), estimates, self.alpha_, coefs)
-        choice = Choice(coefs != 0, self._exits)
+        used = data.terms.used(coefs)
+        self.standardized_coef_ = paths.scales.by_column(coefs) * paths.target_scale
+        estimates = 0.0 if callable(path) or paths.is_narrow else paths.entry_estimates(path)
+        self._ranking = PathRanking(path, data.terms, self.alpha_ * used, estimates, self.standardized_coef_)
+        choice = Choice(used, self._ranking)
         # Columns that enter at the very same alpha cannot be parted by any penalty.
-        return choice.best(self.n_features, problem.forced) if self.n_features else choice
+        return choice.best(self.n_features, data.forced) if self.n_features else choice
 
     @property
     def path_(self) -> Path:
         check_is_fitted(self, "support_")
-        return self._exits.path
+        return self._ranking.path
 
     def score_label(self) -> str:
         return tr("Alpha at which the column leaves the path")
 
     def cutoff(self) -> float:
         return self.alpha_
+
+    def coefficients(self) -> np.ndarray:
+        return self.standardized_coef_
+
+
+def _for_least_squares(data: SelectionData) -> SelectionData:
+    if data.target.outputs > 1:
+        raise InputError(f'loss="squared" needs numbers or two classes, but y has {data.target.outputs} classes.')
+    return replace(data, target=Number(), y=data.responses[:, 0])

@@ -8,7 +8,7 @@ from typing import Any
 from riata.errors import InputError
 from riata.language import Message
 from riata.selection.base import Selector
-from riata.selection.filters import FilterSelector
+from riata.selection.filters.selector import FilterSelector
 from riata.selection.forest import ForestSelector
 from riata.selection.lasso import LassoSelector
 from riata.selection.stability import StabilitySelector

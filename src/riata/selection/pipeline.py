@@ -17,6 +17,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
 from riata.diagnostics.factor import dense
+from riata.errors import InputError
+from riata.models import frames
 from riata.models.base import check_columns, estimator
 from riata.selection.base import NothingSelectedWarning, Selector
 from riata.selection.columns import (
@@ -24,7 +26,6 @@ from riata.selection.columns import (
     categorical_mask,
     has_missing,
     remember_columns,
-    take_columns,
 )
 from riata.terms.encoder import Encoder
 
@@ -37,18 +38,43 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
     If nothing is selected it warns, and predicts the mean or the shares of the classes. Categories and missing
     cells are encoded and imputed for a model that cannot take them itself.
 
+    Parameters
+    ----------
+    selector : transformer
+        One of riata's selectors, or any other that has `get_support`.
+    model : classifier or regressor
+        It sees the kept columns in the table's order.
+
     Attributes
     ----------
-    selector_, model_ : the fitted copies. The model sees the kept columns in the table's order.
-    encoder_ : the `Encoder` between the two, or None.
-    nothing_selected_ : whether `model_` is only the base rate.
+    selector_, model_ : estimator
+        The fitted copies.
+    encoder_ : Encoder or None
+        What stands between the two.
+    nothing_selected_ : bool
+        Whether `model_` is only the base rate.
+    classes_ : ndarray of shape (n_classes,)
+        If the model is a classifier.
+
+    Examples
+    --------
+    >>> import riata
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.model_selection import cross_val_score
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = riata.SelectThenFit(riata.LassoSelector(n_features=3), riata.Ridge())
+    >>> print(round(cross_val_score(model, X, y).mean(), 2))
+    0.46
+    >>> model.fit(X, y).selector_.selected_
+    ['bmi', 's5', 'bp']
     """
 
     selector: Any
     model: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Weights and subject groups go to each of the two steps that takes them."""
+        """Select, then train. Weights and subject groups go to each of the two steps that takes them."""
+        frames.check_row_order(X, y=y, sample_weight=sample_weight, groups=groups)
         table = as_table(X)
         remember_columns(self, table, y)
         y = column_or_1d(y, warn=True)
@@ -57,7 +83,7 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
         if classifies:
             check_classification_targets(y)
         if sample_weight is not None and not has_fit_parameter(self.model, "sample_weight"):
-            raise ValueError(f"{type(self.model).__name__} takes no sample weights.")
+            raise InputError(f"{type(self.model).__name__} takes no sample weights.")
 
         self.selector_ = clone(self.selector)
         if isinstance(self.selector_, Selector) and self.selector_.task == "auto":
@@ -65,7 +91,7 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
         self.selector_.fit(table, y, **accepted(self.selector_, extras))
 
         self.nothing_selected_ = not self.selector_.get_support().any()
-        kept = take_columns(table, self.selector_.get_support())
+        kept = self._kept(table)
         self.encoder_ = None
         if self.nothing_selected_:
             message = "Nothing was selected, so the model predicts the base rate."
@@ -75,11 +101,14 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
             self.model_ = clone(self.model)
             if not takes_as_is(self.model, table):
                 output = "pandas" if hasattr(self, "feature_names_in_") else "default"
-                self.encoder_ = Encoder().set_output(transform=output).fit(dense(kept))
+                self.encoder_ = Encoder(sort=False).set_output(transform=output).fit(dense(kept))
         self.model_.fit(self._encode(kept), y, **accepted(self.model_, extras))
         if classifies:
             self.classes_ = self.model_.classes_
         return self
+
+    def _kept(self, table: Any) -> Any:
+        return frames.take_columns(table, np.flatnonzero(self.selector_.get_support()))
 
     def _encode(self, kept: Any) -> Any:
         if self.encoder_ is None:
@@ -94,17 +123,20 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
             check_is_fitted(self, "model_")
         table = as_table(X)
         check_columns(self, table, table.shape[1])
-        return getattr(self.model_, method)(self._encode(take_columns(table, self.selector_.get_support())))
+        return getattr(self.model_, method)(self._encode(self._kept(table)))
 
     def predict(self, X: Any) -> np.ndarray:
+        """The model's predictions from the kept columns of X."""
         return self._call("predict", X)
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
+        """The model's probabilities, rows × `classes_`."""
         return self._call("predict_proba", X)
 
     @available_if(lambda self: hasattr(self.model, "decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
+        """The model's scores, or the log odds of the base rate if nothing was selected."""
         check_is_fitted(self, "model_")
         if not self.nothing_selected_:
             return self._call("decision_function", X)

@@ -7,15 +7,15 @@ from typing import Any, Protocol
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from riata.diagnostics.factor import dense
+from riata.errors import InputError
 from riata.evaluation.splits import Fold
 from riata.linear.design.moments import Moments
 from riata.runtime.threads import parallel_map
-from riata.selection.problem import Problem
+from riata.selection.data import SelectionData
 
 # Keeps copied columns and the levels of a category solvable, as a share of each term's variance.
 LEAST_RIDGE = 1e-8
@@ -46,15 +46,15 @@ class LinearSearch:
     one change is a small quadratic form, and a change costs terms², whatever the number of rows.
     """
 
-    def __init__(self, problem: Problem, folds: list[Fold], alpha: float, standardize: bool, relative: bool) -> None:
-        self.sources = problem.terms.sources
+    def __init__(self, data: SelectionData, folds: list[Fold], alpha: float, standardize: bool, relative: bool) -> None:
+        self.sources, self.scales = data.terms.sources, data.level_scales(data.encoded)
         self.size = size = len(self.sources)
-        self.members = np.zeros(problem.n_columns, bool)
-        data = np.column_stack([dense(problem.terms.matrix), problem.responses])
-        weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+        self.members = np.zeros(data.n_columns, bool)
+        variables = np.column_stack([dense(data.matrix), data.responses])
+        weights = np.ones(data.n_rows) if data.weights is None else data.weights
 
         def prepare(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
-            train, test = (Moments.of(data[rows, :-1], data[rows, -1], weights[rows]) for rows in fold)
+            train, test = (Moments.of(variables[rows, :-1], variables[rows, -1], weights[rows]) for rows in fold)
             variances = np.diag(train.cross)[:size] / train.weight
             varies = variances > (1e-14 * train.mean[:size]) ** 2
             scale = np.ones(len(train.mean))
@@ -111,35 +111,38 @@ class LinearSearch:
         return self.losses() + changes
 
     def strengths(self) -> np.ndarray:
-        return np.bincount(self.sources, (self.swept[0, : self.size, self.size :] ** 2).sum(axis=1))
+        return (self.scales.by_output(self.swept[0, : self.size, self.size :].T) ** 2).sum(axis=0)
 
 
 class RefitSearch:
     """Any estimator, fitted afresh on each set. Without a scorer the loss is squared error, or Brier's for classes."""
 
     def __init__(
-        self, problem: Problem, folds: list[Fold], model: Any, scorer: Callable[..., float] | None, n_jobs: int | None
+        self,
+        data: SelectionData,
+        folds: list[Fold],
+        model: Any,
+        scorer: Callable[..., float] | None,
+        n_jobs: int | None,
     ) -> None:
-        self.problem, self.folds, self.model, self.scorer, self.n_jobs = problem, folds, model, scorer, n_jobs
-        self.terms = problem.terms
-        self.y = problem.classes[problem.y] if problem.n_classes else problem.y
-        self.members = np.zeros(problem.n_columns, bool)
+        self.data, self.folds, self.model, self.scorer, self.n_jobs = data, folds, model, scorer, n_jobs
+        self.terms = data.terms
+        self.y = np.array(data.target.labelled(data.y).tolist())  # scorers may name a class
+        self.members = np.zeros(data.n_columns, bool)
         self._first: tuple[bytes, Any] = (b"", None)
 
     def toggle(self, columns: np.ndarray) -> None:
         self.members[columns] ^= True
 
     def _weights(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return {} if self.problem.weights is None else {"sample_weight": self.problem.weights[rows]}
+        return {} if self.data.weights is None else {"sample_weight": self.data.weights[rows]}
 
     def _fit(self, members: np.ndarray, rows: np.ndarray) -> Any:
-        model = clone(self.model)
-        if not members.any():
-            model = DummyClassifier() if self.problem.n_classes else DummyRegressor()
+        model = clone(self.model) if members.any() else self.data.target.null_estimator()
         return model.fit(self._matrix(members, rows), self.y[rows], **self._weights(rows))
 
     def _matrix(self, members: np.ndarray, rows: np.ndarray) -> Any:
-        return self.terms.matrix[:, members[self.terms.sources]][rows]
+        return self.data.matrix[:, members[self.terms.sources]][rows]
 
     def _loss(self, members: np.ndarray, fold: Fold) -> float:
         train, test = fold
@@ -148,14 +151,7 @@ class RefitSearch:
             self._first = (members.tobytes(), model)
         if self.scorer is not None:
             return -self.scorer(model, X, self.y[test], **self._weights(test))
-        classes = self.problem.classes
-        if not len(classes):
-            errors = (model.predict(X) - self.y[test]) ** 2
-        elif hasattr(model, "predict_proba"):
-            predicted = model.predict_proba(X) @ (model.classes_[:, None] == classes)
-            errors = ((predicted - (self.y[test, None] == classes)) ** 2).sum(axis=1)
-        else:
-            errors = model.predict(X) != self.y[test]
+        errors = self.data.target.squared_errors(model, X, self.y[test])
         return float(np.average(errors, weights=self._weights(test).get("sample_weight")))
 
     def _losses(self, sets: list[np.ndarray]) -> np.ndarray:
@@ -173,14 +169,16 @@ class RefitSearch:
         if fitted_on != self.members.tobytes():
             model = self._fit(self.members, train)
         last = model[-1] if isinstance(model, Pipeline) else model
+        inside = self.members[self.terms.sources]
         if hasattr(last, "feature_importances_"):
-            strengths = last.feature_importances_
-        elif hasattr(last, "coef_"):
-            # Per standard deviation of what the model saw, so that units do not decide.
-            X = self._matrix(self.members, train)
-            X = model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
-            variances = X.var(axis=0) if isinstance(X, np.ndarray) else mean_variance_axis(X.tocsr(), axis=0)[1]
-            strengths = (np.atleast_2d(dense(last.coef_)) ** 2).sum(axis=0) * variances
-        else:
-            raise ValueError(f"Recursive elimination needs coef_ or feature_importances_; {last!r} has neither.")
-        return np.bincount(self.terms.sources[self.members[self.terms.sources]], strengths, len(self.members))
+            return np.bincount(self.terms.sources[inside], last.feature_importances_, len(self.members))
+        if not hasattr(last, "coef_"):
+            raise InputError(f"Recursive elimination needs coef_ or feature_importances_; {last!r} has neither.")
+        # Per standard deviation of what the model saw, so that units do not decide.
+        X = self._matrix(self.members, train)
+        X = model[:-1].transform(X) if isinstance(model, Pipeline) and len(model) > 1 else X
+        variances = X.var(axis=0) if isinstance(X, np.ndarray) else mean_variance_axis(X.tocsr(), axis=0)[1]
+        coefs = np.atleast_2d(dense(last.coef_))
+        standardized = np.zeros((len(coefs), len(inside)))
+        standardized[:, inside] = coefs * np.sqrt(variances)
+        return (self.data.level_scales(self.data.encoded).by_output(standardized) ** 2).sum(axis=0)

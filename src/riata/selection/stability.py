@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
 
 from riata.blocks.spreading import spread
 from riata.diagnostics.factor import dense
+from riata.docstrings import with_shared
+from riata.errors import InputError
+from riata.evaluation import formatting
 from riata.language import tr
 from riata.models.base import estimator
-from riata.selection.base import Choice, Selector, check_count, check_share
-from riata.selection.net import Net
-from riata.selection.problem import Problem, Terms
+from riata.selection.base import SHARED_DOCS, Choice, Selector, check_count, check_share
+from riata.selection.data import Encoded, SelectionData
+from riata.selection.paths import ColumnPaths
+from riata.terms.terms import Numbered, Terms
 
 # The bound allows few picks from a narrow table, so few that real columns would crowd each other out.
 FEWEST_COLUMNS = 100
@@ -22,6 +26,7 @@ LOWEST_THRESHOLD = 0.55
 _FEW_CELLS = 100_000  # so small a regression path is mostly Python, and threads would wait for each other
 
 
+@with_shared(SHARED_DOCS)
 @estimator()
 class StabilitySelector(Selector):
     """Complementary pairs stability selection (Meinshausen and Bühlmann, 2010; Shah and Samworth, 2013).
@@ -37,18 +42,39 @@ class StabilitySelector(Selector):
 
     Parameters
     ----------
-    false_picks : the bound to hold.
-    threshold : above 0.5 and at most 1. By default the lowest that holds the bound, for 50 columns or more.
-    n_pairs : the number of splits. They are stratified by class, and keep each of `groups` on one side.
-    l1_ratio : below 1, an elastic net picks the columns, so that near copies do not split their votes.
-    random_state, n_jobs : the seed, and the number of threads (all cores by default). With a current
-        `distributed.Client`, the halves are spread over its workers instead.
-    keep, task : see `Selector`.
+    false_picks : float, default=1.0
+        The bound to hold.
+    threshold : float, optional
+        Above 0.5 and at most 1. By default the lowest that holds the bound, for 50 columns or more.
+    n_pairs : int, default=50
+        The number of splits. They are stratified by class, and keep each of `groups` on one side.
+    l1_ratio : float, default=1.0
+        Below 1, an elastic net picks the columns, so that near copies do not split their votes.
+    random_state : int or None, default=0
+        The seed of the splits and of the padding.
+    n_jobs : int, optional
+        The number of threads; by default, all cores. With a current `distributed.Client`, the halves are spread over
+        its workers instead.
+    $keep_and_task
 
     Attributes
     ----------
-    n_picks_, threshold_ : q and the threshold that were used.
-    bound_ : the bound that they give. It is above `false_picks` only if even q = 1 cannot hold that.
+    scores_ : ndarray of shape (n_features,)
+        The share of halves that picked each column.
+    n_picks_ : int
+        The q that was used.
+    threshold_ : float
+        The threshold that was used.
+    bound_ : float
+        The bound that they give. It is above `false_picks` only if even q = 1 cannot hold that.
+    $attributes
+
+    Examples
+    --------
+    $diabetes
+    >>> selector = riata.StabilitySelector().fit(X, y)
+    >>> selector.selected_[:3], selector.bound_ <= 1
+    (['bmi', 's5', 'bp'], True)
     """
 
     false_picks: float = 1.0
@@ -59,41 +85,40 @@ class StabilitySelector(Selector):
     random_state: int | None = 0
     n_jobs: int | None = None
 
-    def _choose(self, problem: Problem) -> Choice:
+    def _choose(self, data: SelectionData) -> Choice:
         check_count("n_pairs", self.n_pairs)
         check_share("l1_ratio", self.l1_ratio)
         if not self.false_picks > 0:
-            raise ValueError(f"false_picks must be positive, not {self.false_picks!r}.")
+            raise InputError(f"false_picks must be positive, not {self.false_picks!r}.")
         if self.threshold is not None and not 0.5 < self.threshold <= 1:
-            raise ValueError(f"threshold must be above 0.5 and at most 1, not {self.threshold!r}.")
+            raise InputError(f"threshold must be above 0.5 and at most 1, not {self.threshold!r}.")
 
         random = np.random.default_rng(self.random_state)
-        free = int((~problem.forced).sum())
+        free = int((~data.forced).sum())
         shadows = max(0, FEWEST_COLUMNS - free) if free else 0
-        self._calibrate(free, free + shadows, problem.n_rows)
-        terms = pad(problem, shadows, random)
-        forced = np.pad(problem.forced, (0, shadows))
-        net = Net(replace(problem, table=terms.matrix, forced=forced[terms.sources]), self.l1_ratio)
+        self._calibrate(free, free + shadows, data.n_rows)
+        paths = ColumnPaths(data, pad(data, shadows, random), self.l1_ratio)
+        terms, forced = paths.terms, paths.forced
         # A path ends by its count of terms, so allow for the levels of categories and for the forced columns.
-        most_terms = int(np.sort(np.bincount(terms.sources))[-self.n_picks_ :].sum())
+        most_terms = int(np.sort(terms.counts)[-self.n_picks_ :].sum())
         limits = np.unique([min(3 * self.n_picks_, most_terms), most_terms]) + forced[terms.sources].sum()
 
         def pick(rows: np.ndarray) -> np.ndarray:
             """The alpha at which each picked column enters, and 0 for the others."""
-            counted = rows if problem.weights is None else rows[problem.weights[rows] > 0]
-            if not free or len(counted) < 3 or np.ptp(problem.y[counted]) == 0:  # any column fits two rows
-                return np.zeros(problem.n_columns)
+            counted = rows if data.weights is None else rows[data.weights[rows] > 0]
+            if not free or len(counted) < 3 or np.ptp(data.y[counted]) == 0:  # any column fits two rows
+                return np.zeros(data.n_columns)
             for limit in limits.tolist():
-                exits = np.where(forced, 0, terms.by_column(np.maximum, net.first_entries(rows, limit)))
+                exits = np.where(forced, 0, terms.by_column(np.maximum, paths.first_entries(rows, limit)))
                 if np.count_nonzero(exits) >= self.n_picks_:
                     break
             exits[np.argsort(-exits, kind="stable")[self.n_picks_ :]] = 0
-            return exits[: problem.n_columns]
+            return exits[: data.n_columns]
 
-        halves = [half for half, _ in problem.folds(2, random, repeats=self.n_pairs)]
-        alone = not problem.n_classes and terms.matrix.size < _FEW_CELLS
+        halves = [half for half, _ in data.folds(2, random, repeats=self.n_pairs)]
+        alone = paths.quadratic and paths.matrix.size < _FEW_CELLS
         picks = np.array(spread(pick, halves, n_jobs=1 if alone else self.n_jobs))
-        frequency = np.mean((picks > 0) | problem.forced, axis=0)
+        frequency = np.mean((picks > 0) | data.forced, axis=0)
         return Choice.by(frequency >= self.threshold_ - 1e-12, frequency, -frequency, -picks.sum(axis=0))
 
     def _calibrate(self, real: int, total: int, n_rows: int) -> None:
@@ -115,6 +140,18 @@ class StabilitySelector(Selector):
     def cutoff(self) -> float:
         return self.threshold_
 
+    def remarks(self) -> list[str]:
+        return [
+            tr(
+                "With the picks on each half limited to {picks} and a threshold of {threshold}, the expected number of "
+                "false picks is at most {bound}. This assumes that noise columns are picked equally often, that the "
+                "lasso is no worse than guessing, and that a noise column's share of picks has a single peak.",
+                picks=self.n_picks_,
+                threshold=formatting.percent(self.threshold_),
+                bound=formatting.number(self.bound_, 2),
+            )
+        ]
+
 
 def false_pick_rate(share: Any, threshold: Any, pairs: int) -> np.ndarray:
     """A bound on the chance that a noise column reaches `threshold`, when each half picks `share` of the columns.
@@ -132,13 +169,15 @@ def false_pick_rate(share: Any, threshold: Any, pairs: int) -> np.ndarray:
     return share**2 * np.where(applies & (share**2 <= 1 / 3), np.minimum(unimodal, worst), worst)
 
 
-def pad(problem: Problem, count: int, random: np.random.Generator) -> Terms:
-    """The terms with `count` more columns, each one of the problem's own with the rows shuffled."""
-    terms = problem.terms
+def pad(data: SelectionData, count: int, random: np.random.Generator) -> Encoded:
+    """The data with `count` more columns, each one of its own with the rows shuffled."""
     if not count:
-        return terms
-    matrix, originals = np.asfortranarray(dense(terms.matrix)), np.resize(np.flatnonzero(~problem.forced), count)
-    shadows = [matrix[:, terms.sources == column][problem.shuffled_rows(random)] for column in originals]
-    sources = np.repeat(problem.n_columns + np.arange(count), np.bincount(terms.sources)[originals])
+        return data.encoded
+    matrix, terms = np.asfortranarray(dense(data.matrix)), data.terms
+    copied = [terms.of_column(column) for column in np.resize(np.flatnonzero(~data.forced), count).tolist()]
+    shadows = [matrix[:, own][data.shuffled_rows(random)] for own in copied]
+    sources = np.append(terms.sources, np.repeat(data.n_columns + np.arange(count), [len(own) for own in copied]))
+    is_indicator = np.append(terms.is_indicator, terms.is_indicator[np.concatenate(copied)])
+    padded = Terms(Numbered(len(sources)), sources, Numbered(data.n_columns + count), is_indicator)
     # By rows, as each half takes whole ones.
-    return Terms(np.ascontiguousarray(np.hstack([matrix, *shadows])), np.append(terms.sources, sources))
+    return Encoded(np.ascontiguousarray(np.hstack([matrix, *shadows])), padded)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +15,12 @@ RARE_SHARE = 0.05
 FEWEST_ROWS = 5
 
 
-def is_scarce(rows: np.ndarray) -> np.ndarray:
+def is_scarce(rows: np.ndarray, commonest: Any) -> np.ndarray:
     """Which levels, by their numbers of rows, are too small to speak for their column.
 
-    They have under five rows, and at most a tenth as many as the commonest.
+    They have under five rows, and at most a tenth as many as its commonest level.
     """
-    rows = np.round(rows)
-    return (rows < FEWEST_ROWS) & (10 * rows <= rows.max())
+    return (np.round(rows) < FEWEST_ROWS) & (10 * np.round(rows) <= np.round(commonest))
 
 
 @dataclass(frozen=True)
@@ -49,21 +50,31 @@ class Scales:
         That does not depend on how a category is coded. Its scarce levels are left out. A column of one term has the
         sign of its coefficient. If `coefs` is outputs × terms, the output that a column moves most counts.
         """
-        terms, coefs = self.terms, np.atleast_2d(coefs)
-        spreads = terms.by_column(np.add, coefs * self.deviations)
-        for column in np.unique(terms.sources[terms.is_indicator & coefs.any(axis=0)]):
-            own = terms.of_column(column)
-            signs = np.sign(coefs[:, own[0]]) if len(own) == 1 else 1
-            spreads[:, column] = signs * self._spread_of_levels(coefs[:, own], self.means[own])
-        return strongest(spreads, axis=0)
+        return self.by_column(coefs * self.deviations)
 
-    def _spread_of_levels(self, effects: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        # The rows that have no indicator are one more level, with no effect.
-        effects, shares = np.pad(effects, ((0, 0), (0, 1))), np.append(shares, max(1 - shares.sum(), 0))
-        counted = ~is_scarce(shares * self.rows)
-        effects, shares = effects[:, counted], shares[counted]
-        effects = effects - effects[:, :1]  # so that equal effects give exactly 0
-        return np.sqrt((effects - np.average(effects, axis=1, weights=shares, keepdims=True)) ** 2 @ shares)
+    def by_column(self, standardized: np.ndarray) -> np.ndarray:
+        """The same from the terms' standardised coefficients."""
+        return strongest(self.by_output(standardized), axis=0)
+
+    def by_output(self, standardized: np.ndarray) -> np.ndarray:
+        """The same for each output: outputs × columns."""
+        terms, standardized = self.terms, np.atleast_2d(standardized)
+        sums = terms.by_column(np.add, standardized)
+        if not terms.is_indicator.any():
+            return sums
+        spreads = self._spread_of_levels(standardized / np.where(self.deviations > 0, self.deviations, np.inf))
+        spreads *= np.where(terms.counts == 1, np.sign(sums), 1)
+        return np.where(terms.by_column(np.logical_or, terms.is_indicator), spreads, sums)
+
+    def _spread_of_levels(self, effects: np.ndarray) -> np.ndarray:
+        terms, total = self.terms, partial(self.terms.by_column, np.add)
+        shares = np.where(terms.is_indicator, self.means, 0)
+        rest = np.maximum(1 - total(shares), 0)  # the rows that have no indicator are one more level, with no effect
+        commonest = self.rows * np.maximum(terms.by_column(np.maximum, shares), rest)
+        shares = shares * ~is_scarce(self.rows * shares, commonest[terms.sources])
+        rest = rest * ~is_scarce(self.rows * rest, commonest)
+        mean = total(shares * effects) / (total(shares) + rest)
+        return np.sqrt(total(shares * (effects - mean[:, terms.sources]) ** 2) + rest * mean**2)
 
 
 def effective_rows(weights: np.ndarray) -> float:
@@ -71,7 +82,7 @@ def effective_rows(weights: np.ndarray) -> float:
     return max(float(np.count_nonzero(weights)), float(weights.sum()))
 
 
-def rarity(terms: Terms, means: np.ndarray) -> np.ndarray:
+def _rarity(terms: Terms, means: np.ndarray) -> np.ndarray:
     """For each term, how many times its standard deviation must be raised to reach a level of `RARE_SHARE`."""
     variances = np.where(terms.is_indicator, means * (1 - means), 0)
     ratios = RARE_SHARE * (1 - RARE_SHARE) / np.where(variances > 1e-12, variances, np.inf)
@@ -81,7 +92,7 @@ def rarity(terms: Terms, means: np.ndarray) -> np.ndarray:
 def penalty_factors(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_ratio: float) -> np.ndarray:
     """As `Scales.penalty_factors`. Only the indicators' `means` are read."""
     # A scale enters the lasso's penalty once, and ridge's twice.
-    factors = rarity(terms, means) ** (2 - l1_ratio)
+    factors = _rarity(terms, means) ** (2 - l1_ratio)
     factors[forced[terms.sources]] = 0
     for column in np.flatnonzero(forced & (terms.counts > 1)).tolist():
         own = terms.of_column(column)

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import sparse, stats
 from scipy.special import chdtrc, fdtrc, fdtri
 
 from riata.diagnostics.correlation import UnitColumns
 from riata.runtime.threads import lazy, one_blas_thread, parallel_map
 from riata.selection.columns import column_blocks
-from riata.selection.explained import squared_correlations
-from riata.selection.information import (
-    NEIGHBOURS,
-    cross_table,
-    independence,
-    information_by_neighbours,
-    information_of_table,
-)
-from riata.selection.problem import Problem
+from riata.selection.data import SelectionData
+from riata.selection.filters.explained import squared_correlations
+from riata.selection.filters.information import Variable, cross_table, independence, information_and_p_value
 
 LARGEST_F = 1e12  # a perfect fit leaves only rounding, which should not rank it
 
@@ -67,43 +61,42 @@ def standardized(matrix: np.ndarray) -> np.ndarray:
     return UnitColumns.of(matrix)[0].matrix * np.sqrt(matrix.shape[0])
 
 
-def f_test(problem: Problem) -> Evidence:
+def f_test(data: SelectionData) -> Evidence:
     """Between two categories, F is chi-square over its degrees of freedom. Weights count as repeated rows."""
-    return _association(problem)[0]
+    return _association(data)[0]
 
 
-def correlation(problem: Problem) -> Evidence:
+def correlation(data: SelectionData) -> Evidence:
     """The absolute correlation; the correlation ratio with one category, and Cramér's V between two."""
-    test, explained = _association(problem)
+    test, explained = _association(data)
     return Evidence(np.sqrt(explained), test.tests)
 
 
-def _association(problem: Problem) -> tuple[Evidence, np.ndarray]:
+def _association(data: SelectionData) -> tuple[Evidence, np.ndarray]:
     """Each column's F test, and the share of variance that it and the target have in common."""
-    weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
+    weights = np.ones(data.n_rows) if data.weights is None else data.weights
     rows = weights.sum()
-    if problem.n_classes > 2:
-        shares = np.bincount(problem.y, weights, problem.n_classes) / rows
-        with one_blas_thread():
-            explained = (1 - shares) @ squared_correlations(problem.terms.matrix, problem.responses.T, weights)
-        freedom = max(int(np.count_nonzero(shares)) - 1, 1)
-    else:
-        explained, freedom = squared_correlations(problem.terms.matrix, problem.responses.T, weights)[0], 1
-    explained = np.minimum(explained[problem.terms.starts], 1)
+    with one_blas_thread() if data.target.outputs > 1 else nullcontext():
+        by_output = squared_correlations(data.matrix, data.responses.T, weights)
+    explained, freedom = by_output[0], 1
+    if data.target.outputs > 1:
+        shares = weights @ data.responses / rows
+        explained, freedom = (1 - shares) @ by_output, max(int(np.count_nonzero(shares)) - 1, 1)
+    explained = np.minimum(explained[data.terms.starts], 1)
     tests = _f_tests(explained, freedom, rows)
-    if not problem.categorical.any():
+    if not data.categorical.any():
         return Evidence(tests.statistics, tests), explained
 
     statistics, p_values = tests.statistics, tests.p_values()
-    for column in np.flatnonzero(problem.categorical).tolist():
-        codes = levels(problem, column)
-        if problem.n_classes:
-            observed = cross_table(codes, problem.y, weights)
+    for column in np.flatnonzero(data.categorical).tolist():
+        codes = data.levels(column)
+        if data.target.is_discrete:
+            observed = cross_table(codes, data.y, weights)
             chi_square, freedom = independence(observed)
             statistics[column], p_values[column] = chi_square / freedom, chdtrc(freedom, chi_square)
             explained[column] = chi_square / (rows * max(min(observed.shape) - 1, 1))
         else:
-            explained[column], freedom = _between_levels(codes, problem.y, weights)
+            explained[column], freedom = _between_levels(codes, data.responses[:, 0], weights)
             own = _f_tests(explained[[column]], freedom, rows)
             statistics[column], p_values[column] = own.statistics.item(), own.p_values().item()
     return Evidence(statistics, p_values), explained
@@ -123,58 +116,52 @@ def _between_levels(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tu
     return share, max(int(np.count_nonzero(sizes)) - 1, 1)
 
 
-def auc(problem: Problem) -> Evidence:
+def auc(data: SelectionData) -> Evidence:
     """The AUC in its better direction, with the Mann-Whitney test.
 
     Many classes are taken each against the rest, and a category level by level; the best counts, and its p-value is
     multiplied by the number of tries. A numeric target is cut at its median.
     """
-    sides = problem.responses
-    if not problem.n_classes:
-        median = np.median(sides)
-        sides = (sides > median if (sides > median).any() else sides >= median).astype(np.float64)
-    rows, positives = problem.n_rows, sides.sum(axis=0)[:, None]
+    median = np.median(data.responses, axis=0)
+    above = data.responses > median  # which leaves a class's indicator as it is
+    sides = np.where(above.any(axis=0), above, data.responses >= median).astype(np.float64)
+    rows, positives = data.n_rows, sides.sum(axis=0)[:, None]
     pairs = np.maximum(positives * (rows - positives), 1)
     areas, deviates = [], []
-    for block in column_blocks(problem.terms.matrix):
+    for block in column_blocks(data.matrix):
         ranks = stats.rankdata(block, axis=0) - (rows + 1) / 2
         excess = np.abs(sides.T @ ranks)
         spread = np.sqrt(pairs * (ranks**2).sum(axis=0) / (rows * (rows - 1)))
         areas.append(0.5 + (excess / pairs).max(axis=0))
         deviates.append((excess / np.maximum(spread, 1e-300)).max(axis=0))
-    area, deviate = (problem.terms.by_column(np.maximum, np.concatenate(parts)) for parts in (areas, deviates))
-    tries = np.bincount(problem.terms.sources) * sides.shape[1]
+    area, deviate = (data.terms.by_column(np.maximum, np.concatenate(parts)) for parts in (areas, deviates))
+    tries = data.terms.counts * sides.shape[1]
     return Evidence(area, np.minimum(2 * stats.norm.sf(deviate) * tries, 1))
 
 
-def mutual_information(problem: Problem, seed: int | None) -> Evidence:
+def mutual_information(data: SelectionData, seed: int | None) -> Evidence:
     """The nearest-neighbour estimate (Kraskov et al., 2004), in nats.
 
     It has no known null distribution, so the p-value is that of a chi-square test on bins of equal counts.
     """
-    bins = int(np.clip(np.sqrt(problem.n_rows / 10), 2, 8))
-    target = problem.y if problem.n_classes else _binned(problem.y, bins)
-    noise = 1e-10 * np.random.default_rng(seed).normal(size=(2, problem.n_rows))  # breaks ties
-    y = problem.y if problem.n_classes else standardized(problem.y[:, None])[:, 0] + noise[0]
+    bins = int(np.clip(np.sqrt(data.n_rows / 10), 2, 8))
+    noise = 1e-10 * np.random.default_rng(seed).normal(size=(2, data.n_rows))  # breaks ties
+    if data.target.is_discrete:
+        target = Variable(data.y)
+    else:
+        target = Variable(_binned(data.responses[:, 0], bins), standardized(data.responses)[:, 0] + noise[0])
 
     def measure(task: tuple[int, np.ndarray]) -> tuple[float, float]:
         column, values = task
-        codes = levels(problem, column) if problem.categorical[column] else _binned(values, bins)
-        discrete = problem.categorical[column] or len(np.unique(values)) <= bins
-        # The estimate needs neighbours within a level or class, and more rows than neighbours.
-        strata = codes if discrete else problem.y if problem.n_classes else np.zeros(problem.n_rows, int)
-        if not codes.any() or not target.any() or np.bincount(strata).max() <= NEIGHBOURS:
-            return 0.0, 1.0
-        observed = cross_table(codes, target)
-        if not discrete:
-            score = information_by_neighbours(values + noise[1], y)
-        else:
-            score = information_of_table(observed) if problem.n_classes else information_by_neighbours(y, codes)
-        chi_square, freedom = independence(observed)
-        return score, chdtrc(freedom, chi_square)
+        if data.categorical[column]:
+            return information_and_p_value(Variable(data.levels(column)), target)
+        continuous = len(np.unique(values)) > bins
+        return information_and_p_value(
+            Variable(_binned(values, bins), values + noise[1] if continuous else None), target
+        )
 
     found: list[tuple[float, float]] = []
-    for block in column_blocks(problem.terms.matrix[:, problem.terms.starts]):
+    for block in column_blocks(data.matrix[:, data.terms.starts]):
         found += parallel_map(measure, enumerate(standardized(block).T, len(found)))
     return Evidence(*np.transpose(found))
 
@@ -189,11 +176,6 @@ def _binned(values: np.ndarray, bins: int) -> np.ndarray:
     return (places - places[0])[codes]
 
 
-def levels(problem: Problem, column: int) -> np.ndarray:
-    """A category's codes from 0. Missing is a level."""
-    return pd.factorize(problem.table.iloc[:, column], use_na_sentinel=False)[0]
-
-
 def discoveries(p_values: np.ndarray, rate: float) -> np.ndarray:
     """Which pass at this false discovery rate (Benjamini and Hochberg, 1995)."""
     small = np.sort(p_values[p_values <= rate])
@@ -201,11 +183,11 @@ def discoveries(p_values: np.ndarray, rate: float) -> np.ndarray:
     return p_values <= passing.max(initial=-1)
 
 
-def allow_for_groups(problem: Problem, evidence: Evidence) -> Evidence:
+def allow_for_groups(data: SelectionData, evidence: Evidence) -> Evidence:
     """Weaken the p-values by the design effect of repeated rows, 1 + (size - 1) ρx ρy (Moulton, 1986)."""
-    if problem.groups is None or problem.groups.max() + 1 in (1, problem.n_rows):
+    if data.groups is None or data.groups.max() + 1 in (1, data.n_rows):
         return evidence
-    groups, sizes = problem.groups, np.bincount(problem.groups)
+    groups, sizes = data.groups, np.bincount(data.groups)
     members = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     pairs = float(sizes @ (sizes - 1))
 
@@ -214,7 +196,7 @@ def allow_for_groups(problem: Problem, evidence: Evidence) -> Evidence:
         block = standardized(block)
         return np.clip((((members @ block) ** 2).sum(axis=0) - (block**2).sum(axis=0)) / pairs, 0, 1)
 
-    of_terms = np.concatenate([likeness(block) for block in column_blocks(problem.terms.matrix)])
-    of_columns = problem.terms.by_column(np.maximum, of_terms)
-    effect = 1 + pairs / len(groups) * of_columns * likeness(problem.responses).max()
+    of_terms = np.concatenate([likeness(block) for block in column_blocks(data.matrix)])
+    of_columns = data.terms.by_column(np.maximum, of_terms)
+    effect = 1 + pairs / len(groups) * of_columns * likeness(data.responses).max()
     return Evidence(evidence.scores, 2 * stats.norm.sf(stats.norm.isf(evidence.p_values / 2) / np.sqrt(effect)))

@@ -2,12 +2,37 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import digamma, rel_entr
+from scipy.special import chdtrc, digamma, rel_entr
 
 NEIGHBOURS = 3
 _APART = 1e6  # between two levels, in standard deviations: no row has a neighbour in another level
+
+
+class Variable(NamedTuple):
+    codes: np.ndarray  # its levels or bins, from 0
+    values: np.ndarray | None = None  # if it is continuous: with variance 1 and no ties
+
+
+def information_and_p_value(first: Variable, second: Variable) -> tuple[float, float]:
+    """Their mutual information, and the p-value of a chi-square test on their codes."""
+    if first.values is None and second.values is not None:
+        first, second = second, first
+    # The estimate needs neighbours within a level, and more rows than neighbours.
+    discrete = first if first.values is None else second
+    neighbours = np.bincount(discrete.codes).max() if discrete.values is None else len(discrete.codes)
+    if not first.codes.any() or not second.codes.any() or neighbours <= NEIGHBOURS:
+        return 0.0, 1.0
+    observed = cross_table(first.codes, second.codes)
+    if first.values is None:
+        score = information_of_table(observed)
+    else:
+        score = information_by_neighbours(first.values, second.codes if second.values is None else second.values)
+    chi_square, freedom = independence(observed)
+    return score, chdtrc(freedom, chi_square)
 
 
 def cross_table(first: np.ndarray, second: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

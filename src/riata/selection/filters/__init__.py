@@ -1,0 +1,1 @@
+"""Selection by scores of single columns, with no model."""
