@@ -2,8 +2,9 @@
 
 from riata.diagnostics.correlation import near_twins
 from riata.diagnostics.diagnosis import diagnose, diagnose_moments
+from riata.diagnostics.findings import Cluster, Comparison, Dependency
 from riata.diagnostics.inflation import prune_by_vif
-from riata.diagnostics.result import Cluster, Comparison, Dependency, Diagnosis
+from riata.diagnostics.result import Diagnosis
 
 __all__ = [
     "Cluster",

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riata.diagnostics.result import HIGH_VIF, OFTEN_FLIPS, Comparison, Diagnosis
-from riata.diagnostics.terms import worded
+from riata.diagnostics.findings import HIGH_VIF, OFTEN_FLIPS, Comparison, Findings
 from riata.language import tr
 from riata.tables.names import some
+from riata.terms.terms import worded
 
-MOST_NAMED = 3  # equations or clusters
 FEWEST_NOISE_COLUMNS = 5
 
 
@@ -22,7 +21,7 @@ def brief(value: float) -> str:
     return (f"{value:,.0f}" if 999.5 <= abs(value) < 1e7 else f"{value:#.3g}".rstrip(".")).replace("-", "−")
 
 
-def verdict(diagnosis: Diagnosis) -> str:
+def verdict(diagnosis: Findings) -> str:
     severity, vif = diagnosis.severity, diagnosis.adjusted_vif
     if severity == "wide":
         return tr(
@@ -50,7 +49,7 @@ def verdict(diagnosis: Diagnosis) -> str:
     return tr("There is no collinearity to worry about: the highest VIF is {vif}.", vif=largest)
 
 
-def recommended_model(diagnosis: Diagnosis) -> str:
+def recommended_model(diagnosis: Findings) -> str:
     collinear = bool(diagnosis.clusters) if diagnosis.vif.isna().all() else diagnosis.severity != "none"
     unrelated = len(diagnosis.comparison.unrelated) if diagnosis.comparison else 0
     if unrelated >= max(FEWEST_NOISE_COLUMNS, np.count_nonzero(diagnosis.degrees_of_freedom) / 2):
@@ -58,12 +57,12 @@ def recommended_model(diagnosis: Diagnosis) -> str:
     return "least_squares" if diagnosis.severity == "none" else "ridge"
 
 
-def advise(diagnosis: Diagnosis) -> list[str]:
+def advise(diagnosis: Findings) -> list[str]:
     evidence = _on_coefficients(diagnosis, diagnosis.comparison) if diagnosis.comparison else ()
-    return list(map(worded, [verdict(diagnosis), *_on_model(diagnosis), *evidence, *advise_on_columns(diagnosis)]))
+    return list(map(worded, [verdict(diagnosis), *_on_model(diagnosis), *advise_on_columns(diagnosis), *evidence]))
 
 
-def _on_model(diagnosis: Diagnosis) -> Iterator[str]:
+def _on_model(diagnosis: Findings) -> Iterator[str]:
     model, comparison = recommended_model(diagnosis), diagnosis.comparison
     count, total = len(comparison.unrelated) if comparison else 0, len(diagnosis.vif)
     if model == "elastic_net":
@@ -82,13 +81,11 @@ def _on_model(diagnosis: Diagnosis) -> Iterator[str]:
     elif model == "least_squares":
         yield tr("The overlap that shows is too little to disturb an ordinary regression.")
     elif diagnosis.severity == "moderate":
-        yield tr("Least squares will do, though the overlap widens its standard errors. Ridge is steadier.")
+        yield tr("Use ridge. No column need go, but the overlap widens the standard errors of least squares.")
     elif diagnosis.wide:
         yield tr("Use ridge. Its penalty gives one steady answer however many columns there are.")
     else:
         yield tr("Use ridge. It shares an effect among overlapping columns, where least squares swings between them.")
-    if not comparison and model == "ridge":
-        yield tr("If many of the columns may be noise, use the elastic net, which is as steady and can drop them.")
     if not diagnosis.wide and diagnosis.severity in ("moderate", "severe") and diagnosis.rows < 2 * diagnosis.terms:
         yield tr(
             "Rows are few: with {rows:,} of them, even unrelated columns would have VIFs near {vif}.",
@@ -97,7 +94,7 @@ def _on_model(diagnosis: Diagnosis) -> Iterator[str]:
         )
 
 
-def _on_coefficients(diagnosis: Diagnosis, comparison: Comparison) -> Iterator[str]:
+def _on_coefficients(diagnosis: Findings, comparison: Comparison) -> Iterator[str]:
     table, errors = comparison.coefficients, comparison.held_out
     steadied = table["least_squares_flips"] - table["ridge_flips"]
     if diagnosis.severity != "none" and steadied.max() >= OFTEN_FLIPS:
@@ -136,37 +133,30 @@ def _on_coefficients(diagnosis: Diagnosis, comparison: Comparison) -> Iterator[s
         yield tr("The two predict about equally well: here collinearity blurs the coefficients, not the predictions.")
 
 
-def advise_on_columns(diagnosis: Diagnosis) -> Iterator[str]:
-    exact = [equation for equation in diagnosis.equations if equation.exact]
-    # Those that dropping a whole column mends come first.
-    exact.sort(key=lambda equation: equation.surplus not in diagnosis.redundant)
-    for equation in exact[:MOST_NAMED]:
-        text, name = equation.equation(6), equation.surplus
-        if name in diagnosis.redundant:
-            yield tr("Drop {name}, which adds nothing: {equation}.", name=name, equation=text)
-        else:
-            yield tr("The level {name} adds nothing, so it needs no coefficient: {equation}.", name=name, equation=text)
-    if len(exact) > MOST_NAMED:
-        yield tr("There are {count:,} exact dependencies in all.", count=len(exact))
-
-    mended = {equation.surplus for equation in exact}
-    whole = set(diagnosis.columns) - mended
-    twins = [cluster for cluster in diagnosis.clusters if len(whole.intersection(cluster.terms)) > 1]
-    for cluster in twins[:MOST_NAMED]:
+def advise_on_columns(diagnosis: Findings) -> Iterator[str]:
+    """The one list of what to drop, in full."""
+    columns, levels = _in_full(diagnosis.redundant), _in_full(diagnosis.redundant_levels)
+    if diagnosis.vif.isna().all():
+        if columns or levels:
+            yield tr("These only repeat other columns, and can be dropped: {names}.", names=columns + levels)
+    elif columns and levels:
         yield tr(
-            "Merge these into one score, or keep only one: {names}. Each correlates with the first at "
-            "{correlation:.3f} or beyond.",
-            names=some(cluster.terms, 6),
-            correlation=cluster.weakest,
+            "If you need least squares, drop {names}. Give no coefficient to these levels, which other columns "
+            "determine exactly: {levels}. No VIF is then above 10.",
+            names=columns,
+            levels=levels,
         )
-    if set(diagnosis.redundant) - mended and not diagnosis.vif.isna().all():
-        names = some(diagnosis.redundant, 15)
-        if mended <= set(diagnosis.redundant):
-            yield tr("For least squares, drop {names}. No VIF is then above 10.", names=names)
-        else:
-            yield tr(
-                "For least squares, drop {names}, and the levels that add nothing. No VIF is then above 10.",
-                names=names,
-            )
+    elif columns:
+        yield tr("If you need least squares, drop {names}. No VIF is then above 10.", names=columns)
+    elif levels:
+        yield tr(
+            "If you need least squares, give no coefficient to these levels, which other columns determine exactly: "
+            "{levels}. No VIF is then above 10.",
+            levels=levels,
+        )
     if diagnosis.constant:
-        yield tr("Drop what never varies: {names}.", names=some(diagnosis.constant))
+        yield tr("These never vary in the rows used, and take no part: {names}.", names=some(diagnosis.constant))
+
+
+def _in_full(names: list[str]) -> list[str]:
+    return some(names, len(names))

@@ -12,8 +12,8 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from riata.diagnostics.factor import EPSILON, dense, varies
-from riata.diagnostics.result import TWIN_CORRELATION
-from riata.diagnostics.terms import filled
+from riata.diagnostics.findings import TWIN_CORRELATION
+from riata.diagnostics.missing import filled
 from riata.runtime.threads import parallel_map
 
 TILE = 512
@@ -152,8 +152,29 @@ def near_twins(
 ) -> list[list[tuple[int, float]]]:
     """For each of `columns`, the other columns of X that correlate with it at `threshold` or beyond, sign aside.
 
-    X is an n × p array, in which missing cells count as the column's mean, or a sparse matrix. Each answer lists
-    (index, correlation), strongest first. No p × p matrix is formed.
+    No p × p matrix is formed.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n_samples, n_features)
+        A missing cell counts as its column's mean.
+    columns : sequence of int
+        The positions of the columns to ask about.
+    threshold : float, default=0.9
+        The least correlation of a twin.
+
+    Returns
+    -------
+    list of list of (int, float)
+        For each of `columns`, its twins' positions and correlations, strongest first.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from riata.diagnostics import near_twins
+    >>> (twins,) = near_twins(load_diabetes().data, [4], threshold=0.8)
+    >>> [(column, round(correlation, 3)) for column, correlation in twins]
+    [(5, 0.897)]
     """
     unit, _, _ = UnitColumns.of(X if sparse.issparse(X) else filled(np.asarray(X, dtype=np.float64)))
     twins = []

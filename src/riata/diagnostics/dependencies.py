@@ -1,4 +1,4 @@
-"""Naming exact and near dependencies as equations, and the columns to drop for them."""
+"""Naming exact and near dependencies as equations."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from riata.diagnostics.correlation import UnitColumns, gather
 from riata.diagnostics.factor import Factor, triangle
+from riata.diagnostics.findings import HIGH_VIF, Dependency
 from riata.diagnostics.inflation import Inflation
-from riata.diagnostics.null_space import TIE, blame_least_relevant, solve_null_space
-from riata.diagnostics.result import HIGH_VIF, Dependency
-from riata.diagnostics.terms import Terms
+from riata.diagnostics.null_space import blame_least_relevant, solve_null_space
+from riata.terms.terms import Terms
 
 MOST_NEAR_EQUATIONS = 20
 PERFECT_CORRELATION = 1 - 1e-13
@@ -45,18 +45,23 @@ def _equation(
     )
 
 
-def exact_dependencies(factor: Factor, terms: Terms) -> tuple[list[Dependency], np.ndarray]:
-    """An equation for each rank that is lost, and a term to drop for each. Without those the rest are independent."""
-    surplus, rows = solve_null_space(factor)
-    if terms.relevance is not None:
-        blame_least_relevant(factor, terms, surplus, rows)
+def exact_dependencies(
+    factor: Factor, terms: Terms, relevance: np.ndarray | None = None, blamed: np.ndarray | None = None
+) -> tuple[list[Dependency], np.ndarray]:
+    """An equation for each rank that is lost, and a term to drop for each. Without those the rest are independent.
+
+    They are the least relevant, or among those `blamed`, or else the totals.
+    """
+    surplus, rows = solve_null_space(factor, False if blamed is None else ~blamed)
+    if relevance is not None:
+        blame_least_relevant(factor, terms, relevance, surplus, rows)
     shared = np.count_nonzero(rows, axis=0) > 1
     equations = []
     for index, row in enumerate(rows):
         # A total reads best as the sum of its parts: it is the only term with its sign.
         opposed = np.flatnonzero(row < 0)
         subject = opposed[0] if len(opposed) == 1 and np.count_nonzero(row) > 2 else surplus[index]
-        if terms.relevance is None:  # the total goes, unless other equations need it
+        if relevance is None and blamed is None:  # the total goes, unless other equations need it
             subject = surplus[index] if shared[subject] else subject
             surplus[index] = subject
         others = np.setdiff1d(np.flatnonzero(row), subject)
@@ -85,33 +90,23 @@ def copies(
     return equations, np.array(subjects, dtype=np.intp)
 
 
-def near_dependencies(factor: Factor, terms: Terms) -> tuple[list[Dependency], list[str]]:
-    """Explain the column with the highest VIF by the others, drop it, and so on. The terms must be independent.
-
-    With a target, a partner that is less related to it goes instead.
-    """
-    inflation = Inflation(factor, terms.source, len(terms.columns))
-    relevance = None if terms.relevance is None else np.bincount(terms.source, terms.relevance, len(terms.columns))
-    equations: list[Dependency] = []
-    dropped: list[str] = []
-    while worst := inflation.worst(HIGH_VIF):
-        column = worst[0]
-        if len(dropped) < MOST_NEAR_EQUATIONS and (equation := _near_equation(factor, terms, inflation, column)):
+def near_dependencies(factor: Factor, terms: Terms) -> list[Dependency]:
+    """Explain the column with the highest VIF by the others, drop it, and so on. The terms must be independent."""
+    inflation, equations = Inflation(factor, terms.sources, len(terms.columns)), []
+    for _ in range(MOST_NEAR_EQUATIONS):
+        if not (worst := inflation.worst(HIGH_VIF)):
+            break
+        if equation := _near_equation(factor, terms, inflation, worst[0]):
             equations.append(equation)
-        if relevance is not None:
-            partners = inflation.partners(column, HIGH_VIF)
-            if relevance[partners].min(initial=np.inf) < relevance[column] - TIE:
-                column = int(partners[relevance[partners].argmin()])
-        dropped.append(terms.columns[column])
-        inflation.remove(column)
-    return sorted(equations, key=lambda equation: equation.unexplained), dropped
+        inflation.remove(worst[0])
+    return sorted(equations, key=lambda equation: equation.unexplained)
 
 
 def _near_equation(factor: Factor, terms: Terms, inflation: Inflation, column: int) -> Dependency | None:
     """For the column's most inflated term, unless chance accounts for that."""
-    own = np.flatnonzero(terms.source == column)
+    own = np.flatnonzero(terms.sources == column)
     vifs = (inflation.inverse_root[own] ** 2).sum(axis=1)
-    subject, present = own[vifs.argmax()], np.flatnonzero(inflation.sizes[terms.source])
+    subject, present = own[vifs.argmax()], np.flatnonzero(inflation.sizes[terms.sources])
     # Many columns explain much of anything by chance, so judge by the adjusted R².
     unexplained = (factor.count - 1) / (factor.count - len(present)) / vifs.max()
     if unexplained >= 1 / HIGH_VIF:

@@ -10,17 +10,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from riata.diagnostics.comparison import compare_fits
 from riata.diagnostics.correlation import UnitColumns
 from riata.diagnostics.factor import Factor, dense
+from riata.diagnostics.fits.comparison import compare_fits
+from riata.diagnostics.inputs import Encoded, as_target, coded_target, encode, target_to_fit, too_small
+from riata.diagnostics.missing import FEWEST_ROWS, filled
 from riata.diagnostics.result import Diagnosis
 from riata.diagnostics.structure import from_factor, from_rows
-from riata.diagnostics.terms import FEWEST_ROWS, Encoded, Terms, encode, filled, too_small
 from riata.errors import InputError
 from riata.evaluation.splits import Fold, Splitter, copied_rows, merge_groups
 from riata.language import Message
+from riata.models import frames
 from riata.runtime.threads import one_blas_thread
-from riata.tables.target import find_target
+from riata.targets import Target
+from riata.terms.terms import Terms
 
 LARGEST_RESAMPLED = 1500  # the side of the largest system that is solved for every resample
 MOST_LOADINGS = 50_000_000
@@ -40,19 +43,20 @@ def diagnose(
 
     Parameters
     ----------
-    X : array, sparse matrix, or pandas or Polars frame, n × p
+    X : array, sparse matrix or data frame of shape (n_samples, n_features)
         Text and categorical columns count as categories. Cells may be missing.
-    y : n numbers or labels, optional
-        Of collinear columns, the advice then keeps those closest to it. Rows with no target are left out.
-    compare : bool
+    y : array of shape (n_samples,), optional
+        Numbers or labels. Of collinear columns, the advice then keeps those closest to it. Rows with no target are left
+        out.
+    compare : bool, default=True
         With y, whether to fit least squares beside ridge, which takes most of the time.
-    cv : count of folds, scikit-learn splitter, or (train, test) index pairs
-        For the held-out error.
-    groups : n labels, optional
+    cv : int, splitter or iterable, default=5
+        For the held-out error: a count of folds, a scikit-learn splitter, or (train, test) row numbers.
+    groups : array of shape (n_samples,), optional
         Rows with the same label stay in one fold.
     positive : label, optional
         The one of two classes to code as 1. By default, that which names an event, or else the rarer.
-    random_state : int
+    random_state : int, default=0
         The seed of the folds and the resamples.
 
     Returns
@@ -60,28 +64,38 @@ def diagnose(
     Diagnosis
         With `vif` (generalised for categories: Fox and Monette, 1992), `condition_number`, `condition_indices`
         (Belsley, Kuh and Welsch, 1980), `dependencies`, `advice` and more. Print it for a summary.
+
+    Examples
+    --------
+    >>> import riata
+    >>> from sklearn.datasets import load_diabetes
+    >>> X = load_diabetes(as_frame=True, scaled=False).data
+    >>> found = riata.diagnose(X.assign(load=X["bmi"] + 2 * X["bp"]))
+    >>> found.equations[0]
+    load = bmi + 2·bp
+    >>> print(found.vif["s1"].round(1), found.redundant)
+    59.2 ['load', 's1']
     """
-    target = None if y is None else _as_target(y)
-    data = encode(X, None if target is None else target.notna().to_numpy())
+    frames.check_row_order(X, y=y, groups=groups)
+    values = None if y is None else as_target(y)
+    data = encode(X, None if values is None else values.notna().to_numpy())
     with one_blas_thread():
-        matrix, terms = filled(data.matrix), data.terms
-        if target is not None:
-            terms = replace(terms, relevance=_relevance(matrix, target[data.kept]))
-        diagnosis = replace(from_rows(matrix, terms, data.precision), notes=data.notes, filled=data.share_missing)
-        if target is None:
+        matrix = filled(data.matrix)
+        relevance = None if values is None else _relevance(matrix, *coded_target(values[data.kept]))
+        diagnosis = from_rows(matrix, data.terms, data.precision, relevance)
+        diagnosis = replace(diagnosis, notes=data.notes, filled=data.share_missing)
+        if values is None:
             return diagnosis
-        if target.hasnans:
-            note = Message("Rows with no target are left out: {count:,}.", count=int(target.isna().sum()))
+        if values.hasnans:
+            note = Message("Rows with no target are left out: {count:,}.", count=int(values.isna().sum()))
             diagnosis.notes.insert(0, note)
         if not compare:
             return diagnosis
         data = _affordable(data, diagnosis.notes, random_state)
-        numbers = target.dtype == np.float64 and not target.dropna().isin([0, 1]).all()
-        found, values = find_target(target[data.kept], "regression" if numbers else None, positive, [])
-        folds = _folds(data, values, bool(found.classes), cv, groups, random_state)
+        target, y = target_to_fit(values[data.kept], positive)
+        folds = _folds(data, y, target, cv, groups, random_state)
         diagnosis = replace(diagnosis, found=diagnosis.details)
-        comparison = compare_fits(data, values, list(found.classes), diagnosis, folds, random_state)
-        return replace(diagnosis, comparison=comparison)
+        return replace(diagnosis, comparison=compare_fits(data, target, y, diagnosis, folds, random_state))
 
 
 def diagnose_moments(
@@ -94,9 +108,33 @@ def diagnose_moments(
 ) -> Diagnosis:
     """As `diagnose(X)`, from moments that can be merged over any number of row blocks.
 
-    `mean` (p) and `cross` (p × p, the sums of products about the mean) describe `count` rows of the terms `names`.
-    Where terms are the indicators of a category, one level left out, `source` names the column of each term.
-    `relevance`, such as that of a sample's diagnosis, stands in for a target in the choice of columns to drop.
+    Parameters
+    ----------
+    count : float
+        The number of rows.
+    mean : ndarray of shape (n_terms,)
+        The terms' means.
+    cross : ndarray of shape (n_terms, n_terms)
+        Their sums of products about the means.
+    names : sequence of str
+        Their names.
+    source : sequence of str, optional
+        The name of each term's column, where some are the indicators of a category with one level left out.
+    relevance : dict, optional
+        By term, such as that of a sample's diagnosis. It stands in for a target in the choice of columns to drop.
+
+    Returns
+    -------
+    Diagnosis
+        With everything but a `comparison`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from riata.diagnostics import diagnose_moments
+    >>> found = diagnose_moments(100, np.zeros(2), np.array([[100, 80], [80, 100]]), ["a", "b"])
+    >>> found.vif.round(2).to_dict()
+    {'a': 2.78, 'b': 2.78}
     """
     if count < FEWEST_ROWS or not len(names):
         raise too_small()
@@ -106,32 +144,12 @@ def diagnose_moments(
     by_term = np.array([relevance.get(name, 0.0) for name in names]) if relevance else None
     with one_blas_thread():
         factor = Factor.of_moments(count, np.asarray(mean, dtype=float), np.asarray(cross, dtype=float))
-        return from_factor(factor, Terms(list(names), codes, list(columns), by_term))
+        return from_factor(factor, Terms(list(names), codes, list(columns), columns[codes] != list(names)), by_term)
 
 
-def _as_target(y: Any) -> pd.Series:
-    """Floats, or a categorical of text."""
-    y = y.to_pandas() if hasattr(y, "to_pandas") else y
-    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
-        y = pd.DataFrame(y).iloc[:, 0]
-    if np.ndim(y) != 1:
-        raise InputError("y must hold one number or label for each row.")
-    target = pd.Series(y).infer_objects()
-    target = target.rename("y" if target.name is None else target.name)
-    if target.dtype.kind not in "iuf":
-        return target.astype("string").astype("category")
-    if np.isinf(target := target.astype(np.float64)).any():
-        raise InputError("y holds an infinite value. Correct it, or make it NaN to leave the row out.")
-    return target
-
-
-def _relevance(matrix: Any, target: pd.Series) -> np.ndarray:
+def _relevance(matrix: Any, target: Target, y: np.ndarray) -> np.ndarray:
     """Each term's squared correlation with the target, or with the closest of its classes."""
-    if target.dtype == np.float64:
-        responses = UnitColumns.of(target.to_numpy()[:, None])[0]
-    else:
-        codes = target.cat.codes.to_numpy()
-        responses = UnitColumns.of(sparse.coo_array((np.ones(len(codes)), (np.arange(len(codes)), codes))))[0]
+    responses = UnitColumns.of(target.responses(y))[0]
     columns = UnitColumns.of(matrix)[0]
     correlations = dense(columns.matrix.T @ responses.matrix) - np.outer(columns.offset, responses.offset)
     return (correlations**2).max(axis=1)
@@ -151,7 +169,7 @@ def _affordable(data: Encoded, notes: list[Message], seed: int) -> Encoded:
     return replace(data, matrix=data.matrix[chosen], kept=kept)
 
 
-def _folds(data: Encoded, values: np.ndarray, classify: bool, cv: Any, groups: Any, seed: int) -> list[Fold]:
+def _folds(data: Encoded, values: np.ndarray, target: Target, cv: Any, groups: Any, seed: int) -> list[Fold]:
     """Training and test rows, as positions in `data.matrix`."""
     if groups is not None and len(groups) != len(data.kept):
         raise InputError(f"X has {len(data.kept)} rows but groups has {len(groups)}. They must match.")
@@ -161,8 +179,8 @@ def _folds(data: Encoded, values: np.ndarray, classify: bool, cv: Any, groups: A
             raise InputError(f"cv must be at least 2, not {cv}.")
         copies = np.arange(len(values)) if sparse.issparse(data.matrix) else copied_rows(data.matrix)
         together = copies if labels is None else merge_groups(labels, copies)
-        folds = Splitter.of(values, classify, together).folds(int(cv), seed=seed)
-    elif hasattr(cv, "split"):
+        folds = Splitter.stratified(target.strata(values), together).folds(int(cv), seed=seed)
+    elif hasattr(cv, "split"):  # as scikit-learn tells a splitter, and without loading it
         folds = list(cv.split(data.matrix, values, *([] if labels is None else [labels])))
     else:
         position = np.where(data.kept, np.cumsum(data.kept) - 1, -1)

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from riata.diagnostics.terms import TEXT_PRECISION
 from riata.runtime.threads import lazy, parallel_map
 
 EPSILON = float(np.finfo(float).eps)
+TEXT_PRECISION = 1e-14  # numbers that have been through a file often keep only 15 digits
+LARGEST_FACTOR = 4000  # the side of the largest matrix that is factorised
 
 
 def dense(matrix: Any) -> np.ndarray:

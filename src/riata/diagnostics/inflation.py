@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ from scipy.linalg.blas import dgemm
 
 from riata.diagnostics.correlation import UnitColumns
 from riata.diagnostics.factor import Factor, dense, triangle
+from riata.diagnostics.findings import HIGH_VIF, MODERATE_VIF
+from riata.diagnostics.missing import filled
 from riata.diagnostics.null_space import solve_null_space
-from riata.diagnostics.result import HIGH_VIF, MODERATE_VIF
-from riata.diagnostics.terms import filled
 
 FAIR_SHARE = 0.1  # of a VIF
 
@@ -58,6 +59,24 @@ class Inflation:
         self.sizes[column] = 0
         self.volumes.pop(column, None)
 
+    def of_columns(self, columns: Sequence[int]) -> Inflation:
+        """The VIFs of only some columns, which the others still inflate."""
+        held = np.isin(self.source, columns)
+        return self._with(held, triangle(self.inverse_root[held].T).T)
+
+    def without(self, columns: Sequence[int]) -> Inflation:
+        """As `remove`, of several columns, and leaving this one as it is."""
+        held = ~np.isin(self.source, columns)
+        basis, others = np.linalg.qr(self.inverse_root[~held].T)[0], self.inverse_root[held]
+        return self._with(held, others - others @ basis @ basis.T)
+
+    def _with(self, held: np.ndarray, inverse_root: np.ndarray) -> Inflation:
+        other = copy(self)
+        other.source, other.inverse_root = self.source[held], inverse_root
+        other.sizes = np.bincount(other.source, minlength=len(self.sizes))
+        other.volumes = {column: volume for column, volume in self.volumes.items() if other.sizes[column]}
+        return other
+
     def adjusted(self) -> np.ndarray:
         """By column: the log of GVIF^(1/df), and -inf if it has no terms."""
         return np.nan_to_num(self.log_vif() / np.maximum(self.sizes, 1), nan=-np.inf)
@@ -95,12 +114,34 @@ class Inflation:
 def prune_by_vif(
     X: Any, threshold: float = HIGH_VIF, source: Any = None, keep: Sequence[int] = ()
 ) -> list[tuple[int, float]]:
-    """Drop the column with the highest VIF until none is above `threshold`; give each with the VIF it had, in order.
+    """Drop the column with the highest VIF until none is above `threshold`.
 
-    X is n × terms, dense (a missing cell counts as its column's mean) or sparse. `source` gives each term's column,
-    from 0; by default each term is a column. A column of several terms goes whole, by GVIF^(1/df), and may hold an
-    indicator for every level. The columns in `keep` never go. Constant columns go first, with NaN, then those that
-    others determine exactly, with inf. With more terms than rows, those are all but the n - 1 most independent.
+    Constant columns go first, then those that others determine exactly. With more terms than rows, those are all but
+    the n - 1 most independent.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n_samples, n_terms)
+        A missing cell counts as its column's mean.
+    threshold : float, default=10.0
+        The highest VIF that may stay.
+    source : array of shape (n_terms,), optional
+        Each term's column, from 0. By default each term is a column. A column of several terms goes whole, by
+        GVIF^(1/df), and may hold an indicator for every level.
+    keep : sequence of int, default=()
+        Columns that never go.
+
+    Returns
+    -------
+    list of (int, float)
+        The dropped columns in order, each with the VIF that it had: NaN if it is constant, and inf if it is determined.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from riata.diagnostics import prune_by_vif
+    >>> [(column, round(vif, 1)) for column, vif in prune_by_vif(load_diabetes().data, threshold=5)]
+    [(4, 59.2), (7, 7.8)]
     """
     X = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(X) else filled(np.asarray(X, dtype=np.float64))
     source = np.arange(X.shape[1]) if source is None else np.asarray(source)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from riata.diagnostics.factor import Factor, Spectrum
-from riata.diagnostics.terms import Terms
+from riata.terms.terms import Terms
 
 MAJOR_WEIGHT = 0.5  # in a dependency, as a share of the second largest
 TIE = 1e-9  # between relevances
@@ -30,17 +30,18 @@ def solve_null_space(factor: Factor, spared: np.ndarray | bool = False) -> tuple
     return pivots[::-1], _without_rounding(rows, pivots, spectrum)[::-1]
 
 
-def blame_least_relevant(factor: Factor, terms: Terms, pivots: np.ndarray, rows: np.ndarray) -> None:
+def blame_least_relevant(
+    factor: Factor, terms: Terms, relevance: np.ndarray, pivots: np.ndarray, rows: np.ndarray
+) -> None:
     """Move the blame that `solve_null_space` laid on a whole column to the term least related to the target.
 
     A minor term is passed over, as the others would stay nearly dependent without it.
     """
-    assert terms.relevance is not None
     for index, row in enumerate(rows):
-        if terms.counts[terms.source[pivots[index]]] == 1:
+        if terms.counts[terms.sources[pivots[index]]] == 1:
             weights = np.abs(row)
             major = np.flatnonzero(weights >= MAJOR_WEIGHT * np.sort(weights)[-2])
-            least = major[terms.relevance[major] <= terms.relevance[major].min() + TIE]
+            least = major[relevance[major] <= relevance[major].min() + TIE]
             pivots[index] = pivots[index] if pivots[index] in least else least[-1]
             _pivot(rows, index, pivots[index])
     _without_rounding(rows, pivots, factor.spectrum)

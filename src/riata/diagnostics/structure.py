@@ -11,62 +11,86 @@ import pandas as pd
 
 from riata.diagnostics.correlation import UnitColumns, find_clusters, like_beside_like, strongest_partners
 from riata.diagnostics.dependencies import copies, exact_dependencies, near_dependencies
-from riata.diagnostics.factor import Factor
+from riata.diagnostics.factor import LARGEST_FACTOR, Factor
+from riata.diagnostics.findings import Cluster, Dependency, Details
 from riata.diagnostics.inflation import Inflation
-from riata.diagnostics.result import Cluster, Details, Diagnosis
-from riata.diagnostics.terms import Terms
+from riata.diagnostics.redundancy import greedy_list, shortest_list
+from riata.diagnostics.result import Diagnosis
 from riata.errors import InputError
 from riata.language import Message
 from riata.runtime.threads import one_blas_thread
+from riata.terms.terms import Terms
 
-LARGEST_FACTOR = 4000  # the side of the largest matrix that is factorised
 LARGEST_CORRELATION = 500
 MOST_SHOWN = 40
 
 
-def from_rows(X: Any, terms: Terms, precision: float) -> Diagnosis:
+def from_rows(X: Any, terms: Terms, precision: float, relevance: np.ndarray | None) -> Diagnosis:
+    """`relevance` is by term."""
     rows, width = X.shape
     if width < rows and width <= LARGEST_FACTOR:
-        return from_factor(Factor.of_rows(X, precision), terms)
+        return from_factor(Factor.of_rows(X, precision), terms, relevance)
     columns, mean, sd = UnitColumns.of(X)
     varying = _varying(sd)
+    relevance = None if relevance is None else relevance[varying]
     if len(varying) < rows and len(varying) <= LARGEST_FACTOR:
-        return from_rows(X[:, varying], terms.take(varying), precision)
+        return from_rows(X[:, varying], terms.take(varying), precision, relevance)
     columns = columns.take(varying)
-    diagnosis = _without_factor(rows, columns, terms.take(varying), mean[varying], sd[varying])
+    diagnosis = _without_factor(rows, columns, terms.take(varying), mean[varying], sd[varying], relevance)
     return _with_rank(diagnosis, columns) if rows <= LARGEST_FACTOR else diagnosis
 
 
-def from_factor(factor: Factor, terms: Terms) -> Diagnosis:
+def from_factor(factor: Factor, terms: Terms, relevance: np.ndarray | None) -> Diagnosis:
     varying = _varying(factor.sd)
     factor, terms = factor.take(varying), terms.take(varying)
+    relevance = None if relevance is None else relevance[varying]
     rows, width = round(factor.count), len(varying)
     if width >= rows:
         columns = UnitColumns(factor.root, np.zeros(width))
-        return _with_rank(_without_factor(rows, columns, terms, factor.mean, factor.sd), columns)
+        return _with_rank(_without_factor(rows, columns, terms, factor.mean, factor.sd, relevance), columns)
 
     rank = len(factor.spectrum.values)
     eigenvalues = np.append(factor.spectrum.values**2, np.zeros(width - rank))
     with np.errstate(over="ignore"):
-        vifs = np.exp(Inflation(factor, terms.source, len(terms.columns)).log_vif())
+        vifs = np.exp(Inflation(factor, terms.sources, len(terms.columns)).log_vif())
     condition_number = np.inf if rank < width else float(eigenvalues[0] / eigenvalues[-1])
-    return Diagnosis(rows, terms, rank, vifs, partial(_details, factor, terms), eigenvalues, condition_number)
+    details = partial(_details, factor, terms, relevance)
+    return Diagnosis(rows, terms, rank, vifs, details, eigenvalues, condition_number, relevance)
 
 
 @one_blas_thread()
-def _details(factor: Factor, terms: Terms) -> Details:
-    width = len(terms.names)
-    exact, surplus = exact_dependencies(factor, terms)
-    independent = np.setdiff1d(np.arange(width), surplus)
-    near, pruned = near_dependencies(factor.take(independent), terms.take(independent))
+def _details(factor: Factor, terms: Terms, relevance: np.ndarray | None) -> Details:
+    exact, surplus, redundant = _what_to_drop(factor, terms, relevance)
+    independent = np.setdiff1d(np.arange(len(terms)), surplus)
     indices, proportions = factor.belsley()
     return replace(
-        _correlations(UnitColumns(factor.root, np.zeros(width)), terms),
-        equations=exact + near,
-        redundant=_wholly(terms, surplus) + pruned,
+        _correlations(UnitColumns(factor.root, np.zeros(len(terms))), terms),
+        equations=exact + near_dependencies(factor.take(independent), terms.take(independent)),
+        redundant=[terms.columns[column] for column in redundant],
+        redundant_levels=_levels_besides(terms, surplus, redundant),
         condition_indices=indices,
         variance_proportions=pd.DataFrame(proportions, columns=["(intercept)", *terms.names]),
     )
+
+
+def _what_to_drop(
+    factor: Factor, terms: Terms, relevance: np.ndarray | None
+) -> tuple[list[Dependency], np.ndarray, list[int]]:
+    """The exact dependencies, the surplus term of each, and the columns to drop for them and for high VIFs."""
+    exact, surplus = exact_dependencies(factor, terms, relevance)
+    whole, independent = _wholly(terms, surplus), np.setdiff1d(np.arange(len(terms)), surplus)
+    by_column = None if relevance is None else terms.by_column(np.add, relevance)
+    greedy = partial(greedy_list, factor.take(independent), terms.take(independent))
+    lists = [whole + greedy(by_column)]
+    if by_column is not None and len(lists[0]) > len(whole):
+        lists.append(whole + greedy(None))
+
+    levels = np.isin(np.arange(len(terms)), surplus) & ~np.isin(terms.sources, whole)
+    others = np.flatnonzero(~levels)
+    redundant = shortest_list(factor.take(others), terms.take(others), lists, by_column)
+    if not set(whole) <= set(redundant):
+        exact, surplus = exact_dependencies(factor, terms, blamed=levels | np.isin(terms.sources, redundant))
+    return exact, surplus, redundant
 
 
 def _varying(sd: np.ndarray) -> np.ndarray:
@@ -75,18 +99,28 @@ def _varying(sd: np.ndarray) -> np.ndarray:
     return np.flatnonzero(sd)
 
 
-def _wholly(terms: Terms, chosen: np.ndarray) -> list[str]:
+def _wholly(terms: Terms, chosen: np.ndarray) -> list[int]:
     """The columns all of whose terms are among `chosen`."""
-    counts = np.bincount(terms.source[chosen], minlength=len(terms.columns))
-    return [terms.columns[column] for column in np.flatnonzero((counts == terms.counts) & (counts > 0))]
+    counts = np.bincount(terms.sources[chosen], minlength=len(terms.columns))
+    return np.flatnonzero((counts == terms.counts) & (counts > 0)).tolist()
 
 
-def _without_factor(rows: int, columns: UnitColumns, terms: Terms, mean: np.ndarray, sd: np.ndarray) -> Diagnosis:
+def _levels_besides(terms: Terms, surplus: np.ndarray, dropped: list[int]) -> list[str]:
+    """The names of the surplus terms whose columns stay."""
+    return [terms.names[term] for term in np.sort(surplus[~np.isin(terms.sources[surplus], dropped)])]
+
+
+def _without_factor(
+    rows: int, columns: UnitColumns, terms: Terms, mean: np.ndarray, sd: np.ndarray, relevance: np.ndarray | None
+) -> Diagnosis:
     pairs = _correlations(columns, terms)
     equations, subjects = copies(columns, pairs.strongest["correlation"].to_numpy(), terms, mean, sd)
-    details = replace(pairs, equations=equations, redundant=_wholly(terms, subjects))
+    whole = _wholly(terms, subjects)
+    redundant, levels = [terms.columns[column] for column in whole], _levels_besides(terms, subjects, whole)
+    details = replace(pairs, equations=equations, redundant=redundant, redundant_levels=levels)
     condition_number = np.inf if len(columns) >= rows or equations else np.nan
-    return Diagnosis(rows, terms, None, np.full(len(terms.columns), np.nan), details, condition_number=condition_number)
+    vifs = np.full(len(terms.columns), np.nan)
+    return Diagnosis(rows, terms, None, vifs, details, condition_number=condition_number, term_relevance=relevance)
 
 
 def _with_rank(diagnosis: Diagnosis, columns: UnitColumns) -> Diagnosis:

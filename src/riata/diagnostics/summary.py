@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from riata.diagnostics.advice import brief
-from riata.diagnostics.result import Comparison, Diagnosis
-from riata.diagnostics.terms import worded
+from riata.diagnostics.advice import advise, brief, recommended_model
+from riata.diagnostics.findings import Comparison, Findings
 from riata.language import tr
 from riata.tables.names import some
+from riata.terms.terms import worded
 
 MOST_ROWS = 10
 
 
-def as_text(diagnosis: Diagnosis) -> str:
-    verdict, *advice = diagnosis.advice
+def as_text(diagnosis: Findings) -> str:
+    verdict, *advice = advise(diagnosis)
     parts = [
         [verdict, *map(str, diagnosis.notes)],
         _table(_measures(diagnosis), right=False),
@@ -34,7 +34,7 @@ def as_text(diagnosis: Diagnosis) -> str:
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _measures(diagnosis: Diagnosis) -> Iterator[list[str]]:
+def _measures(diagnosis: Findings) -> Iterator[list[str]]:
     yield [tr("Rows"), f"{diagnosis.rows:,}"]
     yield [tr("Columns"), f"{len(diagnosis.vif):,}"]
     if diagnosis.rank is not None:
@@ -46,7 +46,7 @@ def _measures(diagnosis: Diagnosis) -> Iterator[list[str]]:
         yield [tr("Largest condition index"), f"{brief(diagnosis.condition_indices[-1])}  ({definition})"]
 
 
-def _vifs(diagnosis: Diagnosis) -> list[str]:
+def _vifs(diagnosis: Findings) -> list[str]:
     adjusted, sizes = diagnosis.adjusted_vif.dropna(), diagnosis.degrees_of_freedom
     if adjusted.empty:
         return []
@@ -95,15 +95,15 @@ def _table(lines: Iterator[list[str]] | Sequence[list[str]], right: bool = True)
     return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
 
 
-def as_dict(diagnosis: Diagnosis) -> dict[str, Any]:
+def as_dict(diagnosis: Findings) -> dict[str, Any]:
     proportions, comparison = diagnosis.variance_proportions, diagnosis.comparison
     return {
         "rows": diagnosis.rows,
         "terms": diagnosis.terms,
         "rank": diagnosis.rank,
         "severity": diagnosis.severity,
-        "recommended": diagnosis.recommended,
-        "advice": diagnosis.advice,
+        "recommended": recommended_model(diagnosis),
+        "advice": advise(diagnosis),
         "notes": [str(note) for note in diagnosis.notes],
         "vif": {} if diagnosis.vif.isna().all() else diagnosis.vif.to_dict(),
         "degrees_of_freedom": diagnosis.degrees_of_freedom[diagnosis.degrees_of_freedom != 1].to_dict(),
@@ -118,6 +118,7 @@ def as_dict(diagnosis: Diagnosis) -> dict[str, Any]:
         ],
         "clusters": [cluster.terms for cluster in diagnosis.clusters],
         "redundant": diagnosis.redundant,
+        "redundant_levels": diagnosis.redundant_levels,
         "comparison": comparison
         and {
             "classes": comparison.classes,

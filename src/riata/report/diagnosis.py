@@ -10,14 +10,14 @@ from markupsafe import Markup
 
 from riata.diagnostics import Comparison, Diagnosis
 from riata.diagnostics.advice import advise_on_columns
-from riata.diagnostics.result import HIGH_CONDITION_INDEX, HIGH_VIF, OFTEN_FLIPS, TWIN_CORRELATION
-from riata.diagnostics.terms import worded
+from riata.diagnostics.findings import HIGH_CONDITION_INDEX, HIGH_VIF, OFTEN_FLIPS, TWIN_CORRELATION
 from riata.language import Message, tr
 from riata.plots import collinearity as plots
 from riata.plots.paths import plot_path
 from riata.report import numbers
 from riata.report.page import Cell, Page
 from riata.tables.names import some
+from riata.terms.terms import worded
 
 MOST_BARS = 20
 MOST_COMPARED = 15

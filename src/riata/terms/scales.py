@@ -66,13 +66,24 @@ class Scales:
         spreads *= np.where(terms.counts == 1, np.sign(sums), 1)
         return np.where(terms.by_column(np.logical_or, terms.is_indicator), spreads, sums)
 
+    def scarce(self) -> np.ndarray:
+        """Which terms are the indicators of scarce levels."""
+        return self._scarce_levels()[0]
+
+    def _level_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """By term, and by column for the rows that have no indicator, which are one more level."""
+        shares = np.where(self.terms.is_indicator, self.means, 0)
+        return shares, np.maximum(1 - self.terms.by_column(np.add, shares), 0)
+
+    def _scarce_levels(self) -> tuple[np.ndarray, np.ndarray]:
+        terms, (shares, rest) = self.terms, self._level_shares()
+        commonest = self.rows * np.maximum(terms.by_column(np.maximum, shares), rest)
+        of_terms = terms.is_indicator & is_scarce(self.rows * shares, commonest[terms.sources])
+        return of_terms, is_scarce(self.rows * rest, commonest)
+
     def _spread_of_levels(self, effects: np.ndarray) -> np.ndarray:
         terms, total = self.terms, partial(self.terms.by_column, np.add)
-        shares = np.where(terms.is_indicator, self.means, 0)
-        rest = np.maximum(1 - total(shares), 0)  # the rows that have no indicator are one more level, with no effect
-        commonest = self.rows * np.maximum(terms.by_column(np.maximum, shares), rest)
-        shares = shares * ~is_scarce(self.rows * shares, commonest[terms.sources])
-        rest = rest * ~is_scarce(self.rows * rest, commonest)
+        shares, rest = (own * ~scarce for own, scarce in zip(self._level_shares(), self._scarce_levels(), strict=True))
         mean = total(shares * effects) / (total(shares) + rest)
         return np.sqrt(total(shares * (effects - mean[:, terms.sources]) ** 2) + rest * mean**2)
 

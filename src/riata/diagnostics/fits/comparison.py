@@ -6,11 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from riata.diagnostics.components import STEPS_TO_DOUBLE, Components
-from riata.diagnostics.result import SWING, Comparison, Diagnosis
-from riata.diagnostics.terms import Encoded, Terms, filled
+from riata.diagnostics.findings import SWING, Comparison, Findings
+from riata.diagnostics.fits.components import STEPS_TO_DOUBLE, Components
+from riata.diagnostics.inputs import Encoded
+from riata.diagnostics.missing import filled
 from riata.evaluation.splits import Fold
 from riata.runtime.threads import parallel_map
+from riata.targets import Target
+from riata.terms.scales import Scales
+from riata.terms.terms import Terms
 
 MOST_RESAMPLES, FEWEST_RESAMPLES = 500, 50
 RESAMPLING_WORK = 3e10  # operations, within those limits
@@ -18,10 +22,9 @@ MOST_TRACED = 10
 
 
 def compare_fits(
-    data: Encoded, y: np.ndarray, classes: list[str], diagnosis: Diagnosis, folds: list[Fold], seed: int
+    data: Encoded, target: Target, y: np.ndarray, diagnosis: Findings, folds: list[Fold], seed: int
 ) -> Comparison:
-    """`y` holds numbers, or indices into `classes`."""
-    Y = np.eye(len(classes))[y] if len(classes) > 2 else y[:, None].astype(float)
+    Y = target.responses(y)
     components = Components.of(filled(data.matrix), data.precision)
     has_least_squares = not diagnosis.vif.isna().all() and diagnosis.rows == len(y)
     alpha = components.best_alpha(Y)
@@ -41,14 +44,14 @@ def compare_fits(
     evidence = _marginal_t(components, Y)
     for (model, penalty), weights in zip(alphas.items(), resampled, strict=True):
         coefficients = loadings[model] @ components.weights(Y, penalty)
-        spread = np.sqrt(loadings[model] ** 2 @ (1 - components.shrinkage(penalty)) ** 2)
+        spread = np.sqrt(loadings[model] ** 2 @ components.kept(penalty) ** 2)
         errors = spread * components.noise(Y, penalty)
         # A coefficient that is zero but for rounding has no sign.
         signs = np.sign(coefficients) * (np.abs(coefficients) > 1e-10 * spread * Y.std(axis=0) * np.sqrt(len(Y)))
         flips = np.empty(len(shown))
-        for target in range(Y.shape[1]):
-            own = shown == target
-            flips[own] = (loadings[model][own] @ weights[:, :, target].T * signs[own, target, None] < 0).mean(axis=1)
+        for output in range(target.outputs):
+            own = shown == output
+            flips[own] = (loadings[model][own] @ weights[:, :, output].T * signs[own, output, None] < 0).mean(axis=1)
         table[model], table[f"{model}_se"] = (values[np.arange(len(shown)), shown] for values in (coefficients, errors))
         table[f"{model}_flips"] = np.where(table[model].isna(), np.nan, flips)
         if not penalty:
@@ -57,12 +60,12 @@ def compare_fits(
 
     table["scale"] = components.sd
     trace, table["swing"], table["settles"] = _trace(components, Y, shown, data.terms, alpha)
-    if len(classes) > 2:
-        table["class"] = np.array(classes, dtype=object)[shown]
+    if target.outputs > 1:
+        table["class"] = target.labelled(shown)
     held_out, accuracy = _held_out(data, Y, folds, has_least_squares)
     return Comparison(
         coefficients=table[components.sd > 0],
-        classes=classes,
+        classes=list(target.classes),
         rows=len(y),
         has_least_squares=has_least_squares,
         alpha=alpha,
@@ -71,12 +74,13 @@ def compare_fits(
         resamples=resamples,
         folds=len(folds),
         held_out=held_out,
-        accuracy=accuracy if classes else {},
+        accuracy=accuracy if target.is_discrete else {},
         unrelated=_unrelated(evidence, data.terms, components),
+        scarce=list(table.index[Scales(data.terms, components.mean, components.sd, len(y)).scarce()]),
     )
 
 
-def _without_surplus(components: Components, terms: Terms, diagnosis: Diagnosis) -> np.ndarray:
+def _without_surplus(components: Components, terms: Terms, diagnosis: Findings) -> np.ndarray:
     """Least squares' loadings: the surplus term of each exact dependency hands its coefficient to the others."""
     loadings, index = components.loadings.copy(), pd.Index(terms.names)
     for equation in diagnosis.equations:
@@ -94,9 +98,9 @@ def _trace(
     """The ridge trace (Hoerl and Kennard, 1970) of the terms that swing most; each swing, and where it ends."""
     alphas, count = components.alphas(), len(Y)
     alphas = alphas[alphas >= min(components.eigenvalues.min() / 256, count / 256, chosen)]
-    kept, path = 1 - components.shrinkage(alphas), np.empty((len(shown), len(alphas)))
-    for target, weights in enumerate(components.weights(Y).T):
-        path[shown == target] = components.loadings[shown == target] @ (kept * weights[:, None])
+    kept, path = components.kept(alphas), np.empty((len(shown), len(alphas)))
+    for output, weights in enumerate(components.weights(Y).T):
+        path[shown == output] = components.loadings[shown == output] @ (kept * weights[:, None])
     path *= components.sd[:, None]
 
     # Doubling alpha shrinks even an uncorrelated term, to `shrunk`. Only a move outside that range is a swing.
@@ -124,9 +128,9 @@ def _marginal_t(components: Components, Y: np.ndarray) -> np.ndarray:
 
 def _unrelated(t: np.ndarray, terms: Terms, components: Components) -> list[str]:
     """The columns that no t test at 5% links to the target, with Bonferroni's correction within a column."""
-    tests = terms.counts[terms.source] * t.shape[1]
+    tests = terms.counts[terms.sources] * t.shape[1]
     linked = t.max(axis=1) > stdtrit(len(components.scores) - 2, 1 - 0.025 / tests)
-    unrelated = np.setdiff1d(terms.source[components.sd > 0], terms.source[linked])
+    unrelated = np.setdiff1d(terms.sources[components.sd > 0], terms.sources[linked])
     return [terms.columns[column] for column in unrelated]
 
 

@@ -1,7 +1,6 @@
 """Least squares and ridge in the principal components of the terms, where a resample needs only one small solve.
 
-`riata.linear` is not used here: its ridge would make `riata diagnose` load Numba and compile, and it has its own rule
-for the rank, which must be that of the VIFs.
+The components are those of the VIFs, so that both agree on the rank. Ridge's shrinkage of each is the engine's.
 """
 
 from __future__ import annotations
@@ -14,6 +13,7 @@ from scipy import sparse
 
 from riata.diagnostics.correlation import UnitColumns
 from riata.diagnostics.factor import Factor, dense
+from riata.linear.ridge.spectrum import residual_df, shrinkage
 from riata.runtime.threads import parallel_map
 
 STEPS_TO_DOUBLE = 3  # of the grid of alphas
@@ -58,16 +58,16 @@ class Components:
         low, high = np.round(STEPS_TO_DOUBLE * np.log2(ends / count))
         return count * 2 ** (np.arange(low, high + 1) / STEPS_TO_DOUBLE)
 
-    def shrinkage(self, alphas: Any) -> np.ndarray:
-        """The share of each component's weight that ridge takes away: components × alphas."""
-        return alphas / (self.eigenvalues[:, None] + alphas)
+    def kept(self, alphas: Any) -> np.ndarray:
+        """The share of each component's weight that ridge keeps: components × alphas."""
+        return 1 - shrinkage(self.eigenvalues, np.atleast_1d(alphas)).T
 
     def weights(self, Y: np.ndarray, alpha: float = 0.0) -> np.ndarray:
         centred = Y - Y.mean(axis=0)
         weights = self.scores.T @ centred
         # A second pass makes up for scores that ill-conditioning has left not quite orthogonal.
         weights += self.scores.T @ (centred - self.scores @ weights)
-        return (1 - self.shrinkage(alpha)) * weights
+        return self.kept(alpha) * weights
 
     def predict(self, X: Any, Y: np.ndarray, alpha: float) -> np.ndarray:
         """For new rows X, given the targets Y of the old ones."""
@@ -79,21 +79,21 @@ class Components:
         The error is nearly flat where coefficients swing, so its very least often falls where nothing is steadied.
         """
         alphas, weights, centred = self.alphas(), self.weights(Y), Y - Y.mean(axis=0)
-        shrinkage, errors = self.shrinkage(alphas), np.zeros(len(alphas))
+        lost, errors = shrinkage(self.eigenvalues, alphas).T, np.zeros(len(alphas))
         for start in range(0, len(Y), BLOCK):
             scores = self.scores[start : start + BLOCK]
             # What least squares leaves is kept apart from what ridge adds, or a tiny alpha would be lost in rounding.
             room = 1 - 1 / len(Y) - (scores**2).sum(axis=1, keepdims=True)
             residuals = (centred[start : start + BLOCK] - scores @ weights) * (room > 1e-8)
-            room = room * (room > 1e-8) + scores**2 @ shrinkage
+            room = room * (room > 1e-8) + scores**2 @ lost
             for residual, weight in zip(residuals.T, weights.T, strict=True):
-                errors += (((residual[:, None] + scores @ (shrinkage * weight[:, None])) / room) ** 2).sum(axis=0)
+                errors += (((residual[:, None] + scores @ (lost * weight[:, None])) / room) ** 2).sum(axis=0)
         return float(alphas[errors <= errors.min() * (1 + 2 / len(Y))].max())
 
     def noise(self, Y: np.ndarray, alpha: float) -> np.ndarray:
         """For each target, the standard deviation of the noise. NaN if the fit leaves no degree of freedom."""
         residuals = Y - Y.mean(axis=0) - self.scores @ self.weights(Y, alpha)
-        freedom = len(Y) - 1 - len(self.eigenvalues) + (self.shrinkage(alpha) ** 2).sum()
+        freedom = residual_df(self.eigenvalues, np.array([alpha]), len(Y) - 1).item()
         return np.sqrt((residuals**2).sum(axis=0) / (freedom or np.nan))
 
     def bootstrap(self, Y: np.ndarray, alphas: list[float], resamples: int, seed: int) -> np.ndarray:

@@ -2,47 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from riata.diagnostics.factor import TEXT_PRECISION
+from riata.diagnostics.missing import FEWEST_ROWS, choose_rows
 from riata.errors import InputError
-from riata.language import Message, tr
-from riata.runtime.threads import lazy
+from riata.language import Message
+from riata.models import frames
 from riata.tables import limits
 from riata.tables.names import some
-from riata.terms.encoding import MISSING_LEVEL, Encoding
-
-FEWEST_ROWS = 3
-TEXT_PRECISION = 1e-14  # numbers that have been through a file often keep only 15 digits
-
-
-@dataclass(frozen=True)
-class Terms:
-    """The names of the terms, and for each the index of its column."""
-
-    names: list[str]
-    source: np.ndarray
-    columns: list[str]
-    relevance: np.ndarray | None = None  # with a target: each term's squared correlation with it
-
-    @classmethod
-    def numeric(cls, names: list[str]) -> Terms:
-        return cls(names, np.arange(len(names)), names)
-
-    @lazy
-    def counts(self) -> np.ndarray:
-        return np.bincount(self.source, minlength=len(self.columns))
-
-    def take(self, terms: np.ndarray) -> Terms:
-        relevance = None if self.relevance is None else self.relevance[terms]
-        return Terms([self.names[term] for term in terms.tolist()], self.source[terms], self.columns, relevance)
-
-    def columns_of(self, terms: Any) -> list[str]:
-        return [self.columns[column] for column in np.unique(self.source[terms])]
+from riata.tables.target import find_target
+from riata.targets import Number, Target, target_of, target_with
+from riata.terms.encoding import Encoding
+from riata.terms.terms import Numbered, Terms
 
 
 @dataclass(frozen=True)
@@ -78,31 +56,18 @@ def encode(X: Any, usable: np.ndarray | None = None) -> Encoded:
     if usable.sum() < FEWEST_ROWS or not table.shape[1]:
         raise too_small()
     if numeric:
-        names = [f"x{column}" for column in range(X.shape[1])]
+        names = list(Numbered(X.shape[1]))
         return _encode_numbers(X.astype(np.float64, copy=False), names, usable, _precision([X.dtype]))
     return _encode_sparse(table, usable) if sparse.issparse(table) else _encode_frame(table, usable)
-
-
-def worded(text: str) -> str:
-    """A term's name, or text that holds some, with the encoder's word for a missing level in the current language."""
-    return text.replace(f"={MISSING_LEVEL}", "=" + tr("(missing)"))
 
 
 def too_small() -> InputError:
     return InputError(Message("A diagnosis needs at least three rows and one column."))
 
 
-def filled(matrix: Any, learn_from: Any = slice(None)) -> Any:
-    """The matrix with each missing cell replaced by its column's mean over the rows `learn_from`."""
-    if sparse.issparse(matrix) or not (missing := np.isnan(matrix)).any():
-        return matrix
-    known = np.maximum((~missing[learn_from]).sum(axis=0), 1)
-    return np.where(missing, np.nansum(matrix[learn_from], axis=0) / known, matrix)
-
-
 def _as_frame(X: Any) -> pd.DataFrame:
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
+    if frames.is_frame(X) and not isinstance(X, pd.DataFrame):
+        X = narwhals.from_native(X, eager_only=True).to_pandas()
     if not isinstance(X, pd.DataFrame):
         if np.ndim(X) != 2:
             raise InputError("X must be a table of rows and columns: an array, a sparse matrix or a data frame.")
@@ -136,7 +101,7 @@ def _encode_sparse(X: Any, usable: np.ndarray) -> Encoded:
         raise InputError("A sparse X cannot have missing cells. Fill them in, or pass a dense table.")
     if np.isinf(matrix.data).any():
         raise _refuse_infinity(f"x{matrix.indices[np.isinf(matrix.data)][0]}")
-    terms = Terms.numeric([f"x{column}" for column in range(matrix.shape[1])])
+    terms = Terms.of_numbers(list(Numbered(matrix.shape[1])))
     return Encoded(matrix, terms, usable, _precision([X.dtype]), [])
 
 
@@ -147,8 +112,14 @@ def _check_finite(numbers: np.ndarray, names: list[str]) -> None:
 
 def _encode_numbers(numbers: np.ndarray, names: list[str], usable: np.ndarray, precision: float) -> Encoded:
     _check_finite(numbers, names)
-    kept, notes = _choose_rows(numbers, usable, len(names))
-    return Encoded(numbers if kept.all() else numbers[kept], Terms.numeric(names), kept, precision, notes)
+    return _of_chosen_rows(numbers if usable.all() else numbers[usable], Terms.of_numbers(names), usable, precision)
+
+
+def _of_chosen_rows(matrix: np.ndarray, terms: Terms, usable: np.ndarray, precision: float) -> Encoded:
+    """`matrix` holds the usable rows."""
+    kept = usable.copy()
+    kept[usable], matrix, notes = choose_rows(matrix, terms.is_indicator, precision)
+    return Encoded(matrix, terms, kept, precision, notes)
 
 
 def _encode_frame(frame: pd.DataFrame, usable: np.ndarray) -> Encoded:
@@ -170,47 +141,45 @@ def _encode_frame(frame: pd.DataFrame, usable: np.ndarray) -> Encoded:
 
     levels = frame.iloc[:, ~numeric].nunique(dropna=False)
     ids = levels.index[levels > min(max(10, len(frame) / 2), limits.LEVELS)]
-    kept, notes = _choose_rows(numbers, usable, len(source) + (levels.drop(ids) - 1).sum())
-    if len(ids):
-        notes.append(Message("Left out, for having too many different labels: {names}.", names=some(ids)))
+    notes = [Message("Left out, for having too many different labels: {names}.", names=some(ids))] if len(ids) else []
     if len(ids) == len(columns):
-        raise InputError(notes[-1])
-    frame, encoder = frame.drop(columns=ids), Encoding()
-    matrix = encoder.fit_transform(frame[kept])
+        raise InputError(notes[0])
+    encoder = Encoding()
+    matrix, terms = encoder.fit_transform(frame.drop(columns=ids)[usable]), encoder.terms()
+    _distinct(pd.Index(terms.names))
     # Missing cells stay missing, so that each training fold can fill them from its own rows.
-    matrix[:, ~encoder.categorical_] = numbers[kept]
-    terms = Terms(_distinct(pd.Index(encoder.get_feature_names_out())), encoder.sources_, list(frame.columns))
-    return Encoded(matrix, terms, kept, precision, notes)
+    matrix[:, ~terms.is_indicator] = numbers[usable]
+    data = _of_chosen_rows(matrix, terms, usable, precision)
+    return replace(data, notes=data.notes + notes)
 
 
-def _choose_rows(numbers: np.ndarray, usable: np.ndarray, width: int) -> tuple[np.ndarray, list[Message]]:
-    """Filling in cells weakens correlations and hides exact dependencies, so prefer the complete rows.
+def as_target(y: Any) -> pd.Series:
+    """Floats, or a categorical of text."""
+    kinds = narwhals.dependencies
+    if kinds.is_into_dataframe(y) or kinds.is_into_series(y):
+        y = y if isinstance(y, pd.DataFrame | pd.Series) else narwhals.from_native(y, allow_series=True).to_pandas()
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = pd.DataFrame(y).iloc[:, 0]
+    if np.ndim(y) != 1:
+        raise InputError("y must hold one number or label for each row.")
+    target = pd.Series(y).infer_objects()
+    target = target.rename("y" if target.name is None else target.name)
+    if target.dtype.kind not in "iuf":
+        return target.astype("string").astype("category")
+    if np.isinf(target := target.astype(np.float64)).any():
+        raise InputError("y holds an infinite value. Correct it, or make it NaN to leave the row out.")
+    return target
 
-    They will do if they are at least half, if every column still varies, and if least squares stays possible.
-    """
-    if not (missing := np.isnan(numbers)).any():
-        return usable, []
-    missing[:, missing[usable].all(axis=0)] = False
-    complete = usable & ~missing.any(axis=1)
-    count, total = int(complete.sum()), int(usable.sum())
-    if count == total:
-        return usable, []
-    if count >= max(total / 2, FEWEST_ROWS, min(width + 2, 0.9 * total if width >= total else total)):
-        varied = np.fmax.reduce(numbers[usable]) > np.fmin.reduce(numbers[usable])
-        if np.ptp(numbers[complete], axis=0)[varied].all():
-            return complete, [missing_note(count, total, filled=False)]
-    return usable, [missing_note(count, total, filled=True)]
+
+def coded_target(values: pd.Series) -> tuple[Target, np.ndarray]:
+    """From `as_target`, as it stands: numbers as numbers, and labels in their own order."""
+    if values.dtype == np.float64:
+        return Number(), values.to_numpy()
+    return target_with(values.cat.categories.tolist()), values.cat.codes.to_numpy()
 
 
-def missing_note(count: int, total: int, filled: bool) -> Message:
-    """What was done about missing numbers, where `count` rows are complete."""
-    if not filled:
-        return Message(
-            "Only the rows with no missing number are used: {count:,} of {total:,}.", count=count, total=total
-        )
-    return Message(
-        "The complete rows ({count:,} of {total:,}) would not do, so each missing number is replaced by its column's "
-        "mean. This blurs the correlations.",
-        count=count,
-        total=total,
-    )
+def target_to_fit(values: pd.Series, positive: Any) -> tuple[Target, np.ndarray]:
+    """From `as_target`, checked as a study's is. 0 and 1 are classes, and the positive class comes second."""
+    numbers = values.dtype == np.float64 and not values.isin([0, 1]).all()
+    column, y = find_target(values, "regression" if numbers else None, positive, [])
+    return target_of(column), y
