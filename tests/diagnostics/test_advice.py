@@ -65,3 +65,23 @@ def test_moments_take_the_relevance_of_a_sample():
     assert sample.relevance == pytest.approx((frame[:200].corrwith(price[:200]) ** 2).to_dict())
     moments = (600, frame.mean().to_numpy(), 599 * frame.cov().to_numpy(), list(frame.columns))
     assert diagnose_moments(*moments, relevance=sample.relevance).redundant == ["upper"]
+
+
+def test_the_advice_names_one_model_and_one_list_in_full():
+    random = np.random.default_rng(0)
+    X = np.repeat(random.normal(size=(300, 20)), 2, axis=1) + random.normal(size=(300, 40)) / 20
+    found = diagnose(X)
+    model, columns = found.advice[1:]
+    assert model.startswith("Use ridge.")
+    assert len(found.redundant) == 20
+    assert f"drop {', '.join(found.redundant)}." in columns
+
+
+def test_levels_that_repeat_others_are_named_and_their_columns_stay():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.choice(list("abc"), (300, 2)), columns=["finish", "quality"]).mask(
+        random.random((300, 1)).repeat(2, 1) < 0.1
+    )
+    found = diagnose(frame)
+    assert (found.redundant, found.redundant_levels) == ([], ["quality=(missing)"])
+    assert "quality=(missing). No VIF is then above 10" in found.advice[-1]

@@ -201,3 +201,12 @@ def test_dates_and_nullable_columns_are_numbers(name):
     with config_context(transform_output="pandas"):
         reduced = selector(name).fit_transform(frame, days / 3 + 5 * frame["other"].to_numpy(float))
     pd.testing.assert_frame_equal(reduced[["other", "seen"]], frame[["other", "seen"]])
+
+
+@pytest.mark.parametrize(
+    "estimator", [riata.LassoSelector(), riata.SelectThenFit(riata.FilterSelector(), riata.Ridge())]
+)
+def test_one_index_in_two_orders_is_refused(estimator):
+    frame, y = mixed_table(40)
+    with pytest.raises(InputError, match="different orders"):
+        estimator.fit(frame.sort_values("noise"), pd.Series(y))

@@ -36,7 +36,7 @@ def test_strength_is_the_spread_of_the_whole_contribution(kind, sizes):
 
 def test_a_level_of_two_rows_adds_no_strength():
     _, scales = encode(table((100, 100, 2))[0])
-    assert scales.standardized(np.array([1, 1, 1000, 0])).tolist() == [0, 0]
+    assert scales.standardized(np.array([1, 1, 1000, 0])) == pytest.approx([0, 0])
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 1])

@@ -12,8 +12,8 @@ from riata.diagnostics.summary import as_dict, as_text
 class Diagnosis(Findings):
     """The collinearity of a table, as `diagnose` finds it. Print it for a summary.
 
-    A *term* is a numeric column, or the 0/1 indicator of one level of a category, such as `colour=red`. NaN stands for a
-    number that does not exist.
+    A *term* is a numeric column, or the 0/1 indicator of one level of a category, such as `colour=red`. NaN stands for
+    a number that does not exist.
 
     Attributes
     ----------

@@ -13,7 +13,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from riata.diagnostics.factor import dense
 from riata.errors import InputError
 from riata.evaluation.splits import Fold
-from riata.linear.design.moments import Moments
+from riata.linear.design.base import moments_of
 from riata.runtime.threads import parallel_map
 from riata.selection.data import SelectionData
 
@@ -54,7 +54,7 @@ class LinearSearch:
         weights = np.ones(data.n_rows) if data.weights is None else data.weights
 
         def prepare(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
-            train, test = (Moments.of(variables[rows, :-1], variables[rows, -1], weights[rows]) for rows in fold)
+            train, test = (moments_of(variables[rows, :-1], variables[rows, -1], weights[rows]) for rows in fold)
             variances = np.diag(train.cross)[:size] / train.weight
             varies = variances > (1e-14 * train.mean[:size]) ** 2
             scale = np.ones(len(train.mean))

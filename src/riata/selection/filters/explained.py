@@ -9,7 +9,7 @@ from scipy import sparse
 
 from riata.diagnostics.factor import dense, varies
 from riata.linear.design.base import design_of
-from riata.linear.design.dense import in_spans, total
+from riata.linear.design.spans import in_spans, total
 from riata.models.inputs import not_finite
 from riata.runtime.compiling import kernel
 
@@ -91,7 +91,7 @@ def _moments(X: Any, weights: np.ndarray, targets: np.ndarray) -> Sums:
     """The columns' means, their centred squares, and their products with targets that each sum to zero."""
     if len(targets) > 1:
         design = design_of(X)
-        spread = design.spread(weights)
+        spread = design.column_moments(weights)
         centred = design.standardized(spread.mean, np.ones(X.shape[1]))
         return spread.mean, spread.squares, centred.correlate(targets)[:, :-1]
     row = int(weights.argmax())

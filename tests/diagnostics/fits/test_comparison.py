@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler, scale
 import riata
 from riata import InputError, diagnose
 from riata.diagnostics import diagnosis as driver
-from riata.diagnostics.components import Components
+from riata.diagnostics.fits.components import Components
 from riata.language import speaking
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -204,3 +204,15 @@ def test_tiny_awkward_tables_get_a_sound_answer_or_a_clear_refusal(seed, rows, c
     assert (found.vif.dropna() >= 1).all()
     assert np.isfinite([*found.comparison.coefficients["ridge"], found.comparison.held_out["ridge"]]).all()
     assert "nan" not in str(found)
+
+
+def test_a_level_of_one_row_does_not_lead_the_coefficients():
+    frame = X.assign(roof=["tile", *["shingle"] * 441])
+    found = diagnose(frame, Y + 5000 * (frame["roof"] == "tile")).comparison
+    assert found.scarce == ["roof=tile"]
+    assert "roof=tile" not in found.leading(10).index
+
+
+def test_one_index_in_two_orders_is_refused():
+    with pytest.raises(InputError, match="different orders"):
+        diagnose(X.sort_values("bmi"), Y)
