@@ -14,7 +14,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from riata import InputError, diagnose
 from riata.diagnostics import diagnose_moments, structure
-from riata.linear.design.moments import Moments
+from riata.linear.design.base import moments_of
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -99,7 +99,7 @@ def test_units_and_origins_change_nothing(seed, power, shift):
 def test_merged_moments_give_the_same_diagnosis():
     X = normal(90, 5) @ normal(5, 5, seed=1) + 1e6
     X[:, 4] = X[:, 0] - X[:, 1]
-    merged = Moments.of(X[:20], X[:20, 0]).merge(Moments.of(X[20:], X[20:, 0]))
+    merged = moments_of(X[:20], X[:20, 0]).merge(moments_of(X[20:], X[20:, 0]))
     found = diagnose_moments(merged.weight, merged.mean[:-1], merged.cross[:-1, :-1], moments(X)[3])
     assert str(found) == str(diagnose(X))
 
