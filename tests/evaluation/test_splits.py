@@ -12,7 +12,7 @@ from riata.evaluation.splits import Splitter, copied_rows, merge_groups
 def test_each_repeat_tests_every_row_once_and_splits_no_group(seed, rows, grouped):
     random = np.random.default_rng(seed)
     groups = random.permutation(rows) // 2 if grouped else np.arange(rows)
-    folds = Splitter.of(random.integers(0, 3, rows), True, groups).folds(5, 2, seed)
+    folds = Splitter.stratified(random.integers(0, 3, rows), groups).folds(5, 2, seed)
     assert (np.bincount(np.concatenate([test for _, test in folds])) == 2).all()
     for train, test in folds:
         assert len(train) + len(test) == rows
@@ -22,20 +22,20 @@ def test_each_repeat_tests_every_row_once_and_splits_no_group(seed, rows, groupe
 @pytest.mark.parametrize("size", [1, 3])
 def test_classes_are_spread_evenly_and_repeats_differ(size):
     y = np.repeat([0] * 45 + [1] * 5, size)
-    folds = Splitter.of(y, True, np.arange(len(y)) // size).folds(5, 2)
+    folds = Splitter.stratified(y, np.arange(len(y)) // size).folds(5, 2)
     assert [np.bincount(y[test]).tolist() for _, test in folds] == [[9 * size, size]] * 10
     assert len({tuple(test) for _, test in folds}) == 10
 
 
 def test_a_holdout_has_its_share_of_each_class():
     y = np.repeat([0, 1], [357, 212])
-    assert np.bincount(y[Splitter.of(y, True).holdout(0.3)[1]]).tolist() == [107, 64]
+    assert np.bincount(y[Splitter.stratified(y).holdout(0.3)[1]]).tolist() == [107, 64]
 
 
 def test_forward_folds_train_on_the_past_and_on_other_subjects():
     random = np.random.default_rng(0)
     time, groups = random.integers(0, 30, 200), random.integers(0, 150, 200)
-    splitter = Splitter.of(np.zeros(200), False, groups, time)
+    splitter = Splitter.stratified(np.zeros(200, int), groups, time)
     for train, test in [*splitter.folds(5), splitter.holdout(0.3)]:
         assert time[train].max() < time[test].min()
         assert not set(groups[train]) & set(groups[test])

@@ -58,19 +58,19 @@ def from_factor(factor: Factor, terms: Terms, relevance: np.ndarray | None) -> D
     return Diagnosis(rows, terms, rank, vifs, details, eigenvalues, condition_number, relevance)
 
 
-@one_blas_thread()
 def _details(factor: Factor, terms: Terms, relevance: np.ndarray | None) -> Details:
-    exact, surplus, redundant = _what_to_drop(factor, terms, relevance)
-    independent = np.setdiff1d(np.arange(len(terms)), surplus)
-    indices, proportions = factor.belsley()
-    return replace(
-        _correlations(UnitColumns(factor.root, np.zeros(len(terms))), terms),
-        equations=exact + near_dependencies(factor.take(independent), terms.take(independent)),
-        redundant=[terms.columns[column] for column in redundant],
-        redundant_levels=_levels_besides(terms, surplus, redundant),
-        condition_indices=indices,
-        variance_proportions=pd.DataFrame(proportions, columns=["(intercept)", *terms.names]),
-    )
+    with one_blas_thread():
+        exact, surplus, redundant = _what_to_drop(factor, terms, relevance)
+        independent = np.setdiff1d(np.arange(len(terms)), surplus)
+        indices, proportions = factor.belsley()
+        return replace(
+            _correlations(UnitColumns(factor.root, np.zeros(len(terms))), terms),
+            equations=exact + near_dependencies(factor.take(independent), terms.take(independent)),
+            redundant=[terms.columns[column] for column in redundant],
+            redundant_levels=_levels_besides(terms, surplus, redundant),
+            condition_indices=indices,
+            variance_proportions=pd.DataFrame(proportions, columns=["(intercept)", *terms.names]),
+        )
 
 
 def _what_to_drop(

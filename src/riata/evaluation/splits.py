@@ -25,16 +25,6 @@ class Splitter:
     time: np.ndarray | None = None
 
     @classmethod
-    def of(
-        cls, y: np.ndarray, classify: bool, groups: np.ndarray | None = None, time: np.ndarray | None = None
-    ) -> Splitter:
-        return cls(
-            _codes(y) if classify else np.zeros(len(y), int),
-            np.arange(len(y)) if groups is None else _codes(groups),
-            time,
-        )
-
-    @classmethod
     def stratified(
         cls, strata: np.ndarray, groups: np.ndarray | None = None, time: np.ndarray | None = None
     ) -> Splitter:

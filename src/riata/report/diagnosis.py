@@ -11,10 +11,10 @@ from markupsafe import Markup
 from riata.diagnostics import Comparison, Diagnosis
 from riata.diagnostics.advice import advise_on_columns
 from riata.diagnostics.findings import HIGH_CONDITION_INDEX, HIGH_VIF, OFTEN_FLIPS, TWIN_CORRELATION
+from riata.evaluation import formatting
 from riata.language import Message, tr
 from riata.plots import collinearity as plots
 from riata.plots.paths import plot_path
-from riata.report import numbers
 from riata.report.page import Cell, Page
 from riata.tables.names import some
 from riata.terms.terms import worded
@@ -62,8 +62,12 @@ class Structure:
         tiles = []
         if len(vif):
             tiles += [
-                (tr("Highest VIF"), numbers.number(vif.iloc[0]), some(vif.index)[0]),
-                (tr("Condition number"), numbers.number(diagnosis.condition_number), tr("of the correlation matrix")),
+                (tr("Highest VIF"), formatting.number(vif.iloc[0]), some(vif.index)[0]),
+                (
+                    tr("Condition number"),
+                    formatting.number(diagnosis.condition_number),
+                    tr("of the correlation matrix"),
+                ),
             ]
         if diagnosis.rank is not None:
             tiles.append((tr("Rank"), f"{diagnosis.rank:,}", tr("full rank would be {terms:,}", terms=diagnosis.terms)))
@@ -114,7 +118,7 @@ class Structure:
             [
                 Cell(tr("{names}", names=cluster.terms), tr("{names}", names=some(map(worded, cluster.terms), 12))),
                 len(cluster.terms),
-                Cell(cluster.weakest, numbers.fixed(cluster.weakest, 3)),
+                Cell(cluster.weakest, formatting.fixed(cluster.weakest, 3)),
             ]
             for cluster in clusters
         ]
@@ -166,7 +170,7 @@ class Structure:
 
         def involved(row: np.ndarray) -> str:
             terms = [term for term in np.argsort(-row.round(2), kind="stable") if row[term] > 0.5]
-            return tr("{names}", names=some(f"{names[term]} ({row[term]:.2f})" for term in terms)) or numbers.MISSING
+            return tr("{names}", names=some(f"{names[term]} ({row[term]:.2f})" for term in terms)) or formatting.MISSING
 
         # How exact dependencies share the variance is arbitrary, so they get one row between them.
         exact, finite = np.isinf(indices), np.flatnonzero(np.isfinite(indices))
@@ -176,7 +180,7 @@ class Structure:
             None,
             [tr("Condition index"), tr("Variance proportions above 0.5")],
             [
-                [_flagged(None, numbers.number(index), index > HIGH_CONDITION_INDEX), involved(row)]
+                [_flagged(None, formatting.number(index), index > HIGH_CONDITION_INDEX), involved(row)]
                 for index, row in shown
             ],
             tr("Belsley's largest condition indices"),
@@ -186,7 +190,7 @@ class Structure:
 
 def _nearly_one(unexplained: float) -> str:
     """R², with enough decimals to differ from 1."""
-    return numbers.fixed(1 - unexplained, int(np.clip(1 - np.floor(np.log10(unexplained)), 3, 15)))
+    return formatting.fixed(1 - unexplained, int(np.clip(1 - np.floor(np.log10(unexplained)), 3, 15)))
 
 
 @dataclass(frozen=True)
@@ -219,10 +223,12 @@ class Fits:
                 error, flips = row[f"{model}_se"], row[f"{model}_flips"]
                 cells.append(
                     Cell(
-                        row[model], numbers.number(row[model]), "" if np.isnan(error) else f"± {numbers.number(error)}"
+                        row[model],
+                        formatting.number(row[model]),
+                        "" if np.isnan(error) else f"± {formatting.number(error)}",
                     )
                 )
-                cells.append(_flagged(flips, numbers.percent(flips), flips >= OFTEN_FLIPS))
+                cells.append(_flagged(flips, formatting.percent(flips), flips >= OFTEN_FLIPS))
             rows.append(cells)
         notes = [
             tr(
@@ -283,8 +289,8 @@ class Fits:
     def errors(self) -> Markup:
         held_out, accuracy = self.comparison.held_out, self.comparison.accuracy
         rows = [
-            [name, Cell(held_out[model], numbers.number(held_out[model], 4))]
-            + ([Cell(accuracy[model], numbers.percent(accuracy[model], 1))] if accuracy else [])
+            [name, Cell(held_out[model], formatting.number(held_out[model], 4))]
+            + ([Cell(accuracy[model], formatting.percent(accuracy[model], 1))] if accuracy else [])
             for model, name in (self.models | {"baseline": tr("The mean alone")}).items()
         ]
         folds = self.comparison.folds

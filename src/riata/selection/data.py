@@ -97,7 +97,7 @@ class SelectionData:
 
     def _categories(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each one's position, its rows' levels from 0, and the levels' numbers of rows."""
-        for column in np.flatnonzero(self.categorical).tolist():
+        for column in self.categorical.nonzero()[0].tolist():
             codes = _codes(self.table.iloc[:, column])
             yield column, codes, np.bincount(codes, self.weights if self.counted else self._repeats)
 
@@ -247,6 +247,8 @@ def _with_every_column(matrix: np.ndarray, terms: Terms) -> Encoded:
     if not len(bare):
         return Encoded(matrix, terms)
     places = terms.starts[bare]
-    names = np.insert(np.array(terms.names, object), places, [terms.columns[column] for column in bare]).tolist()
+    names = np.insert(
+        np.array(terms.names, object), places, [terms.columns[column] for column in bare.tolist()]
+    ).tolist()
     sources, is_indicator = np.insert(terms.sources, places, bare), np.insert(terms.is_indicator, places, False)
     return Encoded(np.insert(matrix, places, 0, axis=1), Terms(names, sources, terms.columns, is_indicator))

@@ -69,7 +69,7 @@ class Terms:
 
     @lazy
     def _one_to_one(self) -> bool:
-        return np.array_equal(self.sources, np.arange(len(self.columns)))
+        return len(self) == len(self.columns) and bool((self.sources[1:] > self.sources[:-1]).all())
 
     def of_column(self, column: int) -> np.ndarray:
         """The places of its terms."""
@@ -95,7 +95,7 @@ class Terms:
 
     def used(self, coefs: np.ndarray) -> np.ndarray:
         """For each column, whether any of `coefs`, which is terms or outputs × terms, is not zero."""
-        return self.by_column(np.logical_or, np.count_nonzero(np.atleast_2d(coefs), axis=0) > 0)
+        return self.by_column(np.logical_or, np.logical_or.reduce(np.atleast_2d(coefs) != 0))
 
 
 def strongest(values: np.ndarray, axis: int) -> np.ndarray:
