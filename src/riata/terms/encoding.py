@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from riata.terms.limits import Limit, Tails, within_limits
-from riata.terms.terms import MISSING_LEVEL as MISSING_LEVEL
 from riata.terms.terms import Terms, level_name
 
 KINDS = ("dummies", "indicators", "codes")
