@@ -23,7 +23,7 @@ def test_squared_errors_need_no_rows():
     X, y, weights = TABLE[:, :3], TABLE[:, 3], rng.random(40)
     coefs, center, levels = rng.normal(size=(5, 1, 3)), rng.normal(size=3), rng.normal(size=(5, 1))
     expected = np.average((levels[..., None] + coefs @ (X - center).T - y) ** 2, axis=2, weights=weights)
-    assert_allclose(moments_of(X, y, weights).mean_squared_errors(coefs, center, levels), expected)
+    assert_allclose(moments_of(X, y, weights).mean_squared_errors(coefs, np.arange(3), center, levels), expected)
 
 
 def test_whole_weights_count_as_repeated_rows():

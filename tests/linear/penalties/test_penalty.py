@@ -17,6 +17,7 @@ GAMMA = 3.0
 
 class Fields(NamedTuple):
     factors: np.ndarray
+    zeros: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
     unit: np.ndarray
@@ -28,7 +29,8 @@ class MinimaxConcave(Fields, Penalty):
 
     @classmethod
     def of(cls, variables, settings, gradient_scale):
-        return cls(variables.factors, variables.lower, variables.upper, variables.unit, gradient_scale)
+        factors, _, lower, upper, unit = variables
+        return cls(factors, np.zeros(len(factors)), lower, upper, unit, gradient_scale)
 
     def is_penalized(self, j):
         return self.factors[j] > 0
@@ -56,11 +58,10 @@ class MinimaxConcave(Fields, Penalty):
     def entry_alpha(self, j, gradient):
         return abs(gradient[j]) / self.factors[j] if self.factors[j] > 0 else 0.0
 
-    def as_weighted_l1(self, alpha, point):
-        l1, l2 = np.empty(len(point)), np.empty(len(point))
+    def as_weighted_l1(self, alpha, point, scratch):
         for j in range(len(point)):
-            l1[j], l2[j] = max(self.factors[j] - abs(point[j]) / (GAMMA * alpha), 0.0), 0.0
-        return ElasticNet(l1, l2, self.lower, self.upper, self.unit, self.gradient_scale)
+            scratch[j] = max(self.factors[j] - abs(point[j]) / (GAMMA * alpha), 0.0)
+        return ElasticNet(scratch, self.zeros, self.lower, self.upper, self.unit, self.gradient_scale)
 
 
 @pytest.mark.parametrize("solver", ["active_set", "cd"])

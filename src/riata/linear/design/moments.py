@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -73,13 +74,16 @@ class Moments:
     def about_zero(self) -> Floats:
         return self.cross + self.weight * np.outer(self.mean, self.mean)
 
-    def mean_squared_errors(self, coefs: Floats, center: Floats, levels: Floats) -> Floats:
-        """Of the predictions levels + (X - center) @ coefs on these rows. `coefs` is fits × targets × columns."""
-        fits, targets, columns = coefs.shape
-        contrasts = np.concatenate([coefs.reshape(-1, columns), np.tile(-np.eye(targets), (fits, 1))], axis=1)
-        squares = np.einsum("ij,ij->i", contrasts @ self.cross, contrasts).reshape(fits, targets)
-        bias = (contrasts[:, :columns] @ (self.mean[:columns] - center)).reshape(fits, targets)
-        bias += levels - self.mean[columns:]
+    def mean_squared_errors(self, coefs: Floats, columns: Any, center: Floats, levels: Floats) -> Floats:
+        """Of the predictions levels + (X[:, columns] - center) @ coefs. `coefs` is fits × targets × columns."""
+        targets = levels.shape[1]
+        contrasts = np.zeros((*levels.shape, len(self.mean)))
+        contrasts[:, :, columns] = coefs
+        for target in range(targets):
+            contrasts[:, target, target - targets] = -1
+        flat = contrasts.reshape(levels.size, -1)
+        squares = np.einsum("ij,ij->i", flat @ self.cross, flat).reshape(levels.shape)
+        bias = np.einsum("ijk,k->ij", coefs, self.mean[columns] - center) + (levels - self.mean[-targets:])
         return np.maximum(squares / (self.weight or 1), 0) + bias**2
 
 
@@ -150,6 +154,3 @@ class ColumnMoments:
         return ColumnMoments(
             total, self.mean + share * gap, self.squares + other.squares + self.weight * share * gap**2
         )
-
-
-Cells, Spread = StackedMoments, ColumnMoments  # former names

@@ -185,7 +185,3 @@ def deviance(columns: Indices, center: Floats, points: Floats, block: Block) -> 
 
 def add_pairs(left: tuple[Any, Any], right: tuple[Any, Any]) -> tuple[Any, Any]:
     return left[0] + right[0], left[1] + right[1]
-
-
-def count_rows(weights: Floats) -> float:  # former name
-    return RowCount.of(weights).rows

@@ -37,10 +37,6 @@ class Knots:
     violations: Floats
     rank: int  # of the last knot's columns
 
-    @property
-    def breaches(self) -> Floats:  # former name
-        return self.violations
-
 
 @dataclass
 class _PartialPath:

@@ -97,10 +97,6 @@ class Solution:
             alphas, columns, coefs, levels, center, scaling.deviation, violations, iterations, explained, NONE, NONE
         )
 
-    @property
-    def breaches(self) -> Floats:  # former name
-        return self.violations
-
     def dense_coefs(self) -> Floats:
         """alphas × outputs × all columns"""
         if len(self.columns) == len(self.deviation):

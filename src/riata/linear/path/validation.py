@@ -32,10 +32,6 @@ class Validated(NamedTuple):
     fold_losses: Floats
     worst_violations: Floats  # over the folds
 
-    @property
-    def worst_breaches(self) -> Floats:  # former name
-        return self.worst_violations
-
 
 class _Score(NamedTuple):
     losses: Floats
@@ -108,9 +104,8 @@ def _as_moments(fold: Fold) -> tuple[Sample, Sample]:
 def held_out_loss(test: Sample, solution: Solution) -> tuple[Floats, float]:
     """The mean squared error or deviance at each alpha, and the rows' weight."""
     if isinstance(test, Moments):
-        center = np.zeros(len(solution.deviation))
-        center[solution.columns] = solution.center
-        return test.mean_squared_errors(solution.dense_coefs(), center, solution.levels)[:, 0], test.weight
+        errors = test.mean_squared_errors(solution.coefs, solution.columns, solution.center, solution.levels)
+        return errors[:, 0], test.weight
     points = np.concatenate([solution.coefs, solution.levels[:, :, None]], axis=2).reshape(
         -1, len(solution.columns) + 1
     )

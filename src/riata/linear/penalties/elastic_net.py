@@ -27,7 +27,8 @@ class ElasticNet(_Fields, Penalty):
     @classmethod
     def of(cls, variables: Variables, settings: Settings, gradient_scale: float) -> Self:
         factors, ratios, lower, upper, unit = variables
-        l1, l2 = settings.l1_ratio * factors * ratios, (1 - settings.l1_ratio) * factors * ratios * ratios
+        weights = factors * ratios
+        l1, l2 = settings.l1_ratio * weights, (1 - settings.l1_ratio) * weights * ratios
         return cls(l1, l2, lower, upper, unit, gradient_scale)
 
     @property
@@ -62,5 +63,5 @@ class ElasticNet(_Fields, Penalty):
         rate = max(-slope * (self.upper[j] > 0), slope * (self.lower[j] < 0))
         return rate / kink if kink > 0 else 0.0
 
-    def as_weighted_l1(self, alpha: float, point: Floats) -> Self:
+    def as_weighted_l1(self, alpha: float, point: Floats, scratch: Floats) -> Self:
         return self

@@ -14,7 +14,7 @@ from riata.runtime.compiling import brief, leaf
 
 # How kernels call a penalty's methods.
 penalty_value, kkt_violation = method("value", _nrt=False), method("kkt_violation", _nrt=False)
-as_weighted_l1 = method("as_weighted_l1")
+as_weighted_l1 = inlined_method("as_weighted_l1")
 prox, coordinate_violation = inlined_method("prox"), inlined_method("coordinate_violation")
 entry_alpha = inlined_method("entry_alpha")
 is_penalized, has_kink = inlined_method("is_penalized"), inlined_method("has_kink")
@@ -23,7 +23,7 @@ is_penalized, has_kink = inlined_method("is_penalized"), inlined_method("has_kin
 class Penalty:
     """A penalty with its bounds. It also inherits from a named tuple, whose arrays have an entry for each variable.
 
-    The methods from `is_penalized` on are compiled. A gradient or a slope is that of the loss alone.
+    The methods from `is_penalized` on are compiled, and cannot allocate. Gradients and slopes are the loss's alone.
     """
 
     name: ClassVar[str]
@@ -75,8 +75,11 @@ class Penalty:
         """Below which alpha the variable would leave zero, if the gradient stayed as it is. 0 if it has no kink."""
         raise NotImplementedError
 
-    def as_weighted_l1(self, alpha: float, point: Floats) -> Any:
-        """The `ElasticNet` that touches this penalty at the point and lies above it, for the active-set solver."""
+    def as_weighted_l1(self, alpha: float, point: Floats, scratch: Floats) -> Any:
+        """The `ElasticNet` that touches this penalty at the point and lies above it, for the active-set solver.
+
+        Its `l1` may be written into `scratch`.
+        """
         raise NotImplementedError
 
 

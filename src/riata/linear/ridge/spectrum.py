@@ -66,15 +66,3 @@ class Spectrum:
     def squared_errors(self, alphas: Floats) -> Floats:
         """alphas × targets"""
         return shrinkage(self.values, alphas) ** 2 @ self.projections.T**2 + self.outside
-
-
-def triangle(*arguments):  # type: ignore  # former place
-    from riata.linear.ridge import qr
-
-    return qr.triangle(*arguments)
-
-
-def joined(*blocks):  # type: ignore  # former place
-    from riata.linear.ridge import qr
-
-    return qr.joined(*blocks)

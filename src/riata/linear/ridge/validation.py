@@ -111,5 +111,6 @@ def held_out(ridge: RidgeSolver, alphas: Floats, train: Indices, test: Indices) 
 def held_out_moments(settings: Settings, alphas: Floats, train: Moments, test: Moments) -> tuple[Floats, float]:
     """As `held_out`, from the moments of the two sets of rows."""
     fold = RidgeSolver.of_moments(train, 0, settings)
-    errors = test.mean_squared_errors(fold.path(alphas), fold.scaling.center, fold.levels)
+    levels = np.tile(fold.levels, (len(alphas), 1))
+    errors = test.mean_squared_errors(fold.path(alphas), slice(len(fold.factor)), fold.scaling.center, levels)
     return test.weight * errors.mean(axis=1), test.weight

@@ -29,13 +29,13 @@ class ActiveSet(NamedTuple):
     active: Mask
     signs: Floats
     queue: Indices
-    work: Floats  # three vectors
+    work: Floats  # three vectors, and two for a penalty's weights
 
 
 def empty_set(gram: Floats) -> ActiveSet:
     size = len(gram)
     factor, queue = cholesky.empty_factor(size), np.empty(size, np.int64)
-    return ActiveSet(gram, factor, np.zeros(1), np.zeros(size, bool), np.zeros(size), queue, np.zeros((3, size)))
+    return ActiveSet(gram, factor, np.zeros(1), np.zeros(size, bool), np.zeros(size), queue, np.zeros((5, size)))
 
 
 @leaf
@@ -157,8 +157,8 @@ def _review(
     return min(count, most), worst
 
 
-@leaf
-def _minimize(
+@leaf(inline="always")
+def _minimize_net(
     state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, gradient: Floats
 ) -> tuple[float, int]:
     _resume(state, penalty, alpha, point)
@@ -179,6 +179,25 @@ def _minimize(
     return worst, rounds
 
 
+@leaf
+def _minimize(
+    state: ActiveSet, penalty: Penalty, alpha: float, scale: float, point: Floats, gradient: Floats
+) -> tuple[float, int]:
+    """`gradient` is already divided by the scale. Gives the violation and the number of rounds."""
+    net, total, worst = as_weighted_l1(penalty, alpha, point, state.work[3]), 0, np.inf
+    for turn in range(1, _REWEIGHTINGS):
+        violation, rounds = _minimize_net(state, net, alpha / scale, point, gradient)
+        before, net = net.l1, as_weighted_l1(penalty, alpha, point, state.work[3 + turn % 2])
+        change = 0.0
+        for j in range(len(point)):
+            if net.l1[j] != before[j]:
+                change = max(change, abs(net.l1[j] - before[j]) / net.unit[j])
+        total, worst = total + rounds, violation + change
+        if not change > _EXACT:
+            break
+    return worst, total
+
+
 @kernel
 def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: Indices, out: Floats) -> Floats:
     """Solve these fits into `out`, and give their report. With one origin for all, each starts from the one before."""
@@ -190,17 +209,7 @@ def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: 
         for j in range(len(point)):
             point[j] = origin[j] if fresh else out[k - 1, j]
             gradient[j] = slope[j] / scale if fresh else gradient[j]
-        weighted, iterations = as_weighted_l1(penalty, alpha, point), 0
-        for _ in range(_REWEIGHTINGS):
-            violation, rounds = _minimize(state, weighted, alpha / scale, point, gradient)
-            before, weighted, change = weighted.l1, as_weighted_l1(penalty, alpha, point), 0.0
-            for j in range(len(point)):
-                if weighted.l1[j] != before[j]:
-                    change = max(change, abs(weighted.l1[j] - before[j]) / weighted.unit[j])
-            iterations += rounds
-            report[VIOLATION, k], report[ITERATIONS, k] = violation + change, iterations
-            if change <= _EXACT:
-                break
+        report[VIOLATION, k], report[ITERATIONS, k] = _minimize(state, penalty, alpha, scale, point, gradient)
         linear = quadratic = 0.0
         for j in range(len(point)):
             linear += (point[j] - origin[j]) * slope[j]
