@@ -163,8 +163,6 @@ class DenseDesign:
         shift = sums[0] / weight
         return ColumnMoments(weight, pivot + shift, np.maximum(sums[1] - shift * sums[0], 0))
 
-    spread = column_moments  # former name
-
     def moments(
         self, targets: Floats, weights: Floats, subsets: Indices | None = None, count: int = 1
     ) -> StackedMoments:

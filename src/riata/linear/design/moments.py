@@ -62,12 +62,6 @@ class Moments:
     mean: Floats
     cross: Floats  # weighted sums of products about the mean
 
-    @staticmethod
-    def of(*arguments):  # type: ignore  # former name
-        from riata.linear.design.base import moments_of
-
-        return moments_of(*arguments)
-
     def merge(self, other: Moments) -> Moments:
         return StackedMoments.of([self, other]).pooled()
 

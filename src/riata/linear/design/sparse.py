@@ -141,8 +141,6 @@ class SparseDesign:
                 break
         return ColumnMoments(weight, mean + self.origin, np.maximum(squares, 0))
 
-    spread = column_moments  # former name
-
     def moments(
         self, targets: Floats, weights: Floats, subsets: Indices | None = None, count: int = 1
     ) -> StackedMoments:
