@@ -20,8 +20,9 @@ def invoke(*arguments):
 
 def test_the_options_reach_the_reader():
     given = "--sheet 2 --encoding gbk --sep tab --decimal , --header 3 --date-order dmy --categorical a --numeric b"
-    _, seen = invoke(*given.split(), "--na", "-999", "--na=")
+    _, seen = invoke(*given.split(), "--na", "-999", "--na=", "--transpose", "--below-limit", "half")
     texts = {"sheet": "2", "encoding": "gbk", "sep": "\t", "decimal": ",", "date_order": "dmy"}
+    texts |= {"transpose": True, "below_limit": "half"}
     assert seen == [ReadOptions(**texts, header=3, na=["-999", ""], categorical=["a"], numeric=["b"])]
 
 

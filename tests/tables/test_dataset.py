@@ -48,6 +48,8 @@ def test_any_column_can_be_kept_or_given_another_job(read):
             (2, 1),
         ),
         *((True, False), ("malignant", "benign"), ("smoker", "non-smoker"), ("AD", "Control"), ("复发", "未复发")),
+        *(("1:DECEASED", "0:LIVING"), ("1:Recurred/Progressed", "0:DiseaseFree"), ("1=死亡", "2=存活")),
+        ("Red (1)", "Tan (0)"),
     ],
 )
 @pytest.mark.parametrize("count", [1, 3])

@@ -48,6 +48,15 @@ def test_measurements_are_never_taken_for_ids(name, values, first):
         ("patient_id", [*map(str, DISTINCT[1:]), "123b"], Role.ID),
         ("subject", [f"S{i // 20}" for i in COUNT], Role.ID),
         ("subject", ["maths", "history"] * 50, Role.CATEGORY),
+        *((name, COUNT % 5 * 7, Role.ID) for name in ("study_id", "mouse_id", "mouseid", "Patient No.", "动物编号")),
+        *((name, list("ABCDE") * 20, Role.ID) for name in ("cage_id", "patientID", "患者编号")),
+        ("household_id", COUNT % 9 - 4, Role.ID),
+        ("地区代码", COUNT % 9, Role.CATEGORY),
+        ("anything", DISTINCT * 97 + 10_000_000, Role.NUMBER),
+        ("anything", [int(day) for day in pd.date_range("2020-01-01", periods=N).strftime("%Y%m%d")], Role.DATE),
+        ("anything", [f"{2 + i % 3}:{i % 60:02}:{i % 47:02}" for i in COUNT], Role.NUMBER),
+        ("remarks", [f"ok{i % 80}" for i in COUNT], Role.TEXT),
+        ("q7", [f"felt dizzy {i % 80}" for i in COUNT], Role.TEXT),
         ("site_id", COUNT % 4, Role.CATEGORY),
         ("player", [f"-Name {i}x" for i in COUNT], Role.ID),
         ("comment", [f"came back after {i} days" for i in COUNT], Role.TEXT),
@@ -87,3 +96,23 @@ def test_blood_pressures_are_no_ids():
     table = read_table(pd.DataFrame({"BP": pressures, "file": [f"{100 + row}/24" for row in range(60)]}))
     assert table.roles == {"BP": Role.TEXT, "file": Role.ID}
     assert "split them into two columns: BP." in str(table.notes[-1])
+
+
+def test_repeats_show_subjects_unless_they_may_be_chance():
+    names = [f"Name{i}" for i in COUNT]
+    frame = pd.DataFrame({"who": [*names[:-1], names[0]], "twice": names[:60] + names[:40], "pair_id": [*COUNT[1:], 7]})
+    table = read_table(frame)
+    assert set(table.roles.values()) == {Role.ID}
+    assert table.subject_ids() == ["twice", "pair_id"]
+    assert [table.is_named_id(name) for name in frame] == [False, False, True]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_named_index_is_an_id_or_a_date_and_an_unnamed_one_is_nothing(tmp_path, stored):
+    days = pd.date_range("2020-01-01", periods=N)
+    index = pd.MultiIndex.from_arrays([COUNT % 7 * 1.5, days, DISTINCT], names=["chick", "seen", None])
+    frame = pd.DataFrame({"x": COUNT / 7, "y": COUNT / 9}, index)
+    frame.to_parquet(tmp_path / "t.parquet")
+    table = read_table(tmp_path / "t.parquet" if stored else frame)
+    assert table.roles == {"x": Role.NUMBER, "y": Role.NUMBER, "chick": Role.ID, "seen": Role.DATE}
+    assert (table.find("last"), table.subject_ids()) == ("y", ["chick"])

@@ -32,7 +32,7 @@ def test_a_new_file_is_read_by_the_stored_roles(data, schema, save, values):
     assert "arm (new)" in " ".join(map(str, table.notes))
 
 
-@pytest.mark.parametrize("row", ["020,high,,7%", ",,,", "-,-,-,-", "x,y,,"])
+@pytest.mark.parametrize("row", ["020,high,,7%", ",,,", "?,-,?,?", "x,y,,"])
 def test_each_row_of_a_new_file_is_kept_whatever_it_holds(schema, save, row):
     for count in (1, 3):
         assert len(read_like(save("code,arm,dose,share\n" + f"{row}\n" * count), schema).frame) == count
@@ -94,3 +94,29 @@ def test_the_empty_rows_around_a_footer_are_not_rows_to_predict(tmp_path):
     (tmp_path / "new.csv").write_text("name,a,b\nx,1,2\n,,\nz,3,4\n,,\nTotal,4,6\n,,\n* estimated,,\n")
     table = read_like(tmp_path / "new.csv", schema)
     assert table.lines.tolist() == [2, 3, 4] and "from line 6 on" in " ".join(map(str, table.notes))
+
+
+def test_dashes_under_the_header_are_no_row_to_predict_but_later_ones_are(schema, save):
+    table = read_like(save("code,arm,dose,share\n---,---,---,---\n020,Low,1,1%\n-,-,-,-\n020,Low,2,1%\n"), schema)
+    assert table.lines.tolist() == [3, 4, 5]
+
+
+def test_numbers_for_a_column_of_words_are_refused_but_a_new_code_is_not(schema, save, values):
+    with pytest.raises(InputError, match=r'Line 3, column "arm": "2" is a number.*High, Low'):
+        read_like(save("code,arm,dose,share\n020,Low,1,1%\n020,2,1,1%\n"), schema)
+    assert values(read_like(save("code,arm,dose,share\n999,Mid,1,1%\n"), schema))["code"] == ["999"]
+
+
+def test_a_schema_remembers_limits_codes_centuries_and_units_of_time(read, save, values):
+    rows = [f"{'<0.5' if i < 8 else i / 4},{i % 31 if i % 9 else -999},6/23/{20 + i},{i}:30:00,1{i}" for i in range(50)]
+    data = prepare(read("\n".join(["level,score,dob,wait,y", *rows]), below_limit="half"), "y")
+    schema = Schema.from_dict(json.loads(json.dumps(data.schema.to_dict())))
+    assert schema == data.schema
+    table = read_like(save("level,score,dob,wait\n<0.2,-999,1/13/29,1:45\n"), schema)
+    born = (pd.Timestamp("1929-01-13") - pd.Timestamp("1970-01-01")).days
+    assert values(table) == {"level": [0.1], "score": [None], "dob": [born], "wait": [1.75]}
+
+
+def test_a_schema_without_the_later_keys_still_opens():
+    stored = {"columns": [{"name": "x", "kind": "number"}], "target": None, "na": [], "width": None}
+    assert Schema.from_dict(stored).to_dict() == stored

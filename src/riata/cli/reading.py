@@ -20,7 +20,8 @@ def _option(name: str, metavar: str, help: str, panel: str | None = _PANEL) -> A
 
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A table: CSV, TSV or other text, Excel, Parquet, SPSS or Stata.")
+    Path,
+    typer.Argument(metavar="FILE", help="A table: CSV, TSV or other text, Excel, Parquet, SPSS, Stata, SAS or ARFF."),
 ]
 Files = Annotated[
     Path, typer.Argument(metavar="FILE_OR_FOLDER", help="A table of any size, or a folder of CSV or Parquet files.")
@@ -39,8 +40,14 @@ Categorical = Annotated[
     list[str] | None, _option("--categorical", "COLUMN", "Read this column as labels, not numbers; repeatable.")
 ]
 Numeric = Annotated[
-    list[str] | None, _option("--numeric", "COLUMN", "Read this column as numbers, not codes or ids; repeatable.")
+    list[str] | None,
+    _option("--numeric", "COLUMN", "Read this column as numbers, not labels, ids or missing codes; repeatable."),
 ]
+Transpose = Annotated[
+    bool,
+    typer.Option("--transpose", help="The table has a variable in each row, such as a gene.", rich_help_panel=_PANEL),
+]
+BelowLimit = Annotated[str | None, _option("--below-limit", "half|limit|zero", "Read <0.01 as 0.005, as 0.01 or as 0.")]
 Task = Annotated[
     str | None, _option("--task", "TASK", "binary, multiclass or regression. By default, found from the target.", None)
 ]
@@ -62,10 +69,24 @@ def _read_options(
     na: Na = None,
     categorical: Categorical = None,
     numeric: Numeric = None,
+    transpose: Transpose = False,
+    below_limit: BelowLimit = None,
 ) -> Iterator["ReadOptions"]:
     from riata.tables import ReadOptions
 
-    yield ReadOptions(sheet, encoding, sep, decimal, header, date_order, na or (), categorical or (), numeric or ())
+    yield ReadOptions(
+        sheet,
+        encoding,
+        sep,
+        decimal,
+        header,
+        date_order,
+        na or (),
+        categorical or (),
+        numeric or (),
+        transpose,
+        below_limit,
+    )
 
 
 with_options = shared("options", _read_options)

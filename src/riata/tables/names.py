@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 from riata.errors import InputError
@@ -47,10 +47,14 @@ def name_key(name: str) -> str:
 
 
 class Names:
-    """Looks columns up by name: as spelled, or else in another case or spacing if only one column fits."""
+    """Looks columns up by name: as spelled, or else in another case or spacing if only one column fits.
 
-    def __init__(self, names: Iterable[str]) -> None:
+    The `unplaced` ones, which come from a frame's index, have no position.
+    """
+
+    def __init__(self, names: Iterable[str], unplaced: Collection[str] = ()) -> None:
         self.names = list(names)
+        self.placed = [name for name in self.names if name not in unplaced]
         self.exact = set(self.names)
         self.loose: dict[str, list[str]] = {}
 
@@ -69,8 +73,8 @@ class Names:
         if name := self.get(wanted):
             return name
         position = -1 if wanted == "last" else int(wanted) if re.fullmatch(r"-?\d{1,6}", wanted) else 0
-        if 0 < abs(position) <= len(self.names):
-            return self.names[position - (position > 0)]
+        if 0 < abs(position) <= len(self.placed):
+            return self.placed[position - (position > 0)]
         raise self.unknown(wanted)
 
     def find_all(self, wanted: Iterable[str | int]) -> list[str]:
@@ -112,6 +116,16 @@ class Names:
         if wanted.isascii() or all(map(str.isascii, self.names)):
             return InputError(fault)
         return InputError(Message("{fault} {advice}", fault=fault, advice=GARBLED))
+
+
+def on_its_side(name: str) -> InputError:
+    return InputError(
+        Message(
+            'There is no column "{name}", but a row has that name. If the table has a variable in each row, '
+            "give --transpose.",
+            name=name,
+        )
+    )
 
 
 def find_column(names: Iterable[str], wanted: str | int) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from riata.errors import InputError
 from riata.language import Message
 
+BELOW_LIMIT = {"half": 0.5, "limit": 1.0, "zero": 0.0}
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "pipe": "|"}
 
 
@@ -30,7 +31,12 @@ class ReadOptions:
     na : list of str
         More spellings of a missing value. With "" among them, the usual ones, such as NA, are labels in text columns.
     categorical, numeric : list of str or int
-        Columns to read as categories or as numbers, and to use, whatever they look like.
+        Columns to read as categories or as numbers, and to use, whatever they look like. A numeric one keeps values
+        such as 9999, which may otherwise be taken for missing.
+    transpose : bool, default False
+        Whether the table lies on its side, with a variable in each row and the names in its first column.
+    below_limit : {"half", "limit", "zero"}, optional
+        How to read a limit of detection: `<0.01` as 0.005, 0.01 or 0. `>100` is then 100.
 
     Examples
     --------
@@ -49,6 +55,8 @@ class ReadOptions:
     na: Sequence[str] = ()
     categorical: Sequence[str | int] = ()
     numeric: Sequence[str | int] = ()
+    transpose: bool = False
+    below_limit: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("na", "categorical", "numeric"):
@@ -62,6 +70,8 @@ class ReadOptions:
             raise InputError(Message('--decimal takes "." or ",".'))
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(Message("--date-order takes dmy or mdy."))
+        if self.below_limit not in (None, *BELOW_LIMIT):
+            raise InputError(Message("--below-limit takes half, limit or zero."))
         if self.header is not None and self.header < 0:
             raise InputError(Message("--header takes the number of the line with the column names, or 0 for none."))
         try:

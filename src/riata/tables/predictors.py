@@ -109,7 +109,8 @@ def choose_columns(
         raise no_predictors()
     placed = {*aside, *(column.name for column in columns)}
     left_out = {other: role for other, role in table.roles.items() if other not in placed}
-    schema = Schema(columns, stored, tuple(table.options.na), None if table.has_header else len(table.columns))
+    options, width = table.options, None if table.has_header else len(table.columns)
+    schema = Schema(columns, stored, tuple(options.na), width, options.below_limit, options.transpose)
     notes += left_out_notes(left_out)
     return Prepared(target=found, keep=kept, left_out=left_out, excluded=excluded, notes=notes, schema=schema), survey
 

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 import re
 from enum import StrEnum
-from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from riata.language import Message
+from riata.tables.vocabulary import (
+    CODE,
+    COMMENT,
+    COUNTER,
+    MEASUREMENT,
+    SERIAL,
+    SOME_ID,
+    SUBJECT_ID,
+    is_id_name,
+    words_of,
+)
 
 
 class Role(StrEnum):
@@ -46,37 +57,18 @@ _LABELS = {
     Role.UNREADABLE: Message("unreadable"),
 }
 
-_SUBJECT = "subject|subj|patient|participant|person|respondent|student|customer|user|animal|sample|specimen|case|record"
-# Names of ids, whether or not the values repeat. Names are matched as lower-case words, so "lipid" is no id.
-_SUBJECT_ID = re.compile(
-    rf"(id|eid|uuid|guid|mrn|seqn|usubjid|ptid|(?:{_SUBJECT}) ?id|subject|patient|participant|编号|序号"
-    r"|.*(患者|病人|受试者|样本|病例)(编号|号| ?id)|.*(住院|病案|病历|门诊|学|工|身份证)号)"
-)
-_SOME_ID = re.compile(r"(.* )?[pu]?id|id [a-z]+|.*(编号|编码|代码|序号)|.*[^ -~]id")
-# Names that are ids only if the values are all different.
-_SERIAL = re.compile(
-    rf"({_SUBJECT}|serial|account|order|ticket|phone|accession|row|obs|sample code|sl|sr|s)"
-    r" ?(no|nr|num|number|code|key)"
-    r"|unnamed \d+|index level|rownames?|row names?|rowid|identifier|barcode|serial"
-)
-# Names that are ids only if the values count the rows, perhaps with gaps.
-_COUNTER = re.compile(rf"{_SUBJECT}|no|nr|num|number|order|index|idx|row|obs|observation|seq|key|code|")
-_MEASUREMENT = re.compile(
-    r"\b(dose|dosage|age|time|year|month|week|day|hour|minute|second|period|temp|temperature|conc|concentration|level"
-    r"|population|income|salary|price|cost|revenue|sales|amount|area|volume"
-    r"|depth|distance|length|height|weight|size|count|score|rank|cycle|step|mg|kg|ml|cm)s?\b|剂量|年|月|天|时间|温度|浓度"
-)
+FEWEST_SUBJECTS = 5
 _PRESSURE = re.compile(r"(\d{2,3}) ?/ ?(\d{2,3})(?: ?mmHg)?")
 
 
-@lru_cache(maxsize=1)
-def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", re.sub(r"[_.]\d$", "", name))
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-def is_id_name(name: str) -> bool:
-    return any(pattern.fullmatch(_words(name)) for pattern in (_SUBJECT_ID, _SOME_ID, _SERIAL))
+def names_subjects(labels: pd.Series, named: bool) -> bool:
+    """Whether the repeats in an id show subjects. Unless it is `named` as an id, a few may be namesakes or chance."""
+    counts = labels.value_counts()
+    counts = counts[counts > 0]
+    repeated = counts[counts > 1]
+    if len(counts) < FEWEST_SUBJECTS:
+        return False
+    return len(repeated) > 0 if named else len(repeated) >= FEWEST_SUBJECTS and repeated.sum() >= 0.2 * counts.sum()
 
 
 def role_of_numbers(values: np.ndarray, name: str | None, first: bool) -> Role:
@@ -84,8 +76,14 @@ def role_of_numbers(values: np.ndarray, name: str | None, first: bool) -> Role:
 
     Being all different or sorted makes no id: measurements are too. It takes a name, or an exact count of the rows.
     """
-    words = _words(name or "")
-    named = name is not None and (is_id_name(name) or bool(_COUNTER.fullmatch(words)))
+    words = words_of(name or "")
+    named = name is not None and (is_id_name(name) or bool(COUNTER.fullmatch(words)))
+    if named and SOME_ID.fullmatch(words):
+        known = values[~np.isnan(values)]
+        distinct = len(np.unique(known))
+        repeats = 2 * distinct <= len(known) if (known % 1).any() else distinct < len(known)
+        if repeats and distinct >= FEWEST_SUBJECTS:
+            return Role.ID
     start = [value for value in values[:200].tolist() if value == value]
     if 1 < len(set(start)) < len(start) and not (named or first):
         return Role.NUMBER
@@ -109,30 +107,32 @@ def role_of_numbers(values: np.ndarray, name: str | None, first: bool) -> Role:
         words, distinct, rows, dense=rising or high - low < 3 * rows, unnamed=name == "" and first
     ):
         return Role.ROW_NUMBER if counts_rows and low <= 1 else Role.ID
-    if named and _SOME_ID.fullmatch(words):
+    if named and (SOME_ID.fullmatch(words) or CODE.fullmatch(words)):
         return Role.CATEGORY
-    if _MEASUREMENT.search(words) or re.fullmatch(r"x\d*|t", name or "") or (low >= 1800 and high <= 2100):
+    if MEASUREMENT.search(words) or re.fullmatch(r"x\d*|t", name or "") or (low >= 1800 and high <= 2100):
         return Role.NUMBER
     if counts_rows and low <= 1 and rows >= (10 if first else 30):
         return Role.ROW_NUMBER
     if first and rows >= 30 and distinct == rows == high - low + 1 and (low <= 1 or (rising and low % 100 <= 1)):
         return Role.ID
     if first and rows >= 20 and distinct >= 0.9 * rows and (values % 10 == 0).mean() < 0.3:
-        # Long serial numbers. Under a name, which could be that of a count, they must all be of one length.
-        same_length = low >= 1e7 and len(str(int(low))) == len(str(int(high)))
-        if same_length or (name is None and np.median(values) >= 1e5):
+        # Long serial numbers. Under a name, which could be that of an amount, they must all start alike.
+        start_alike = low >= 1e7 and high - low < 0.05 * low
+        if start_alike or (name is None and np.median(values) >= 1e5):
             return Role.ID
     return Role.NUMBER
 
 
 def _names_an_id(words: str, distinct: int, rows: int, dense: bool, unnamed: bool) -> bool:
-    if _SUBJECT_ID.fullmatch(words):
+    if SUBJECT_ID.fullmatch(words):
         return distinct > 2 or distinct == rows
-    if _SOME_ID.fullmatch(words):
+    if SOME_ID.fullmatch(words):
+        return distinct >= FEWEST_SUBJECTS or 2 * distinct > rows
+    if CODE.fullmatch(words):
         return distinct > 50 or 2 * distinct > rows
-    if _SERIAL.fullmatch(words) or unnamed:
+    if SERIAL.fullmatch(words) or unnamed:
         return distinct >= 0.9 * rows or words in ("unnamed 0", "index level") or unnamed
-    return distinct == rows and dense and bool(_COUNTER.fullmatch(words))
+    return distinct == rows and dense and bool(COUNTER.fullmatch(words))
 
 
 def role_of_labels(levels: tuple[str, ...], filled: int, rows: int, name: str | None, first: bool) -> Role:
@@ -144,13 +144,22 @@ def role_of_labels(levels: tuple[str, ...], filled: int, rows: int, name: str | 
     count = len(levels)
     # A "subject" can be maths or history, whereas the labels of people are many, or are numbered.
     coded = count > 12 or count == filled or any(character.isdigit() for character in levels[0])
-    if name is not None and coded and _names_an_id(_words(name), count, filled, dense=count > 4, unnamed=False):
+    coded = coded or bool(SOME_ID.fullmatch(words_of(name or "")) and count >= FEWEST_SUBJECTS)
+    if name is not None and coded and _names_an_id(words_of(name), count, filled, dense=count > 4, unnamed=False):
         return Role.ID
     prose = is_prose(levels)
     unique = count >= 0.9 * filled and (filled >= 10 or prose or (name == "" and first))
     if unique or (count > 30 and 2 * count > filled) or (prose and count > 100):
-        return Role.TEXT if prose or are_pressures(levels) else Role.ID
+        return role_of_text(levels, name)
     return Role.CATEGORY
+
+
+def role_of_text(texts: tuple[str, ...], name: str | None) -> Role:
+    """The role of labels that are mostly different. Unlike names and codes, comments have words in lower case."""
+    sample = texts[:: max(1, len(texts) // 100)]
+    phrases = sum(bool(re.search(r" [a-z]{2,}\b|[，。！]", text)) for text in sample)
+    is_comment = 2 * phrases > len(sample) or bool(COMMENT.search(words_of(name or "")))
+    return Role.TEXT if is_comment or is_prose(texts) or are_pressures(texts) else Role.ID
 
 
 def are_pressures(levels: tuple[str, ...]) -> bool:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,9 @@ from riata.language import Message
 from riata.linear.design.column_views import ColumnViews
 from riata.tables.formats.cells import Cells
 from riata.tables.formats.files import naming
-from riata.tables.formats.opening import read_cells
-from riata.tables.names import Names, default_name, some
+from riata.tables.formats.opening import column_names, read_cells
+from riata.tables.literals.durations import SECONDS
+from riata.tables.names import Names, default_name, on_its_side, some
 from riata.tables.options import ReadOptions
 from riata.tables.roles import Role
 from riata.tables.table import Table, source_name
@@ -24,26 +27,30 @@ from riata.tables.values.columns import Column
 from riata.tables.values.convert import Converter
 from riata.tables.values.notes import conversion_notes
 
+_PLAIN: dict[str, Callable[[Any], Any]] = {"levels": list, "codes": dict, "missing": list}
+
 
 @dataclass(frozen=True)
 class Schema:
     """The predictors and the target as they were read, and the user's spellings of a missing value.
 
     width: the number of columns of a table that had no header, whose columns are known by position; else None.
+    below_limit, transposed: as in the table's `ReadOptions`.
     """
 
     columns: tuple[Column, ...]
     target: Column | None = None
     na: tuple[str, ...] = ()
     width: int | None = None
+    below_limit: str | None = None
+    transposed: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, fit for JSON."""
 
         def plain(column: Column) -> dict[str, Any]:
-            return {key: value for key, value in vars(column).items() if value} | (
-                {"levels": list(column.levels)} if column.levels else {}
-            )
+            given = {key: value for key, value in vars(column).items() if value}
+            return {key: _PLAIN[key](value) if key in _PLAIN else value for key, value in given.items()}
 
         columns = [plain(column) for column in self.columns]
         return {
@@ -51,20 +58,26 @@ class Schema:
             "target": self.target and plain(self.target),
             "na": list(self.na),
             "width": self.width,
-        }
+        } | {key: value for key in ("below_limit", "transposed") if (value := getattr(self, key))}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Schema:
         """The inverse of `to_dict`. Raises KeyError, TypeError or ValueError if `data` is damaged."""
         target = _column(data["target"]) if data["target"] else None
         width = None if data["width"] is None else int(data["width"])
-        return cls(tuple(map(_column, data["columns"])), target, tuple(map(str, data["na"])), width)
+        columns, na = tuple(map(_column, data["columns"])), tuple(map(str, data["na"]))
+        below_limit = ReadOptions(below_limit=data.get("below_limit")).below_limit
+        return cls(columns, target, na, width, below_limit, bool(data.get("transposed")))
 
 
 def _column(data: dict[str, Any]) -> Column:
-    column = Column(**{**data, "levels": tuple(data.get("levels", ()))})
+    levels, codes = tuple(data.get("levels", ())), tuple(dict(data.get("codes", {})).items())
+    missing, first_year = tuple(map(float, data.get("missing", ()))), int(data.get("first_year", 0))
+    column = Column(**{**data, "levels": levels, "codes": codes, "missing": missing, "first_year": first_year})
+    if column.duration not in ("", *SECONDS):
+        raise ValueError(f"The column {column.name!r} has an unknown unit of time.")
     conventions = {"number": (None, ".", ","), "date": (None, "dmy", "mdy"), "category": (None,)}
-    texts = (column.name, column.unit, column.title, *column.levels)
+    texts = (column.name, column.unit, column.title, *column.levels, *chain.from_iterable(codes))
     if column.convention not in conventions[column.kind] or not all(isinstance(text, str) for text in texts):
         raise ValueError(f"The column {column.name!r} is not described properly.")
     if len(set(column.levels)) < len(column.levels):
@@ -107,14 +120,23 @@ def read_like(source: Any, schema: Schema, options: ReadOptions | None = None, *
     ['placebo', 'drug']
     """
     wanted = [*schema.columns, *([schema.target] if with_target and schema.target else [])]
-    options = options_like(schema, wanted, options or ReadOptions())
+    options = options_like(source, schema, wanted, options or ReadOptions())
     cells = read_cells(source, options, [column.name for column in wanted], every_row=True)
     return table_like(cells, wanted, schema, options, source_name(source))
 
 
-def options_like(schema: Schema, wanted: list[Column], options: ReadOptions) -> ReadOptions:
+def options_like(source: Any, schema: Schema, wanted: list[Column], options: ReadOptions) -> ReadOptions:
+    """With the options that the model remembers. If its table was on its side, a new one may lie either way."""
     categories = [column.name for column in wanted if column.kind == "category"]
-    return replace(options, na=(*schema.na, *options.na), categorical=categories)
+    below_limit = options.below_limit or schema.below_limit
+    options = replace(options, na=(*schema.na, *options.na), categorical=categories, below_limit=below_limit)
+    if not schema.transposed:
+        return options
+    upright, needed = replace(options, transpose=False), [column.name for column in wanted]
+    with suppress(InputError):
+        if all(map(Names(column_names(source, upright, needed)).get, needed)):
+            return upright
+    return replace(options, transpose=True)
 
 
 def table_like(
@@ -122,7 +144,7 @@ def table_like(
 ) -> Table:
     """`read_like` on cells. If `settled`, the conventions in `wanted` are known to be those of these cells."""
     _rename(cells, wanted, schema)
-    converter = Converter(cells, options)
+    converter = Converter(cells, options, wanted)
     columns = converter.settle_rest(wanted) if settled else converter.settle(wanted)
     frame = converter.frame(columns)
     for column in columns:
@@ -145,7 +167,7 @@ def table_like(
 def matrix_like(cells: Cells, wanted: list[Column], schema: Schema, options: ReadOptions, path: Path) -> ColumnViews:
     """The numbers and codes of `table_like` with settled conventions. Infinity is refused when they are stacked."""
     _rename(cells, wanted, schema)
-    converter = Converter(cells, options)
+    converter = Converter(cells, options, wanted)
     columns = converter.settle_rest(wanted)
 
     def checked(convert: Callable[[list[Column]], Any]) -> Any:
@@ -185,6 +207,8 @@ def _rename(cells: Cells, wanted: list[Column], schema: Schema) -> None:
             absent.append(name)
         else:
             renamed[found] = name
+    if absent and all(map(Names(cells.row_names()).get, absent)):
+        raise on_its_side(absent[0])
     if absent:
         raise InputError(
             Message(

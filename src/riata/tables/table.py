@@ -17,13 +17,23 @@ from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
 from riata.tables.formats.opening import read_cells
-from riata.tables.names import Names, some
+from riata.tables.literals.labels import number_label
+from riata.tables.names import Names, on_its_side, some
 from riata.tables.options import ReadOptions, as_list
-from riata.tables.roles import Role, are_pressures, is_prose, role_of_labels, role_of_numbers
+from riata.tables.roles import (
+    Role,
+    are_pressures,
+    names_subjects,
+    role_of_labels,
+    role_of_numbers,
+    role_of_text,
+)
 from riata.tables.values.columns import Column, Kind
 from riata.tables.values.convert import Converter
 from riata.tables.values.kinds import find_kind
+from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes, may_hold_codes
 from riata.tables.values.notes import conversion_notes
+from riata.tables.vocabulary import is_id_name
 
 Wanted = Sequence[str | int] | str | int | None
 
@@ -53,6 +63,10 @@ class Table:
         Those with which it was read.
     problems : dict of str to Message
         Why a column cannot be used, such as a stray cell. It is raised only if the column is asked for.
+    index : list of str
+        The columns that were a frame's named index. They come last, and have no position.
+    row_names : list of str
+        The first cells of the rows, where a table on its side has its names.
 
     Examples
     --------
@@ -71,17 +85,57 @@ class Table:
     has_header: bool = True
     options: ReadOptions = field(default_factory=ReadOptions)
     problems: dict[str, Message] = field(default_factory=dict)
+    index: list[str] = field(default_factory=list)
+    row_names: list[str] = field(default_factory=list)
 
     @cached_property
     def _names(self) -> Names:
-        return Names(self.columns)
+        return Names(self.columns, self.index)
+
+    def measured(self) -> list[str]:
+        """The numeric predictors that may hold codes for missing values, as the user did not call them numeric."""
+        declared = set(self.find_all(self.options.numeric))
+        numeric = (name for name, role in self.roles.items() if role == Role.NUMBER and name not in declared)
+        return [name for name in numeric if not self.columns[name].duration]
+
+    def without_codes(self, found: dict[str, dict[float, int]]) -> Table:
+        """With these values of these columns as missing. They are given with their numbers of rows."""
+        found = {name: codes for name, codes in found.items() if codes}
+        if not found:
+            return self
+        frame, columns = self.frame.copy(deep=False), dict(self.columns)
+        for name, codes in found.items():
+            frame[name] = frame[name].mask(frame[name].isin(list(codes)))
+            columns[name] = replace(columns[name], missing=tuple(codes))
+        listed = [f"{name} ({number_label(code)} × {rows:,})" for name in found for code, rows in found[name].items()]
+        note = Message(
+            "These values lie far from all others and look like codes for a missing value, so they were read as "
+            "missing (value × cells): {names}. To keep those of a column, name it with --numeric.",
+            names=some(listed, 20),
+        )
+        return replace(self, frame=frame, columns=columns, notes=[*self.notes, note])
 
     def with_roles(self, roles: dict[str, Role]) -> Table:
         return self if roles is self.roles else replace(self, roles=roles)
 
     def find(self, wanted: str | int) -> str:
         """The column meant by a name in any case, a position from 1, or `last`; else InputError with near names."""
-        return self._names.find(wanted)
+        try:
+            return self._names.find(wanted)
+        except InputError:
+            if not self.options.transpose and Names(self.row_names).get(str(wanted)):
+                raise on_its_side(str(wanted)) from None
+            raise
+
+    def is_named_id(self, name: str) -> bool:
+        """Whether the column is called an id, or was a frame's index, rather than only looking like one."""
+        return name in self.index or (self.has_header and is_id_name(name))
+
+    def subject_ids(self) -> list[str]:
+        """The ids whose repeats show subjects, the one with the fewest first. A chance tie shows none."""
+        ids = {name: self.column(name) for name, role in self.roles.items() if role == Role.ID}
+        repeated = [name for name, labels in ids.items() if names_subjects(labels, self.is_named_id(name))]
+        return sorted(repeated, key=lambda name: ids[name].nunique())
 
     def find_all(self, wanted: Wanted) -> list[str]:
         """As `find`, for several. An entry may also be a list, `a,b`, or a range of positions, `1-5`."""
@@ -139,8 +193,8 @@ def read_table(source: Any, options: ReadOptions | None = None) -> Table:
     Parameters
     ----------
     source : path or frame
-        A file (text, gzipped text, Excel, Parquet, SPSS, Stata), a pandas or Polars frame, an Arrow table, an array,
-        or a dict of columns.
+        A file (text, gzipped text, Excel, Parquet, SPSS, Stata, SAS, ARFF, libsvm), a pandas or Polars frame, an Arrow
+        table, an array, or a dict of columns.
     options : ReadOptions, optional
         What is not to be guessed.
 
@@ -168,8 +222,21 @@ def read_table(source: Any, options: ReadOptions | None = None) -> Table:
 
 
 def table_of(cells: Cells, options: ReadOptions, source: str | None = None) -> Table:
+    """The table whose rows are all in `cells`."""
+    table = typed_table(cells, options, source)
+    names = table.measured()
+    numbers = {name: series.to_numpy() for name, series in table.frame[names].items()}
+    found = {
+        name: find_codes(values[:SAMPLE_ROWS], extremes_of(values))
+        for name, values in numbers.items()
+        if may_hold_codes(float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
+    }
+    return table.without_codes(found)
+
+
+def typed_table(cells: Cells, options: ReadOptions, source: str | None = None) -> Table:
     """Give each column of the cells a kind and a role."""
-    names = Names(cells.names)
+    names = Names(cells.names, cells.index)
     asked: dict[str, Kind] = dict.fromkeys(names.find_all(options.numeric), "number")
     asked.update(dict.fromkeys(names.find_all(options.categorical), "category"))
 
@@ -179,6 +246,8 @@ def table_of(cells: Cells, options: ReadOptions, source: str | None = None) -> T
     roles = {}
     for index, (column, (_, series)) in enumerate(zip(columns, frame.items(), strict=True)):
         role = _role(column, series, cells.written[index] if cells.written else None, index == 0)
+        if column.name in cells.index and column.kind != "date":
+            role = Role.ID
         if column.name in converter.problems:
             role = Role.UNREADABLE
         elif column.name in asked and role not in (Role.EMPTY, Role.CONSTANT):
@@ -212,6 +281,8 @@ def table_of(cells: Cells, options: ReadOptions, source: str | None = None) -> T
         cells.written is not None,
         options,
         converter.problems,
+        cells.index,
+        cells.row_names(),
     )
 
 
@@ -221,9 +292,9 @@ def source_name(source: Any) -> str | None:
 
 def _role(column: Column, series: pd.Series, written: str | None, first: bool) -> Role:
     if column.kind == "text":
-        return Role.TEXT if is_prose(tuple(series[:100].dropna())) else Role.ID
+        return Role.ID if is_id_name(written or "") else role_of_text(tuple(series.dropna()[:100]), written)
     if column.kind == "category":
         return role_of_labels(column.levels, int((series.array.codes >= 0).sum()), len(series), written, first)
-    if column.kind == "number":
+    if column.kind == "number" and not column.duration:
         return role_of_numbers(series.to_numpy(), written, first)
-    return Role.DATE if series.min() < series.max() else Role.CONSTANT if series.count() else Role.EMPTY
+    return Role(column.kind) if series.min() < series.max() else Role.CONSTANT if series.count() else Role.EMPTY

@@ -21,11 +21,13 @@ TASKS = ("binary", "multiclass", "classification", "regression")
 
 _EVENT = re.compile(
     r"y|yes|t|true|\+|pos|positive|m|malignant|cases?|event|dead|died|death|deceased|diseased?|sick|ill|patients?"
-    r"|cancer|tumou?r|abnormal|present|relapsed?|recurrence|high|bad|poor|default|fraud|spam|churn(ed)?|ja|oui|s[ií]"
+    r"|cancer|tumou?r|abnormal|present|relapsed?|recurrence|recurred.*|progress(ed|ion).*|expired"
+    r"|(dead|died) .*|high|bad|poor|default|fraud|spam|churn(ed)?|ja|oui|s[ií]"
     r"|是|有|阳性?|恶性|死亡|患病|发病|病例组?|异常|复发|高危?"
 )
 _NO_EVENT = re.compile(
     r"n|no|f|false|-|neg|negative|b|benign|controls?|ctrl|none|alive|living|survived|censored|healthy|normal|absent"
+    r"|(alive|living) .*|.*free"
     r"|low|good|nein|non|(no|not|non|without)[ _-].*|[否无未非不没].*|阴性?|良性|存活|生存|健康|对照组?|正常|低危?"
 )
 _CLASS_NAME = re.compile(
@@ -136,10 +138,20 @@ def _refuse_positive(positive: object, name: str) -> None:
         raise InputError(Message('--positive needs a target with two classes, which "{name}" is not.', name=name))
 
 
+def _code_and_words(label: str) -> tuple[str, str]:
+    """The two parts of `1:DECEASED` or `Dead (1)`. Any other label stands for both."""
+    key = fold(label)
+    coded = re.fullmatch(
+        r"\(?(?P<code>\d)(?: ?[-:=.)、_] ?| )(?P<words>\D+)|(?P<before>\D+?) ?[(=] ?(?P<after>\d)\)?", key
+    )
+    return (coded["code"] or coded["after"], coded["words"] or coded["before"]) if coded else (key, key)
+
+
 def _default_positive(classes: tuple[str, ...], codes: np.ndarray) -> int:
     """The label that names an event; else the larger number; else the rarer class."""
-    first, second = keys = [fold(label) for label in classes]
-    if keys in (["a", "b"], ["b", "a"]):
+    codes_given, keys = zip(*map(_code_and_words, classes), strict=True)
+    first, second = keys
+    if sorted(keys) == ["a", "b"]:
         return keys.index("b")
     for index, (key, other) in enumerate([(first, second), (second, first)]):
         if re.fullmatch(rf"(no|not|non|un)[ _-]?{re.escape(key)}|[无未非不]{re.escape(key)}", other):
@@ -147,7 +159,7 @@ def _default_positive(classes: tuple[str, ...], codes: np.ndarray) -> int:
     scores = [bool(_EVENT.fullmatch(key)) - bool(_NO_EVENT.fullmatch(key)) for key in keys]
     if scores[0] != scores[1]:
         return int(scores[1] > scores[0])
-    numbers = [read_number(key).point for key in keys]
+    numbers = [read_number(code).point for code in codes_given]
     if not np.isnan(numbers).any():
         return int(numbers[1] > numbers[0])
     return int(2 * codes.sum() <= len(codes))

@@ -1,7 +1,7 @@
 import gzip
 import subprocess
 import sys
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import openpyxl
@@ -158,3 +158,8 @@ for path in sys.argv[1:]:
     done = subprocess.run([sys.executable, "-c", script, packed, tmp_path / "far.xlsx"], capture_output=True, text=True)
     assert "larger than 2 GB" in done.stdout
     assert "1,048,576 rows and 16,384 columns" in done.stdout
+
+
+def test_durations_in_a_sheet(workbook, values):
+    rows = [["wait", "y"], [timedelta(hours=30), 1], [timedelta(minutes=90), 2], [time(2, 15), 3]]
+    assert values(read_table(workbook(data=rows)))["wait"] == [30, 1.5, 2.25]

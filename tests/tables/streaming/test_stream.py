@@ -13,7 +13,7 @@ from riata.tables import ReadOptions, prepare, read_like, read_table
 from riata.tables.formats.cells import stacked
 from riata.tables.formats.files import File
 from riata.tables.formats.opening import open_table
-from riata.tables.formats.text import parser
+from riata.tables.formats.text import parser, reader
 from riata.tables.streaming import folders, pieces
 from riata.tables.streaming.stream import open_like, prepare_stream
 
@@ -174,3 +174,31 @@ def test_later_files_under_the_same_names_keep_their_own_separator_units_and_lab
     files = folders.open_files(tmp_path, ReadOptions())
     (cells,) = files.pieces[1].batches()
     assert [column.to_pylist() for column in cells.columns] == [[code for _, code in rows], [dose for dose, _ in rows]]
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
+@pytest.mark.parametrize("long", [False, True])
+def test_late_codes_for_missing_values_are_found_as_in_memory(tmp_path, monkeypatch, name, long):
+    monkeypatch.setattr(reader, "_LONG_FILE", 0 if long else 10**9)
+    table = pd.DataFrame(np.random.default_rng(0).normal(5, 1, (ROWS, 4)), columns=["a", "b", "c", "y"])
+    table.loc[2900, "a"], table.loc[2000::8, "b"], table.loc[2500, "y"] = 99999, -200, -999
+    WRITERS[name](table, tmp_path / name)
+    whole, stream = prepare(read_table(tmp_path / name), "y"), prepare_stream(tmp_path / name, "y")
+    assert [column.missing for column in stream.reader.columns] == [(99999,), (-200,), (), (-999,)]
+    assert "a (99999 × 1), b (-200 × 125), y (-999 × 1)" in str(stream.notes[-1])
+    rows = streamed(stream.files, stream.reader).dropna(subset="y").reset_index(drop=True)
+    pd.testing.assert_frame_equal(rows[whole.features], whole.X, check_exact=True)
+
+
+def test_a_sum_below_many_batches_is_no_row(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(5, 1, (ROWS, 3)).round(2), columns=["a", "b", "y"])
+    pd.concat([table, table.sum().to_frame().T]).to_csv(tmp_path / "t.csv", index=False)
+    stream = prepare_stream(tmp_path / "t.csv", "y")
+    pd.testing.assert_frame_equal(streamed(stream.files, stream.reader), table)
+
+
+@pytest.mark.parametrize("ids", [np.arange(ROWS) // 500, np.arange(ROWS) % 1500 + 1])
+def test_an_id_shows_its_repeats_or_its_values_only_later(tmp_path, ids):
+    table = pd.DataFrame({"mouse_id": ids, "x": np.sin(np.arange(ROWS)), "y": np.cos(np.arange(ROWS))})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert prepare_stream(tmp_path / "t.csv", "y").left_out == {"mouse_id": "id"}

@@ -1,4 +1,5 @@
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 
@@ -72,7 +73,7 @@ def test_one_stray_cell_is_named_and_makes_no_category(column, values, stray, nu
 
 def test_a_column_mostly_below_the_detection_limit_is_still_numeric(column):
     problem = str(column(["<0.01"] * 30 + ["0.02", "0.35", "1.2"]).problems["x"])
-    assert "has 30 such cells" in problem and "replace it with a number" in problem and "--na" not in problem
+    assert "has 30 such cells" in problem and "--below-limit" in problem and "--na" not in problem
 
 
 @pytest.mark.parametrize(
@@ -119,3 +120,97 @@ def test_the_user_has_the_last_word_on_kinds_and_missing_values(column, values):
 
 def test_levels_are_in_natural_order(column):
     assert column(["d10", "d2", "D1"]).columns["x"].levels == ("D1", "d2", "d10")
+
+
+@pytest.mark.parametrize(
+    "word", ["[Not Available]", "[Discrepancy]", "UNKNOWN", "not recorded", "Don't know", "***", "未测", "不详", "拒答"]
+)
+@pytest.mark.parametrize("count", [2, 21])
+def test_words_that_mean_missing_are_missing_among_numbers_and_labels_elsewhere(column, values, word, count):
+    table = column(["34", "61", *[word] * count, "47", "58"])
+    assert values(table)["x"] == [34, 61, *[None] * count, 47, 58]
+    assert f'"{word}" was read as a missing value in: x ({count})' in " ".join(map(str, table.notes))
+    assert word in column(["yes", "no", word]).columns["x"].levels
+
+
+@pytest.mark.parametrize("word", ["ND", "negative", "not detected", "[Not Detected]", "BDL", "trace", "未检出", "阴性"])
+def test_a_word_that_carries_a_result_is_named(column, word):
+    problem = str(column([word] * 8 + [f"{value / 7:.2f}" for value in range(52)]).problems["x"])
+    assert f'Line 2, column "x": "{word}"' in problem and "--na" not in problem
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("half", 0.005), ("limit", 0.01), ("zero", 0)])
+@pytest.mark.parametrize("mark", ".,")
+def test_a_limit_of_detection_is_replaced_on_request(column, values, rule, expected, mark):
+    table = column([cell.replace(".", mark) for cell in ["<0.01", "0.25", "＜ 0.01", ">90", "3.5"]], below_limit=rule)
+    assert values(table)["x"] == [expected, 0.25, expected, 90, 3.5]
+    assert any("--below-limit" in str(note) and "x (3)" in str(note) for note in table.notes)
+
+
+@pytest.mark.parametrize("several", [("1,2", "2,3"), ("1;2", "2;3"), ("1、2", "1、3"), ("1,2,3", "1,3,4")])
+def test_ticked_answers_are_labels(read, several):
+    cells = ["1", "2", *several, "3", "2"]
+    table = read("ticked,x\n" + "".join(f'"{cell}",{row}.25\n' for row, cell in enumerate(cells)))
+    assert set(table.columns["ticked"].levels) == set(cells)
+    assert table.frame["x"][1] == 1.25
+
+
+def test_decimal_commas_are_no_ticked_answers_and_their_note_names_the_columns(read, values):
+    table = read("a;b;c\n1;0,25;4\n2;1,75;5\n1,2;2,5;6\n")
+    assert values(table)["a"] == [1, 2, 1.2]
+    assert "decimal comma in: a, b " in " ".join(map(str, table.notes))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "role"),
+    [
+        ("q1", [f"{age % 80 + 1:02}" for age in range(200)], Role.NUMBER),
+        ("年龄", [f"{age:02}" for age in (7, 34, 9, 61, 45, 23, 78, 52)], Role.NUMBER),
+        ("q1", [f"{code:03}" for code in (20, 30, 40, 45, 50, 60, 70, 75, 80, 85, 90, 120, 190)] * 20, Role.CATEGORY),
+        ("q1", ["01", "02", "03"] * 9, Role.CATEGORY),
+        ("county", [f"{code % 40:02}" for code in range(200)], Role.CATEGORY),
+        ("titre", ["1:10", "1:20", "1:40", "1:80", "1:160"] * 4, Role.CATEGORY),
+    ],
+)
+def test_padding_is_a_number_s_where_the_values_fill_a_range(read, name, cells, role):
+    assert read(f"y,{name}\n" + "".join(f"0.5,{cell}\n" for cell in cells)).roles[name] == role
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2:43:48", "30:00:00", "0:00:36", "NA"], [2.73, 30, 0.01, None]),
+        (["59:30", "1:02:15", "58:45"], [59.5, 62.25, 58.75]),
+        (["12:45", "12:30:36", "1:30 PM"], [12.75, 12.51, 13.5]),
+        (["7:30", "8:15", "31:00"], [7.5, 8.25, 31]),
+        (["1 days 06:00:00", "2 days, 7:00:00", "-1 days +23:00:00"], [30, 55, -1]),
+        (["1h 30m", "2小时15分", "45 min", "PT3H6M"], [1.5, 2.25, 0.75, 3.1]),
+    ],
+)
+def test_durations_are_numbers(column, values, cells, expected):
+    assert values(column(cells))["x"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "years"),
+    [
+        ("dob", [1929]),
+        ("seen", [1929, 1945, 1961]),
+        ("出生日期", [1912, 1925, 1940]),
+        ("birth_date", [1929, 1985, 1990]),
+        ("seen", [1998, 2003, 2024]),
+    ],
+)
+def test_years_of_two_digits_lie_close_together(read, values, monkeypatch, name, years):
+    monkeypatch.setattr("riata.tables.literals.dates.date", SimpleNamespace(today=lambda: date(2026, 1, 1)))
+    table = read(f"{name},y\n" + "".join(f"6/23/{year % 100:02},1\n" for year in years))
+    assert values(table)[name] == [days(year, 6, 23) for year in years]
+
+
+@pytest.mark.parametrize("label", ["T1", "MARCH1", "1.2.3", "May", "3/4", "2019-20", "1st"])
+def test_what_only_a_lenient_parser_would_take_for_a_date_is_a_label(column, label):
+    assert column([label, label, "other"]).roles["x"] == Role.CATEGORY
+
+
+def test_dates_without_separators(column, values):
+    assert values(column(["20200101", "20200229", "NA"]))["x"] == [days(2020, 1, 1), days(2020, 2, 29), None]

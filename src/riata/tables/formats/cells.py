@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from math import isclose
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +12,8 @@ import pyarrow.compute as pc
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.tables.formats.layout import REMARK
-from riata.tables.literals.labels import is_blank, tidy
-from riata.tables.literals.numbers import is_number
+from riata.tables import limits
 from riata.tables.names import unique_names
-
-_SUMMARY = re.compile(
-    r"((grand )?totals?|sum|合 ?计|总 ?计|(?P<mean>mean|average|平均值?|均值)) ?[:：]?", re.IGNORECASE
-)
 
 
 @dataclass
@@ -32,6 +24,9 @@ class Cells:
     lines: each row's line in the file, or its number from 1 in a source without lines.
     decimal: the decimal mark of the columns that were parsed as numbers from text, if they show it.
     titles: the descriptions that SPSS and Stata keep beside the names, by position.
+    codes: the labels of their variables' codes, by position, where the cells hold the labels.
+    index: the names of the columns that were a frame's index.
+    headings: the first cells of the header's rows.
     """
 
     written: list[str] | None
@@ -42,6 +37,9 @@ class Cells:
     separator: str | None = None
     decimal: str | None = None
     titles: dict[int, str] = field(default_factory=dict)
+    codes: dict[int, dict[str, str]] = field(default_factory=dict)
+    index: list[str] = field(default_factory=list)
+    headings: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -89,40 +87,11 @@ class Cells:
             self.written = self.written and [written[index] for index in used]
             self.names = unique_names([written[index] for index in used], [])
 
-    def drop_footer(self) -> None:
-        """The empty rows that set a footer off go with it."""
-        rows, footer = len(self.lines), []
-        start = rows
-        while start > 1 and rows - start < 20:
-            if next(self._filled(start - 1), None):
-                if not self._is_footer(start - 1):
-                    break
-                footer.append(int(self.lines[start - 1]))
-            start -= 1
-        if footer:
-            self.notes.append(Message("The totals or remarks from line {line} on were left out.", line=min(footer)))
-            self.drop_rows(np.arange(start, rows))
-
-    def _filled(self, row: int) -> Iterator[tuple[int, str]]:
-        cells = (column[row].as_py() for column in self.columns)
-        return ((index, tidy(str(cell))) for index, cell in enumerate(cells) if cell is not None and cell != "")
-
-    def _is_footer(self, row: int) -> bool:
-        filled = self._filled(row)
-        index, first = next(filled)
-        if REMARK.match(first):
-            return len(self.columns) > 1 and next(filled, None) is None
-        summary = _SUMMARY.fullmatch(first)
-        if not summary or pc.sum(pc.equal(self.columns[index], first)).as_py() > 1:
-            return False
-        rest = [cell for _, cell in filled if not is_blank(cell)]
-        return bool(rest) and all(map(is_number, rest)) and (not summary["mean"] or self._holds_means(row))
-
-    def _holds_means(self, row: int) -> bool:
-        """Average is a rating too, so the numbers must bear it out."""
-        parsed = [column for column in self.columns if not pa.types.is_string(column.type) and column[row].is_valid]
-        pairs = [(column[row].as_py(), pc.mean(column[:row]).as_py() or 0) for column in parsed]
-        return 2 * sum(isclose(*pair, rel_tol=0.02, abs_tol=0.005) for pair in pairs) >= len(pairs)
+    def row_names(self) -> list[str]:
+        """The first cells of the rows, which are the names if the table lies on its side."""
+        first = self.columns[self.names.index(self.index[0]) if self.index else 0]
+        is_text = pa.types.is_string(first.type) or pa.types.is_dictionary(first.type)
+        return self.headings + (first[: limits.COLUMNS].unique().drop_null().to_pylist() if is_text else [])
 
 
 @dataclass(frozen=True)
@@ -145,6 +114,10 @@ class TableFile(ABC):
     def count_rows(self) -> int | None:
         """How many rows it seems to have, if that shows without parsing."""
 
+    def extremes(self) -> dict[str, list[float]] | None:
+        """By column, the least and the greatest numbers that could be codes for missing values; None if unknown."""
+        return None
+
     def parts(self, size: int) -> Iterator[TableFile]:
         """Runs of rows that can be read apart, of `size` cells or more."""
         yield self
@@ -154,7 +127,8 @@ class TableFile(ABC):
         if cells is None:
             raise InputError(Message("The table has no rows."))
         cells.notes = self.notes + cells.notes
-        cells.drop_margins()
+        if cells.has_lines:
+            cells.drop_margins()
         return cells
 
 
@@ -181,7 +155,8 @@ def stacked(batches: Sequence[Cells]) -> Cells:
     """The rows of several batches with the same names, in the first one's order of columns."""
     by_name = [dict(zip(cells.names, cells.columns, strict=True)) for cells in batches]
     columns = [_joined([own[name] for own in by_name]) for name in batches[0].names]
-    return replace(batches[0], columns=columns, lines=np.concatenate([cells.lines for cells in batches]))
+    notes = [note for cells in batches for note in cells.notes]
+    return replace(batches[0], columns=columns, notes=notes, lines=np.concatenate([cells.lines for cells in batches]))
 
 
 def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:

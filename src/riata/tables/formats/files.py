@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,8 +26,19 @@ _SIGNATURES = {
     b"$FL2": "SPSS",
     b"$FL3": "SPSS",
     b"<stata_dta>": "Stata",
+    bytes(12) + b"\xc2\xea\x81\x60": "SAS",
+    b"HEADER RECORD*******LIB": "SAS transport",
 }
 _SUFFIXES = {".dta": "Stata"}  # before Stata 13 there was no signature
+_NUMBER = rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
+_TEXT_FORMATS = {
+    "ARFF": re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%.*+)*+@relation\s", re.IGNORECASE),
+    "libsvm": re.compile(
+        rb"(?:\s|#.*+|%b ?\r?\n)*+%b(?: qid:\d+)?(?:[ \t]+\d+:%b){1,3}\s" % (_NUMBER, _NUMBER, _NUMBER)
+    ),
+}
+# Such a folder keeps the files of rows that were deleted or overwritten. Only its log tells which are current.
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> File:
+        if path.is_dir():
+            refuse_versioned(path)
         try:
             with path.open("rb") as stream:
                 packed = stream.peek(2)[:2] == _GZIP
@@ -77,11 +92,12 @@ class File:
 
     def format(self) -> str | None:
         """None is text."""
-        head = self.head(64)
+        head = self.head(1 << 16)
         if not head:
             raise InputError(Message("The file is empty."))
         signed = (name for mark, name in _SIGNATURES.items() if head.startswith(mark))
-        return next(signed, _SUFFIXES.get(self.path.suffix.lower()))
+        worded = (name for name, start in _TEXT_FORMATS.items() if start.match(head))
+        return next(chain(signed, worded), _SUFFIXES.get(self.path.suffix.lower()))
 
     def loaded(self) -> File:
         """The same, unpacked in memory. A gzipped file is measured first, so that a refusal costs no memory."""
@@ -94,6 +110,19 @@ class File:
             return File(self.path, content=pa.memory_map(str(self.path)).read_buffer())
         with self.open() as stream:
             return File(self.path, content=stream.read_buffer(size))
+
+
+def refuse_versioned(folder: Path) -> None:
+    for log, format in _LOGS.items():
+        if any(folder.glob(log)):
+            raise InputError(
+                Message(
+                    '"{path}" is a {format} table, whose files also hold deleted and overwritten rows. '
+                    "Export its current rows as Parquet or CSV.",
+                    path=folder,
+                    format=format,
+                )
+            )
 
 
 def _not_found(path: Path) -> InputError:
@@ -125,6 +154,10 @@ def reading_as(path: Path, format: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file, and lets others through
+        if "checksum" in str(error):
+            raise InputError(
+                Message('"{path}" is damaged: its data fail their checksum. Copy it again.', path=path)
+            ) from error
         raise damaged(path, format) from error
 
 

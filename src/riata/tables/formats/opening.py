@@ -12,8 +12,10 @@ from riata.language import Message
 from riata.tables.formats.cells import Cells, LoadedFile, TableFile
 from riata.tables.formats.files import File, reading_as
 from riata.tables.formats.labelled import read_labelled
+from riata.tables.formats.mining import read_arff, read_libsvm
 from riata.tables.formats.parquet import RowGroups
 from riata.tables.formats.text.reader import TextFile
+from riata.tables.formats.transposing import transposed
 from riata.tables.formats.typed import read_frame
 from riata.tables.formats.workbook import read_workbook
 from riata.tables.options import ReadOptions
@@ -24,10 +26,20 @@ def read_cells(source: Any, options: ReadOptions, expected: Collection[str] = ()
     if isinstance(source, str | os.PathLike):
         cells = open_table(File.at(Path(source).expanduser()).loaded(), options, expected, every_row).read()
     else:
-        cells = read_frame(source)
+        cells = read_frame(source, options.transpose)
     if not len(cells.lines):
         raise InputError(Message("The table has no rows."))
-    return cells
+    return transposed(cells, options.decimal) if options.transpose else cells
+
+
+def column_names(source: Any, options: ReadOptions, expected: Collection[str]) -> list[str]:
+    """Without reading the rows, where that can be helped. A folder is taken to have the expected ones."""
+    if not isinstance(source, str | os.PathLike):
+        return read_frame(source).names
+    path = Path(source).expanduser()
+    if not path.is_file():
+        return list(expected) if path.is_dir() else []
+    return open_table(File.at(path), options, expected, every_row=True).names
 
 
 def open_table(file: File, options: ReadOptions, expected: Collection[str], every_row: bool) -> TableFile:
@@ -38,9 +50,13 @@ def open_table(file: File, options: ReadOptions, expected: Collection[str], ever
     if format is None:
         return TextFile.of(file, options, expected, every_row)
     if format == "Parquet":
-        return RowGroups.of(file)
+        return RowGroups.of(file, options.transpose or any(name.startswith("__index_level") for name in expected))
     data = b"".join(file.loaded().blocks())
     with reading_as(file.path, format):
         if format == "Excel":
             return LoadedFile.of(read_workbook(data, options, expected, every_row))
+        if format == "ARFF":
+            return LoadedFile.of(read_arff(file, options.encoding))
+        if format == "libsvm":
+            return LoadedFile.of(read_libsvm(data, expected))
         return LoadedFile.of(read_labelled(data, format, options.encoding))

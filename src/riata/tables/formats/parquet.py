@@ -13,7 +13,7 @@ from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells, TableFile
 from riata.tables.formats.files import File, reading_as
-from riata.tables.formats.typed import simplified
+from riata.tables.formats.typed import simplified, stored_columns
 from riata.tables.names import unique_names
 
 
@@ -23,20 +23,41 @@ class RowGroups(TableFile):
 
     file: File
     stored: list[str]
+    index: list[str]
     sizes: dict[int, int]
     first_row: int = 1
 
     @classmethod
-    def of(cls, file: File) -> RowGroups:
+    def of(cls, file: File, with_unnamed_index: bool = False) -> RowGroups:
         file, notes = file.loaded() if file.packed else file, [Message("Read as a {format} file.", format="Parquet")]
         with _opened(file) as parquet:
-            stored = parquet.schema_arrow.names
+            stored, index = stored_columns(parquet.schema_arrow, with_unnamed_index)
             sizes = {group: parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)}
         limits.check_columns(len(stored))
-        return cls(unique_names(stored, notes), notes, file, stored, sizes)
+        names = unique_names(stored, notes)
+        return cls(names, notes, file, stored, names[len(names) - len(index) :], sizes)
 
     def count_rows(self) -> int:
         return sum(self.sizes.values())
+
+    def extremes(self) -> dict[str, list[float]] | None:
+        found: dict[str, list[float]] = {}
+        names = dict(zip(self.stored, self.names, strict=True))
+        with _opened(self.file) as parquet:
+            for group in map(parquet.metadata.row_group, self.sizes):
+                for chunk in map(group.column, range(group.num_columns)):
+                    statistics = chunk.statistics
+                    if chunk.path_in_schema not in names or (statistics and not statistics.num_values):
+                        continue
+                    if statistics is None or not statistics.has_min_max:
+                        return None
+                    if str(statistics.logical_type).startswith(("None", "Int", "Decimal")) and not isinstance(
+                        statistics.min, bytes
+                    ):
+                        found.setdefault(names[chunk.path_in_schema], []).extend(
+                            map(float, (statistics.min, statistics.max))
+                        )
+        return found
 
     def parts(self, size: int) -> Iterator[TableFile]:
         sizes, first_row, rows = {}, self.first_row, 0
@@ -51,21 +72,23 @@ class RowGroups(TableFile):
     def batches(
         self, size: int | None, wanted: Collection[str] | None = None, labels: Collection[str] = ()
     ) -> Iterator[Cells]:
-        stored, names, chosen = self.stored, self.names, None
+        stored, names = self.stored, self.names
         if wanted is not None and len(set(stored)) == len(stored):
             kept = [index for index, name in enumerate(names) if name in wanted] or [0]
             stored, names = [stored[index] for index in kept], [names[index] for index in kept]
-            chosen = None if names == self.names else stored
         with _opened(self.file) as parquet:
+            chosen = None if stored == parquet.schema_arrow.names else stored
             if size is None:
                 limits.check_shape(self.count_rows(), len(names))
                 batches = [parquet.read_row_groups(self.sizes, chosen)]
             else:  # each of Arrow's threads would keep memory of its own
                 batches = parquet.iter_batches(max(64, size // max(len(names), 8)), self.sizes, chosen, False)
-            row = self.first_row
+            row, index = self.first_row, [name for name in self.index if name in names]
             for batch in batches:
                 columns = list(map(simplified, batch.columns))
-                yield Cells(stored, columns, np.arange(row, row + len(batch)), has_lines=False, names=names)
+                yield Cells(
+                    stored, columns, np.arange(row, row + len(batch)), has_lines=False, index=index, names=names
+                )
                 row += len(batch)
 
 

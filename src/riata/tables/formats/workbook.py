@@ -18,7 +18,9 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
-from riata.tables.formats.layout import HEAD_ROWS, Row, find_layout
+from riata.tables.formats.header import Row
+from riata.tables.formats.layout import HEAD_ROWS, find_layout
+from riata.tables.formats.summaries import SummaryRows
 from riata.tables.literals.labels import fold, number_label, tidy
 from riata.tables.names import some
 from riata.tables.options import ReadOptions
@@ -43,18 +45,20 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Collection[str] =
 
     count = (options.header or 0) + max(12, min(HEAD_ROWS, 100_000 // max(1, sheet.width)))
     head = [Row(line, [tidy(_text(cell)) for cell in row]) for line, row in enumerate(rows[:count], top + 1)]
-    layout = find_layout(head, options.header, expected, every_row)
+    layout = find_layout(head, options, expected)
     rows = rows[layout.first_line - top - 1 :]
     cells = Cells(
         layout.names,
         [_column(values) for values in zip(*rows, strict=True)],
         np.arange(layout.first_line, layout.first_line + len(rows)),
         [Message('Read from the sheet "{name}".', name=sheet.name), *layout.notes],
+        headings=layout.headings,
     )
     if not every_row:
         cells.drop_rows(cells.empty_rows())
     cells.drop_margins()
-    cells.drop_footer()
+    if not options.transpose:
+        SummaryRows().drop(cells)
     return cells
 
 

@@ -1,21 +1,15 @@
-"""When two spellings are the same label, and when a cell is missing."""
+"""When two spellings are the same label."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-USUAL_MISSING = (
-    *("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", "."),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-)
-# Among numbers or dates these can only mean "no value". Among labels they can be a label: "-" is a negative test.
-_NO_NUMBER = {*(mark.casefold() for mark in USUAL_MISSING), "n.a.", "missing", "-", "--", "–", "—", "/", "..", "缺失"}
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
 _WHOLE = re.compile(r"-?\d+[.,]0{1,2}")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
@@ -40,27 +34,9 @@ def number_label(value: float) -> str:
 
 
 def as_label(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     return number_label(float(value)) if isinstance(value, float | np.floating) else str(value)
-
-
-def is_blank(text: str) -> bool:
-    """Whether a cell says that there is no number or date."""
-    return not text or text.casefold() in _NO_NUMBER
-
-
-class Missing:
-    """The spellings of a missing value: the usual ones and those that the user gave."""
-
-    def __init__(self, given: Iterable[str] = ()) -> None:
-        self.given = {fold(mark) for mark in given}
-        self.usual = () if "" in self.given else USUAL_MISSING
-        self.numbers = [float(mark) for mark in self.given if re.fullmatch(r"[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf)", mark)]
-
-    def as_label(self, text: str) -> bool:
-        return not text or text in self.usual or (bool(self.given) and fold(text) in self.given)
-
-    def as_number(self, text: str) -> bool:
-        return is_blank(text) or self.as_label(text)
 
 
 def group_spellings(counts: Mapping[str, int]) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from math import nan
 from typing import NamedTuple
@@ -19,10 +20,10 @@ _DIGITS = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
-# Digits that no float holds, or with a leading zero, name something rather than measure it.
-CODE = re.compile(r"0\d+|\d{16,}")
 # A bound, such as <0.01, is no number, but it shows that its column holds numbers.
-BOUND = re.compile(r"[<>≤≥~＜＞]=? ?-?[\d.,]+ ?%?")
+BOUND = re.compile(rf"(?P<side>[<>≤≥~＜＞]|小于|低于|大于)=? ?(?P<limit>-?[\d.,]+(?:[eE][-+]?\d+)?(?: ?(?:{_UNIT}))?)")
+BELOW = ("<", "≤", "＜", "小于", "低于")
+_CHOICES = re.compile(r"([12]?\d)(?: ?[,;|，；、 ] ?[12]?\d)*")
 
 
 class Number(NamedTuple):
@@ -62,3 +63,14 @@ def read_number(text: str) -> Number:
 def is_number(text: str) -> bool:
     point, comma, _ = read_number(text)
     return point == point or comma == comma
+
+
+def choices_in(texts: Iterable[str]) -> list[list[int]]:
+    """Each cell as a list of small numbers, if all may be the ticked answers to a question, and some are several."""
+    ticked = []
+    for text in texts:
+        answers = list(map(int, re.findall(r"\d+", text))) if _CHOICES.fullmatch(text) else []
+        if not answers or len(set(answers)) < len(answers) or 0 in answers[1:]:
+            return []
+        ticked.append(answers)
+    return ticked if any(len(answers) > 1 for answers in ticked) else []

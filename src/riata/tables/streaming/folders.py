@@ -16,7 +16,7 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.runtime.threads import parallel_map
 from riata.tables.formats.cells import Cells, LoadedFile, stacked
-from riata.tables.formats.files import File, naming
+from riata.tables.formats.files import File, naming, refuse_versioned
 from riata.tables.formats.layout import NoRows
 from riata.tables.formats.opening import open_table, read_cells
 from riata.tables.literals.labels import natural_order
@@ -28,7 +28,10 @@ from riata.tables.streaming.size import cells_in
 # A file with fewer cells is read whole, and once.
 SMALL_CELLS = 2_000_000
 HEAD_ROWS = 20_000
-_SUFFIXES = ".csv .tsv .tab .txt .dat .data .part .gz .parquet .parq .pq .xlsx .xls .sav .dta".split()  # noqa: SIM905
+_SUFFIXES = (
+    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".part", ".gz", ".parquet", ".parq", ".pq"),
+    *(".xlsx", ".xls", ".sav", ".dta", ".sas7bdat", ".xpt", ".arff"),
+)
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,15 @@ def open_files(
 ) -> Files:
     """Check that all files can be opened and have the same columns. `expected` and `every_row` are as in read_cells."""
     path = Path(path).expanduser()
-    if not path.is_dir() and is_small(path):
+    if options.transpose and path.is_dir():
+        raise InputError(Message("--transpose takes one file, not a folder."))
+    if not path.is_dir() and (options.transpose or is_small(path)):
         head = read_cells(path, options, expected, every_row)
         return Files(path.name, pieces_of(path, LoadedFile.of(replace(head)), {}), head, complete=True)
     files, passed = tables_in(path) if path.is_dir() else ([path], [])
     pieces = _pieces(path, files, options, expected, every_row)
     head = _head(pieces)
-    head.notes = list(pieces[0].file.notes)
+    head.notes[:0] = pieces[0].file.notes
     if path.is_dir():
         head.notes.insert(0, Message("Files read as one table: {count:,}.", count=len(files)))
     if passed:
@@ -97,7 +102,12 @@ def is_small(path: Path) -> bool:
 def tables_in(folder: Path) -> tuple[list[Path], list[str]]:
     """The tables at any depth in the order of their names, and the other files. Hidden ones and reports are skipped."""
     found = []
+    # The folder may be a partition of a versioned table, or Iceberg's `data`.
+    inner = folder.resolve()
+    while "=" in inner.name or inner.name == "data":
+        refuse_versioned(inner := inner.parent)
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        refuse_versioned(Path(parent))
         folders[:] = [
             name for name in folders if name[0] not in "._" and not Path(parent, name, "report.html").exists()
         ]

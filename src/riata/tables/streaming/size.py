@@ -13,7 +13,7 @@ import psutil
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.formats.files import File
+from riata.tables.formats.files import File, refuse_versioned
 from riata.tables.formats.parquet import RowGroups
 
 _SAMPLE = 1 << 18
@@ -52,6 +52,7 @@ def check_fits_in_memory(source: object) -> None:
         return
     path = Path(source).expanduser()
     if path.is_dir():
+        refuse_versioned(path)
         raise InputError(Message('"{path}" is a folder. To fit a model to all its files, use "riata fit".', path=path))
     if not path.is_file():
         return

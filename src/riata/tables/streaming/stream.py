@@ -20,12 +20,12 @@ from riata.tables.formats.cells import Cells, stacked
 from riata.tables.formats.files import naming
 from riata.tables.names import name_key
 from riata.tables.options import ReadOptions
-from riata.tables.predictors import Prepared, Survey, choose_columns, survey_in_memory
+from riata.tables.predictors import Prepared, Survey, choose_columns
 from riata.tables.schema import Schema, matrix_like, options_like, table_like
 from riata.tables.streaming.folders import Files, open_files
 from riata.tables.streaming.pieces import Piece
 from riata.tables.streaming.survey import survey_in_pieces
-from riata.tables.table import Table, Wanted, table_of
+from riata.tables.table import Table, Wanted, table_of, typed_table
 from riata.tables.values.columns import Column
 
 
@@ -59,7 +59,7 @@ class Reader:
 def open_like(path: str | os.PathLike[str], schema: Schema, options: ReadOptions) -> tuple[Files, Reader]:
     """As `read_like`, for a file or a folder of any size."""
     wanted = list(schema.columns)
-    options = options_like(schema, wanted, options)
+    options = options_like(path, schema, wanted, options)
     files = open_files(path, options, [column.name for column in wanted], every_row=True)
     try:
         wanted = list(table_like(copy(files.head), wanted, schema, options, files.name).columns.values())
@@ -87,7 +87,8 @@ class Stream(Prepared):
         for piece in self.files.pieces:
             with naming(piece.path):
                 batches += piece.batches()
-        cells = replace(stacked(batches), notes=self.files.head.notes)
+        cells = stacked(batches)
+        cells.notes = list({str(note): note for note in self.files.head.notes + cells.notes}.values())
         with self._naming_the_file():
             table = table_of(cells, self.reader.options, self.files.name)
             return dataset_of(self.choose(table)[0], table)
@@ -131,8 +132,11 @@ def prepare_stream(
     choose = partial(
         choose_columns, target=target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserve
     )
-    take_survey = survey_in_memory if files.complete else partial(survey_in_pieces, files, progress)
-    prepared, survey = choose(table_of(files.head, options, files.name), take_survey=take_survey)
+    if files.complete:
+        prepared, survey = choose(table_of(files.head, options, files.name))
+    else:
+        head = typed_table(files.head, options, files.name)
+        prepared, survey = choose(head, take_survey=partial(survey_in_pieces, files, progress))
     schema = prepared.schema
     reader = Reader(schema, [*schema.columns, *([schema.target] if schema.target else [])], options)
     return Stream(**vars(prepared), files=files, reader=reader, survey=survey, choose=choose)

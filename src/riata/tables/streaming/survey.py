@@ -6,13 +6,14 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riata.blocks.running import Progress, Task, run_tasks
+from riata.runtime.threads import parallel_map
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
 from riata.tables.formats.files import naming
@@ -23,17 +24,25 @@ from riata.tables.roles import Role
 from riata.tables.schema import Schema, table_like
 from riata.tables.streaming.folders import Files
 from riata.tables.streaming.pieces import Piece
-from riata.tables.table import Table, table_of
+from riata.tables.table import Table, typed_table
 from riata.tables.values.columns import Column
 from riata.tables.values.convert import Converter
+from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes, may_hold_codes
 
 # More values than these rule out a category, so the others need not be counted.
 MOST_VALUES = 5 * limits.LEVELS
 DIGEST_ROWS = 1_000_000
 
 
+class Tally(NamedTuple):
+    """By column, the rows of each value where the target is known, and those of the outermost numbers in all rows."""
+
+    counts: dict[str, Counter[Any]]
+    extremes: dict[str, Counter[float]]
+
+
 def survey_in_pieces(files: Files, progress: Progress | None, head: Table, choices: Choices) -> Survey:
-    """A table of numbers that all vary in its first rows needs no pass.
+    """A table of numbers that all vary in its first rows, with no sign of a code for missing values, needs no pass.
 
     A predictor with a stray cell keeps the role of its kind, so that the pass that converts it will name the file.
     """
@@ -41,30 +50,69 @@ def survey_in_pieces(files: Files, progress: Progress | None, head: Table, choic
     names = [name for name in head.columns if _is_open(head, name, choices)]
     roles = {name: Role(head.columns[name].kind) for name in head.problems}
     table = replace(head, columns=dict(head.columns), roles=head.roles | roles, problems={})
-    raw = dict(zip(files.head.names, files.head.columns, strict=True))
-    labels = {name for name in names if head.columns[name].kind == "category" and raw[name].type == pa.string()}
-    goal = None if target is None else head.columns[target]
-    tasks = [Task(partial(_count, piece, names, labels, goal), {}) for piece in files.pieces]
-    counts = run_tasks(tasks, head.options, _merge, progress) if names else {}
-    asked = {option: head.find_all(getattr(head.options, option)) for option in ("categorical", "numeric")}
+    numeric = [name for name in dict.fromkeys(head.measured() + names) if head.columns[name].kind == "number"]
+    tally = _take_tally(files, head, names, _with_possible_codes(files, head, numeric), target, progress)
     digests, faulty = {}, set(head.problems) - set(names)
-    for name in filter(counts.get, names):
-        values = _digest(counts[name], pa.types.is_dictionary(raw[name].type))
-        own: dict[str, Any] = {option: ["1"] * (name in found) for option, found in asked.items()}
-        cells = Cells(
-            [name], [values], np.arange(len(values)), separator=files.head.separator, decimal=files.head.decimal
-        )
-        digest = table_of(cells, replace(head.options, **own))
+    for name in filter(tally.counts.get, names):
+        if head.roles[name] == Role.ROW_NUMBER and max(tally.counts[name].values()) == 1:
+            continue
+        digest = _digest_table(files.head, head, name, tally.counts[name])
         (column,), (role,) = digest.columns.values(), digest.roles.values()
-        table.columns[name] = replace(column, name=name, title=head.columns[name].title)
+        table.columns[name] = replace(column, name=name, title=head.columns[name].title, codes=head.columns[name].codes)
         table.roles[name] = Role(column.kind) if role == Role.UNREADABLE else role
         if digest.problems:
             faulty.add(name)
-        elif column.kind == "category" or name == target:
+        else:
             digests[name] = digest.column(1).rename(name)
     if target is not None and target in faulty:
         _find_fault(files, table.columns[target], head.options)
-    return Survey(table, digests)
+
+    codes = {}
+    for name in filter(tally.extremes.get, table.measured()):
+        sample = digests[name].unique() if name in digests else head.frame[name].to_numpy()[:SAMPLE_ROWS]
+        codes[name] = find_codes(sample, tally.extremes[name])
+        if name in digests:
+            digests[name] = digests[name].mask(digests[name].isin(list(codes[name])))
+    kept = {name: own for name, own in digests.items() if name == target or table.columns[name].kind == "category"}
+    return Survey(table.without_codes(codes), kept)
+
+
+def _with_possible_codes(files: Files, head: Table, numeric: list[str]) -> list[str]:
+    """The columns in which the first rows, or what the files say of the others, show what may be a code."""
+    told = parallel_map(lambda piece: piece.file.extremes(), files.pieces) if numeric else []
+
+    def is_suspect(name: str) -> bool:
+        values = head.frame[name].to_numpy()
+        if None in told or not head.roles[name].is_predictor or name in head.problems:
+            return True
+        extremes = extremes_of(values)
+        for value in (value for own in told for value in (own or {}).get(name, ())):
+            extremes[value] += 3  # as if repeated
+        return bool(extremes) and may_hold_codes(min(extremes), max(extremes)) and bool(find_codes(values, extremes))
+
+    return list(filter(is_suspect, numeric))
+
+
+def _take_tally(
+    files: Files, head: Table, names: list[str], numeric: list[str], target: str | None, progress: Progress | None
+) -> Tally:
+    if not names and not numeric:
+        return Tally({}, {})
+    raw = dict(zip(files.head.names, files.head.columns, strict=True))
+    labels = {name for name in names if head.columns[name].kind == "category" and raw[name].type == pa.string()}
+    goal, measured = None if target is None else head.columns[target], [head.columns[name] for name in numeric]
+    tasks = [Task(partial(_tally, piece, names, labels, measured, goal), {}) for piece in files.pieces]
+    return run_tasks(tasks, head.options, _merge, progress)
+
+
+def _digest_table(cells: Cells, head: Table, name: str, counts: Counter[Any]) -> Table:
+    """One column with the counted values, judged by the rules for a whole table."""
+    values = _digest(counts, pa.types.is_dictionary(cells.columns[cells.names.index(name)].type))
+    asked: dict[str, Any] = {
+        option: ["1"] * (name in head.find_all(getattr(head.options, option))) for option in ("categorical", "numeric")
+    }
+    own = Cells([name], [values], np.arange(len(values)), separator=cells.separator, decimal=cells.decimal)
+    return typed_table(own, replace(head.options, **asked))
 
 
 def _find_fault(files: Files, column: Column, options: ReadOptions) -> None:
@@ -84,22 +132,25 @@ def _is_open(head: Table, name: str, choices: Choices) -> bool:
     if name == choices.target:
         distinct = head.frame[name].nunique() if column.kind != "category" else 0
         return distinct <= {None: 10, "regression": 1}.get(choices.task, np.inf)
+    if role in (Role.ROW_NUMBER, Role.NUMBER) and head.is_named_id(name):  # later rows may repeat it
+        return True
     return role in (Role.CATEGORY, Role.CONSTANT, Role.EMPTY) or (name in choices.kept and column.kind == "category")
 
 
-Counts = dict[str, Counter[Any]]
-
-
-def _count(piece: Piece, names: list[str], labels: set[str], target: Column | None, options: ReadOptions) -> Counts:
-    counts: Counts = {name: Counter() for name in names}
+def _tally(
+    piece: Piece, names: list[str], labels: set[str], numeric: list[Column], target: Column | None, options: ReadOptions
+) -> Tally:
+    tally = Tally({name: Counter() for name in names}, {column.name: Counter() for column in numeric})
     with naming(piece.path):
-        for cells in piece.batches({*names, target.name if target else names[0]}, labels):
+        for cells in piece.batches({*names, *tally.extremes, *([target.name] if target else [])}, labels):
             converter = Converter(cells, options)
             kept = np.ones(len(cells.lines), bool) if target is None else _has_value(converter, target)
             for name in names:
                 column = converter.raw[name] if kept.all() else converter.raw[name].filter(kept)
-                _add(counts[name], _value_counts(column))
-    return counts
+                _add(tally.counts[name], _value_counts(column))
+            for own, values in zip(numeric, converter.vectors(converter.settle_rest(numeric)), strict=True):
+                tally.extremes[own.name].update(extremes_of(values.astype(float, copy=False)))
+    return tally
 
 
 def _has_value(converter: Converter, target: Column) -> np.ndarray:
@@ -128,11 +179,11 @@ def _add(counts: Counter[Any], more: dict[Any, int]) -> None:
         del counts[value]
 
 
-def _merge(left: Counts, right: Counts) -> Counts:
-    counts = {name: Counter(own) for name, own in left.items()}
+def _merge(left: Tally, right: Tally) -> Tally:
+    counts = {name: Counter(own) for name, own in left.counts.items()}
     for name in counts:
-        _add(counts[name], right[name])
-    return counts
+        _add(counts[name], right.counts[name])
+    return Tally(counts, {name: own + right.extremes[name] for name, own in left.extremes.items()})
 
 
 def _digest(counts: Counter[Any], declared: bool) -> pa.ChunkedArray:

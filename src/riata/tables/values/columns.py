@@ -14,7 +14,11 @@ class Column:
 
     unit: what is written beside each number, such as "%" or "kg".
     convention: the decimal mark of numbers or the order of dates ("dmy", "mdy"), where they were text.
-    title: the description that an SPSS or Stata file gives.
+    title: the description that an SPSS, Stata or SAS file gives.
+    codes: pairs of a code and its label, where such a file has them.
+    duration: "days", "hours" or "minutes", if the numbers are lengths of time. In minutes, 43:40 has seconds.
+    first_year: the first of the hundred years in which years of two digits lie, if there were any.
+    missing: the numbers that stand for a missing value.
     """
 
     name: str
@@ -23,7 +27,11 @@ class Column:
     unit: str = ""
     convention: str | None = None
     title: str = ""
+    codes: tuple[tuple[str, str], ...] = ()
+    duration: str = ""
+    first_year: int = 0
+    missing: tuple[float, ...] = ()
 
     def as_classes(self, classes: tuple[str, ...]) -> Column:
         """As a target whose values are these classes."""
-        return Column(self.name, "category", classes)
+        return Column(self.name, "category", classes, codes=self.codes, missing=self.missing)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,21 +10,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.runtime.threads import parallel_map
+from riata.runtime.threads import lazy, parallel_map
 from riata.tables.formats.cells import Cells
 from riata.tables.literals.dates import days_since_1970
-from riata.tables.literals.labels import Levels, Missing, group_spellings, natural_order
-from riata.tables.literals.numbers import BOUND, is_number
-from riata.tables.names import shorten
-from riata.tables.options import ReadOptions
+from riata.tables.literals.durations import SECONDS
+from riata.tables.literals.labels import Levels, group_spellings, natural_order, tidy
+from riata.tables.literals.missing import Missing, is_result
+from riata.tables.literals.numbers import BELOW, BOUND, is_number, read_number
+from riata.tables.names import shorten, some
+from riata.tables.options import BELOW_LIMIT, ReadOptions
 from riata.tables.values.columns import Column
 from riata.tables.values.matrix import matrix_of
-from riata.tables.values.spellings import Spellings, ambiguous, proven, readable
+from riata.tables.values.spellings import Spellings, ambiguous, proven
 
-_PARSED = {kind.id for kind in (pa.float64(), pa.int64(), pa.timestamp("s"))}
+_PARSED = {kind.id for kind in (pa.float64(), pa.int64(), pa.timestamp("s"), pa.duration("s"))}
+_NUMERAL = (pa.float64(), pa.string())
+_BARE_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _LONG = 100_000  # rows that are worth waking a thread for
 
 
@@ -31,10 +37,11 @@ class Converter:
     """Converts the columns of one table.
 
     By column, it records what could not be read (`problems`), the labels beyond the known levels (`unseen`), and
-    the spellings that were taken for another (`merged`).
+    the spellings that were taken for another (`merged`). `known` are the columns of a model that reads them.
+    It also counts the limits of detection that it replaced (`bounds`).
     """
 
-    def __init__(self, cells: Cells, options: ReadOptions) -> None:
+    def __init__(self, cells: Cells, options: ReadOptions, known: Sequence[Column] = ()) -> None:
         self.cells = cells
         self.options = options
         self.missing = Missing(options.na)
@@ -42,7 +49,25 @@ class Converter:
         self.problems: dict[str, Message] = {}
         self.unseen: dict[str, list[str]] = {}
         self.merged: dict[str, dict[str, str]] = {}
+        self.bounds: dict[str, int] = {}
+        self.codes = {cells.names[index]: codes for index, codes in cells.codes.items()}
         self._spellings: dict[str, Spellings] = {}
+        for column in known if self.codes else ():
+            if column.kind == "number" or (column.levels and all(map(is_number, column.levels)) and not column.codes):
+                self.use_codes(column.name)
+
+    def use_codes(self, name: str) -> None:
+        """Read a labelled variable as its codes, not as its labels."""
+        if codes := self.codes.get(name):
+            places = pc.index_in(self.raw[name].cast(pa.string()), pa.array(codes.values()))
+            self.raw[name] = pa.chunked_array([pa.array(codes.keys()).take(places.combine_chunks())])
+
+    @lazy
+    def shown_mark(self) -> str | None:
+        """The decimal mark of the table's other columns. Stored fractions count as having a point."""
+        heads = (column[:200].cast(pa.string()) for column in self.cells.columns if column.type in _NUMERAL)
+        has_point = any(pc.any(pc.match_substring_regex(head, r"^-?\d+\.(\d\d?|\d{4,})$")).as_py() for head in heads)
+        return self.cells.decimal or ("." if has_point else None)
 
     def spellings(self, name: str) -> Spellings:
         if name not in self._spellings:
@@ -94,26 +119,24 @@ class Converter:
 
     def _readings(self, column: Column) -> dict[str, np.ndarray]:
         spellings = self.spellings(column.name)
-        return spellings.numbers if column.kind == "number" else spellings.dates
+        return spellings.numbers if column.kind == "number" else spellings.dates(column.first_year)
 
     def matrix(self, columns: Sequence[Column]) -> np.ndarray:
         """Rows × columns, with categories as codes. Columns that cannot be read are NaN, and listed in `problems`."""
         if not columns:
             return np.empty((len(self.cells.lines), 0))
         matrix, infinite = matrix_of(self.each(self._values, columns))
-        if not (infinite or self.missing.numbers):
-            return matrix
         for column, values in zip(columns, matrix.T, strict=True):
-            if column.kind == "number":
-                values[np.isin(values, self.missing.numbers)] = np.nan
-            if len(rows := np.flatnonzero(np.isinf(values))):
+            if column.kind == "number" and (codes := [*self.missing.numbers, *column.missing]):
+                values[np.isin(values, codes)] = np.nan
+            if infinite and len(rows := np.flatnonzero(np.isinf(values))):
                 self.problems[column.name] = self._stray(column, rows[0], str(values[rows[0]]), len(rows)).args[0]
                 values[:] = np.nan
         return matrix
 
     def vectors(self, columns: Sequence[Column]) -> list[np.ndarray]:
         """The columns of `matrix`, not copied where that can be helped. Infinity is left for `matrix` to find."""
-        if self.missing.numbers:
+        if self.missing.numbers or any(column.missing for column in columns):
             return list(self.matrix(columns).T)
         return [self._values(column).to_numpy(zero_copy_only=False) for column in columns]
 
@@ -145,10 +168,12 @@ class Converter:
         if column.kind == "category":
             codes = self._category(column).codes
             return pa.array(np.where(codes < 0, np.nan, codes))
-        if not self.is_parsed(column.name):
-            return pa.array(self._read(column)).take(self.spellings(column.name).codes)
         holds_dates = pa.types.is_timestamp(raw.type)
-        if holds_dates != (column.kind == "date") and raw.null_count < len(raw):
+        if not self.is_parsed(column.name) or (column.kind == "date" and not holds_dates):
+            return pa.array(self._read(column)).take(self.spellings(column.name).codes)
+        if pa.types.is_duration(raw.type):
+            return pa.array(raw.to_numpy() / np.timedelta64(SECONDS[column.duration or "days"], "s"))
+        if holds_dates and column.kind != "date" and raw.null_count < len(raw):
             row = int(np.argmax(raw.is_valid().to_numpy()))
             raise self._stray(column, row, str(raw[row].as_py()), 1)
         return pa.array(days_since_1970(raw.to_numpy())) if holds_dates else raw
@@ -160,14 +185,31 @@ class Converter:
             row, text = spellings.first(ambiguous(readings))
             raise _ambiguity(column, self.cells.place(row, column.name), text)
         values = readings[column.convention or next(iter(readings))]
-        strays = spellings.filled & np.isnan(values)
-        if column.kind == "number":
+        if column.duration and spellings.durations[2].any():
+            seconds = spellings.durations[int(column.duration == "minutes")]
+            values = np.where(values == 0, 0, seconds / SECONDS[column.duration])
+        elif column.kind == "number":
             # A bare number among kilograms is in kilograms. Among percentages it is unclear, unless it is zero.
             bare = (spellings.units == "") & (column.unit != "%" or not spellings.units.any())
-            strays |= readable(readings) & (spellings.units != column.unit) & ~bare & (values != 0)
+            values = np.where((spellings.units == column.unit) | bare | (values == 0), values, np.nan)
+            if self.options.below_limit:
+                self._replace_bounds(column, values, BELOW_LIMIT[self.options.below_limit])
+        strays = spellings.filled & np.isnan(values)
         if strays.any():
             raise self._stray(column, *spellings.first(strays), spellings.rows(strays))
         return values
+
+    def _replace_bounds(self, column: Column, values: np.ndarray, share: float) -> None:
+        spellings, rows = self.spellings(column.name), 0
+        for index in np.flatnonzero(spellings.filled & np.isnan(values)):
+            bound = BOUND.fullmatch(spellings.texts[index])
+            if bound and bound["side"] != "~":
+                point, comma, unit = read_number(bound["limit"])
+                limit = comma if point != point or (column.convention == "," and comma == comma) else point
+                if unit == column.unit or (not unit and column.unit != "%"):
+                    values[index] = limit * (share if bound["side"] in BELOW else 1)
+                    rows += spellings.counts[index]
+        self.bounds[column.name] = int(rows)
 
     def _stray(self, column: Column, row: int, text: str, count: int) -> InputError:
         place, text = self.cells.place(row, column.name), shorten(text)
@@ -177,12 +219,25 @@ class Converter:
             fault = Message('{place}: "{text}" is not a number like the others.', place=place, text=text)
         if count > 1:
             fault = Message("{fault} The column has {count:,} such cells.", fault=fault, count=count)
-        if column.kind == "number" and BOUND.fullmatch(text) and not text.startswith("~"):
+        if (
+            column.kind == "number"
+            and BOUND.fullmatch(text)
+            and not text.startswith("~")
+            and not self.options.below_limit
+        ):
             # Read as missing, the most extreme values would become the column's mean.
             return InputError(
                 Message(
-                    "{fault} If it stands for a limit of detection, replace it with a number, such as the limit "
-                    "itself: as a missing value it would count as an average one.",
+                    "{fault} If it stands for a limit of detection, give --below-limit half, limit or zero: "
+                    "as a missing value it would count as an average one.",
+                    fault=fault,
+                )
+            )
+        if column.kind == "number" and is_result(text):
+            return InputError(
+                Message(
+                    "{fault} It is a result, not a gap. Replace it with a number, or with its limit of detection, "
+                    "such as <0.01, and give --below-limit.",
                     fault=fault,
                 )
             )
@@ -202,24 +257,56 @@ class Converter:
         """Labels that match no level become further levels. Among levels that are all numbers, a dash is missing."""
         spellings, known = self.spellings(column.name), Levels(column.levels)
         found = {text: known.find(text) for text in spellings.labels}
-        blanks = {text for text, code in found.items() if code is None and self.missing.as_number(text)}
-        if blanks and column.levels and all(map(is_number, column.levels)):
-            found = {text: code for text, code in found.items() if text not in blanks}
-        unseen = group_spellings({text: spellings.labels[text] for text, code in found.items() if code is None})
+        labels = _labels_of_codes(column, found)
+        found |= {text: known.find(label) for text, label in labels.items()}
+        if column.levels and all(map(is_number, column.levels)):
+            found = {
+                text: code
+                for text, code in found.items()
+                if code is not None or not (self.missing.as_number(text) or read_number(text).point in column.missing)
+            }
+        new = [text for text, code in found.items() if code is None]
+        self._refuse_numbers(column, new)
+        unseen = group_spellings({text: spellings.labels[text] for text in new})
         for code, texts in enumerate(unseen.values(), len(column.levels)):
             found |= dict.fromkeys(texts, code)
         levels = [*column.levels, *unseen]
         self.unseen[column.name] = list(unseen)
         self.merged[column.name] = {
-            text: levels[code] for text, code in found.items() if code is not None and text != levels[code]
+            text: levels[code]
+            for text, code in found.items()
+            if code is not None and text != levels[code] and text not in labels
         }
         codes = np.array([found.get(text, -1) for text in spellings.texts], dtype=np.int32)
         return pd.Categorical.from_codes(codes[spellings.codes], levels, validate=False)
+
+    def _refuse_numbers(self, column: Column, unseen: list[str]) -> None:
+        """As new labels, the codes of a column of words would all be worth nothing to the model."""
+        numbers = set(filter(_BARE_NUMBER.fullmatch, unseen))
+        if numbers and column.levels and not column.codes and not any(map(_BARE_NUMBER.fullmatch, column.levels)):
+            spellings = self.spellings(column.name)
+            row, text = spellings.first(np.array([text in numbers for text in spellings.texts]))
+            self.problems[column.name] = Message(
+                '{place}: "{text}" is a number, but the model knows this column by its labels: {names}. '
+                "Write the labels in place of their codes.",
+                place=self.cells.place(row, column.name),
+                text=text,
+                names=some(column.levels),
+            )
 
     def _labels(self, column: Column) -> pd.api.extensions.ExtensionArray:
         if column.kind == "category":
             return self._category(column)
         return pd.array(self.raw[column.name].cast(pa.large_string()), dtype=pd.StringDtype("pyarrow"))
+
+
+def _labels_of_codes(column: Column, found: dict[str, int | None]) -> dict[str, str]:
+    """The labels of the spellings that are codes. Labels may be numbers too, and win unless all spellings are codes."""
+    if not column.codes or None not in found.values():
+        return {}
+    codes = Levels([code for code, _ in column.codes])
+    labels = {text: tidy(column.codes[index][1]) for text in found if (index := codes.find(text)) is not None}
+    return labels if len(labels) == len(found) else {text: labels[text] for text in labels if found[text] is None}
 
 
 def _ambiguity(column: Column, place: Message, text: str) -> InputError:

@@ -1,17 +1,34 @@
 """Telling the user how cells were read, wherever they could have been read otherwise."""
 
 from collections.abc import Sequence
+from itertools import islice
+
+import pyarrow as pa
 
 from riata.language import Message
-from riata.tables.names import some
+from riata.tables.literals.missing import is_blank
+from riata.tables.names import shorten, some
 from riata.tables.values.columns import Column
 from riata.tables.values.convert import Converter
+
+_TIME_UNITS = {"days": Message("days"), "hours": Message("hours"), "minutes": Message("minutes")}
 
 
 def conversion_notes(converter: Converter, columns: Sequence[Column]) -> list[Message]:
     notes = []
-    if converter.cells.decimal == "," or any(column.convention == "," for column in columns):
-        notes.append(Message("Numbers were read with a decimal comma (see --decimal)."))
+    if names := [column.name for column in columns if _has_decimal_comma(converter, column)]:
+        notes.append(Message("Numbers were read with a decimal comma in: {names} (see --decimal).", names=some(names)))
+    if names := [f"{name} ({count:,})" for name, count in converter.bounds.items() if count]:
+        rule = converter.options.below_limit
+        notes.append(
+            Message("Limits of detection were replaced (--below-limit {rule}): {names}.", rule=rule, names=some(names))
+        )
+    for unit, word in _TIME_UNITS.items():
+        if names := [column.name for column in columns if column.duration == unit]:
+            notes.append(Message("Times were read as numbers of {unit}: {names}.", unit=word, names=some(names)))
+    if names := [f"{own.name} ({own.first_year}–{own.first_year + 99})" for own in columns if own.first_year]:
+        notes.append(Message("Years of two digits were placed in these hundred years: {names}.", names=some(names)))
+    notes += _word_notes(converter, [column.name for column in columns if column.kind in ("number", "date")])
     if names := [column.name for column in columns if column.unit == "%"]:
         notes.append(Message("Percentages were read as fractions, 12% as 0.12: {names}.", names=some(names)))
     if names := [f"{column.name} ({column.unit})" for column in columns if column.unit not in ("", "%")]:
@@ -23,6 +40,26 @@ def conversion_notes(converter: Converter, columns: Sequence[Column]) -> list[Me
     if names := [column.name for column in columns if column.convention == "mdy"]:
         notes.append(Message("The month comes before the day in: {names} (see --date-order).", names=some(names)))
     return notes + _label_notes(converter, [column.name for column in columns if column.kind == "category"])
+
+
+def _has_decimal_comma(converter: Converter, column: Column) -> bool:
+    if column.kind == "number" and not converter.is_parsed(column.name):
+        return column.convention == ","
+    return converter.cells.decimal == "," and converter.raw[column.name].type == pa.float64()
+
+
+def _word_notes(converter: Converter, measured: list[str]) -> list[Message]:
+    """Words among numbers that were taken for missing values, other than the usual marks and the user's own."""
+    words: dict[str, list[str]] = {}
+    for name in measured:
+        if not converter.is_parsed(name):
+            for text, count in converter.spellings(name).labels.items():
+                if is_blank(text):
+                    words.setdefault(shorten(text), []).append(f"{name} ({count:,})")
+    return [
+        Message('"{text}" was read as a missing value in: {names}.', text=text, names=some(names))
+        for text, names in islice(words.items(), 8)
+    ]
 
 
 def _label_notes(converter: Converter, categories: list[str]) -> list[Message]:

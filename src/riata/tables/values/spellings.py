@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riata.runtime.threads import lazy
-from riata.tables.literals.dates import read_dates
-from riata.tables.literals.labels import Missing, number_label, tidy
+from riata.tables.literals.dates import SPREADSHEET_FIRST_YEAR, read_dates
+from riata.tables.literals.durations import Duration, read_duration
+from riata.tables.literals.labels import number_label, tidy
+from riata.tables.literals.missing import Missing
 from riata.tables.literals.numbers import read_number
 
 
@@ -28,6 +30,7 @@ class Spellings:
         self.codes = indices.to_numpy()
         self.counts = np.bincount(self.codes, minlength=len(self.texts))
         self.missing = missing
+        self._dates: dict[int, dict[str, np.ndarray]] = {}
 
     @lazy
     def labels(self) -> Counter[str]:
@@ -55,9 +58,18 @@ class Spellings:
         return np.array([read_number(text).unit for text in self.texts], dtype=object)
 
     @lazy
-    def dates(self) -> dict[str, np.ndarray]:
+    def durations(self) -> np.ndarray:
+        """The three fields of each spelling's `Duration`, as rows."""
+        values = np.array([read_duration(text) for text in self.texts], float)
+        values[~self.filled] = Duration()
+        return values.T
+
+    def dates(self, first_year: int = 0) -> dict[str, np.ndarray]:
         """Each spelling's days since 1970 for either order of day and month; NaN if it has none."""
-        return read_dates([text if filled else "" for text, filled in zip(self.texts, self.filled, strict=True)])
+        if first_year not in self._dates:
+            texts = [text if filled else "" for text, filled in zip(self.texts, self.filled, strict=True)]
+            self._dates[first_year] = read_dates(texts, first_year or SPREADSHEET_FIRST_YEAR)
+        return self._dates[first_year]
 
     def rows(self, which: np.ndarray) -> int:
         return int(self.counts[which].sum())

@@ -10,7 +10,8 @@ from statistics import mode
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.formats.layout import HEAD_ROWS, REMARK, Row, find_layout, is_content
+from riata.tables.formats.header import REMARK, Row
+from riata.tables.formats.layout import HEAD_ROWS, find_layout, is_content
 from riata.tables.formats.text.lines import records
 from riata.tables.formats.text.numerals import Numerals, find_numerals
 from riata.tables.literals.labels import tidy
@@ -41,9 +42,10 @@ class Dialect:
     decimal: str | None
     padded: bool
     notes: list[Message]
+    headings: list[str]
 
 
-def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection[str], every_row: bool) -> Dialect:
+def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection[str]) -> Dialect:
     """Find the separator, the header and the columns of plain numbers, from the first lines of `text`."""
     lines: list[str] = []
     size = count = 0
@@ -60,7 +62,7 @@ def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection
     judged = found[:_ROWS_UNDER_KNOWN_NAMES] if separator == known and not options.header else found
     head = [Row(line, [tidy(cell) for cell in cells]) for line, cells in judged]
     limits.check_columns(max((len(row.cells) for row in head), default=0))
-    layout = find_layout(head, options.header, expected, every_row)
+    layout = find_layout(head, options, expected)
 
     rows = [row for row in head if row.line >= layout.first_line and row.filled]
     if separator in ", " and not options.sep:
@@ -68,7 +70,7 @@ def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection
         _check_only_separator(lines[max(above, default=layout.first_line) - 1 :], separator)
     width, names = mode([len(row.cells) for row in rows] or [1]), layout.names
     if names is not None:
-        if len(names) == width - 1 and _has_row_names(rows, width):
+        if len(names) == width - 1 and (options.transpose or _has_row_names(rows, width)):
             names = ["", *names]
             layout.notes.append(Message("The header is one name short, so the first column was read as row names."))
         if any(row.extent > len(names) for row in rows):
@@ -77,12 +79,15 @@ def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection
         names = (names + [""] * width)[:width]
     sample = [cells for line, cells in found if line >= layout.first_line and len(cells) == width]
     numbers, decimal = find_numerals(sample, separator, options.decimal)
+    numbers = {} if options.transpose else numbers
     labels = set(map(name_key, map(str, options.categorical)))
     for index in list(numbers) if labels else ():
         if str(index + 1) in labels or (names and name_key(names[index]) in labels):
             del numbers[index]  # as labels, 1.10 and 1.1 differ
     head_size = 4 * sum(map(len, lines[: layout.first_line + 4]))
-    return Dialect(separator, names, width, layout.first_line, head_size, numbers, decimal, padded, layout.notes)
+    return Dialect(
+        separator, names, width, layout.first_line, head_size, numbers, decimal, padded, layout.notes, layout.headings
+    )
 
 
 def _separator_between(names: Collection[str], line: str) -> str | None:

@@ -25,7 +25,7 @@ _LONGEST_LINE = 50 * limits.COLUMNS
 def find_encoding(file: File) -> str:
     found = chardet.detect(file.head(BLOCK + 4), max_bytes=BLOCK, include_encodings=_ENCODINGS, no_match_encoding=None)
     if found["encoding"] is None and found["confidence"]:  # sure that it is no text
-        raise InputError(Message("The file is not a table that riata reads: text, Excel, Parquet, SPSS or Stata."))
+        raise InputError(Message("The file is not a table that riata reads: text, Excel, Parquet, SPSS, Stata or SAS."))
     return found["encoding"] or "cp1252"
 
 

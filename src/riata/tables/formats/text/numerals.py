@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riata.tables.literals.labels import USUAL_MISSING
+from riata.tables.literals.missing import USUAL_MISSING
+from riata.tables.literals.numbers import choices_in
 
 # A mark that cannot be setting off thousands.
 _DECIMALS = {mark: re.compile(rf"[{mark}](?:(?!\d{{3}}\b)|(?<=\b0.)|(?<=\d{{4}}.))\d") for mark in ".,"}
@@ -55,9 +57,13 @@ def _has_leading_zero(texts: pa.StringArray) -> bool:
     return bool((codes[starts[codes[starts] == ord("0")] + 1] >= ord("0")).any())
 
 
-def find_numerals(rows: list[list[str]], separator: str, given: str | None) -> tuple[dict[int, Numerals], str | None]:
+def find_numerals(
+    rows: Sequence[Sequence[str]], separator: str, given: str | None
+) -> tuple[dict[int, Numerals], str | None]:
     """The columns of plain numbers by position, and the decimal mark if the user or these rows show it."""
     texts = ["\n".join(column) + "\n" for column in zip(*rows, strict=True)]
+    # Whether "1,2" is a number or two answers is for the other columns to show.
+    texts = ["-\n" if "," in text and choices_in(set(text.split())) else text for text in texts]
     marks = given or (".," if any("," in text for text in texts) else ".")
     plain = {mark: _plain(texts, mark) for mark in marks}
     proven = {mark: {index for index in plain[mark] if _DECIMALS[mark].search(texts[index])} for mark in marks}

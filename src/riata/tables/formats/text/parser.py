@@ -19,7 +19,7 @@ from riata.language import Message
 from riata.runtime.threads import lazy
 from riata.tables.formats.cells import Cells, stacked
 from riata.tables.formats.files import BLOCK, File
-from riata.tables.formats.layout import REMARK, Row
+from riata.tables.formats.header import REMARK, Row
 from riata.tables.formats.text.dialect import Dialect
 from riata.tables.formats.text.lines import encoding_name, lines_of, records
 
@@ -48,7 +48,8 @@ class Parser:
 
     def _cells(self, columns: list[pa.ChunkedArray], lines: np.ndarray) -> Cells:
         names, separator, decimal = self.dialect.names, self.dialect.separator, self.dialect.decimal
-        return Cells(names, columns, lines, separator=separator, decimal=decimal, names=self.names)
+        headings = self.dialect.headings
+        return Cells(names, columns, lines, separator=separator, decimal=decimal, headings=headings, names=self.names)
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         first = self.dialect.first_line

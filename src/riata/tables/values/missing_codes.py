@@ -1,0 +1,100 @@
+"""Numbers that stand for a missing value, such as 99999 or -200: they look like codes, and lie beyond a wide gap."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from riata.tables.literals.labels import number_label
+
+# The rows that show how a column's other values are spread.
+SAMPLE_ROWS = 20_000
+_MOST_CODES = 5
+_NINES = re.compile(r"9+(\.9+)?")
+# Surveys tell reasons apart by the codes next to the nines: 97, 98 and 99, or 7777 and 9999.
+_NEAR_NINES = re.compile(r"9*[6-9]|7+|8+")
+
+
+def is_nines(value: float) -> bool:
+    return bool(_NINES.fullmatch(number_label(abs(value))))
+
+
+def may_hold_codes(low: float, high: float) -> bool:
+    """Whether a column with these least and greatest values deserves a closer look."""
+    return is_nines(low) or is_nines(high) or (low < 0 and (_is_round(low) or _is_round(high)))
+
+
+def _is_round(value: float) -> bool:
+    return abs(value) >= 1 and value % (1 if abs(value) < 99 else 0.25) == 0
+
+
+def extremes_of(values: np.ndarray) -> Counter[float]:
+    """The rows of the outermost values, from each end up to the first that can be no code. Those of batches add up."""
+    found: Counter[float] = Counter()
+    for outermost in (np.fmin, np.fmax):
+        rest = values
+        for _ in range(_MOST_CODES + 1):
+            value = float(outermost.reduce(rest, initial=np.nan))
+            if not np.isfinite(value):
+                break
+            others = rest != value
+            found[value] = len(rest) - int(np.count_nonzero(others))
+            if not (value % 0.25 == 0 or is_nines(value)):
+                break
+            rest = rest[others]
+    return found
+
+
+def find_codes(sample: np.ndarray, extremes: Counter[float]) -> dict[float, int]:
+    """The codes of a column and their rows, from some of its values and the `extremes_of` all."""
+    distinct = np.union1d(sample[np.isfinite(sample)], list(extremes))
+    codes: dict[float, int] = {}
+    # A code at one end widens the range against which the other end is judged, so the first is looked at again.
+    for sign in (-1, 1, -1):
+        rising = np.sort(sign * distinct[~np.isin(distinct, list(codes))])
+        inner = 1 if sign < 0 and len(rising) > 3 and is_nines(rising[0]) and rising[0] < -9 and not codes else 0
+        for count in range(min(_MOST_CODES, len(rising) - inner - 2), 0, -1):
+            rows = {float(sign * value): extremes[sign * value] for value in rising[-count:]}
+            if _are_codes(rising[-count:], rising[inner:-count], sum(rows.values()), sign):
+                codes |= rows
+                break
+    return dict(sorted(codes.items()))
+
+
+def _are_codes(outer: np.ndarray, rest: np.ndarray, rows: int, sign: int) -> bool:
+    """`outer` lies above `rest`. Both are distinct rising values, which have been multiplied by `sign`."""
+    gap, span = outer[0] - rest[-1], rest[-1] - rest[0]
+    alone_in_sign = outer[0] > 0 >= rest[-1]
+    repeated = rows >= 3 * len(outer)
+    labels = [number_label(abs(value)) for value in outer.tolist()]
+    if any(map(_NINES.fullmatch, labels)) and all(_NINES.fullmatch(x) or _NEAR_NINES.fullmatch(x) for x in labels):
+        if not alone_in_sign:
+            return outer[0] > 0 and _are_far_nines(outer, rest, repeated)
+        if repeated or outer[-1] >= 99:
+            return _is_wide_at_the_edge(gap, rest)
+    if not (repeated and len(rest) >= 10 and all(map(_is_round, outer))):
+        return False
+    if alone_in_sign:
+        return _is_wide_at_the_edge(gap, rest) and gap > outer[-1] - outer[0]
+    return sign < 0 < outer[0] and len(outer) == 1 and gap > 10 * span
+
+
+def _are_far_nines(outer: np.ndarray, rest: np.ndarray, repeated: bool) -> bool:
+    gap, span = outer[0] - rest[-1], rest[-1] - rest[0]
+    if outer[-1] < 10:  # a 9 is too common a number, except beside a short scale of answers
+        is_scale = span <= 5 and bool((np.diff(rest) == 1).all())
+        return repeated and is_scale and len(outer) <= 2 and outer[-1] - rest[-1] >= 4
+    if 2 * sum(number_label(value).endswith("9") for value in rest[-20:].tolist()) > len(rest[-20:]):
+        return False  # prices
+    if len(rest) < 10 and not repeated:
+        return bool(gap > 10 * span)
+    long_tail = rest[-1] - np.median(rest) > 0.8 * span
+    return bool(gap > (1 if repeated and not long_tail else 2) * span)
+
+
+def _is_wide_at_the_edge(gap: float, rest: np.ndarray) -> bool:
+    """A column of one sign ends sharply, so a gap is wide if it is wide for the values next to it."""
+    edge = rest[-max(2, len(rest) // 10) :]
+    return bool(gap > edge[-1] - edge[0] and gap > 2 * np.diff(edge).mean())

@@ -1,0 +1,50 @@
+import pytest
+
+from riata import InputError
+
+ROWS = "".join(f"{i + 1},{60 + i % 9}.5,{70 + i % 5},{58 + i % 7}.5,{66 + i % 4}\n" for i in range(12))
+ANSWERS = "".join(f"2024-01-{i + 10} 09:00,IP Address,100,R_{i}x,{20 + i},{['No', 'Yes'][i % 2]}\n" for i in range(12))
+SURVEY = ["StartDate", "Status", "Progress", "ResponseId", "Q1", "Q2"]
+QUESTIONS = 'Start Date,Status,Progress,Response ID,1. How old are you?,"Do you agree, on a scale of 1 to 5?"\n'
+IMPORTS = ",".join(f'"{{""ImportId"":""QID{i}""}}"' for i in range(6)) + "\n"
+GROUPED = ["Id", "Before Weight", "Before Pulse", "After Weight", "After Pulse"]
+CALLS = "".join(f"gene {i},AFFX-{i}_at,{i * 37 % 200},{'AP'[i % 2]},{i * 53},{'AP'[i % 3 == 0]}\n" for i in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (",".join(SURVEY) + "\n" + QUESTIONS + IMPORTS + ANSWERS, SURVEY),
+        (",".join(SURVEY) + "\n" + QUESTIONS + ANSWERS, SURVEY),
+        ("a,b,c,d,e\n编号,体重,脉搏,复查体重,复查脉搏\n" + ROWS, list("abcde")),
+        ("a,b,c,d,e\nno,mass,rate,mass_after,rate_after\n" + "CDE_ID:2003301," * 4 + "CDE_ID:\n" + ROWS, list("abcde")),
+        ("a,b,c,d,e\n" + "NUMBER," * 4 + "NUMBER\n" + ROWS, list("abcde")),
+        ("a,b,c,d,e\n,kg,1/min,kg,1/min\n---,---,---,---,---\n" + ROWS, list("abcde")),
+        (",Before,,After,\nId,Weight,Pulse,Weight,Pulse\n" + ROWS, GROUPED),
+        ("A trial\n\n,Before,Before,After,After\nId,Weight,Pulse,Weight,Pulse\n" + ROWS, GROUPED),
+        ("Id,Before,,After,\n,Weight,Pulse,Weight,Pulse\n" + ROWS, GROUPED),
+        (",Before,Before,After,After\n,Weight,Pulse,Weight,Pulse\nId,,,,\n" + ROWS, GROUPED),
+        (",Before,,After,\nId,Weight,Pulse,Weight,Pulse\n,kg,bpm,kg,bpm\n" + ROWS, GROUPED),
+        (
+            "编号,术前,,术后,\n,体重,脉搏,体重,脉搏\n" + ROWS,
+            ["编号", "术前 体重", "术前 脉搏", "术后 体重", "术后 脉搏"],
+        ),
+        ("Id,Left,,Right,\n,0,4,0,4\n" + ROWS, ["Id", "Left 0", "Left 4", "Right 0", "Right 4"]),
+        (",Left,,Right,\nId,0,4,0,4\n" + ROWS, ["Id", "Left 0", "Left 4", "Right 0", "Right 4"]),
+        ("Description,Probe,1,call,2,call\n" + CALLS, ["Description", "Probe", "1", "call", "2", "call_2"]),
+    ],
+    ids=range(15),
+)
+def test_a_header_of_several_rows_gives_names_that_say_which_is_which(read, text, names):
+    table = read(text)
+    assert (list(table.columns), len(table.frame), table.problems) == (names, 12, {})
+
+
+def test_questions_above_nothing_but_labels_are_no_row(read):
+    table = read("Q1,Q2\n您对本次就诊是否满意？,您是否愿意推荐本院？\n" + "满意,是\n一般,否\n" * 6)
+    assert (list(table.columns), len(table.frame)) == (["Q1", "Q2"], 12)
+
+
+def test_a_first_row_of_results_is_no_header(read):
+    with pytest.raises(InputError, match='Line 2, column "a": "ND"'):
+        read("a,b,c,d,e\nND,negative,ND,ND,trace\n" + ROWS).predictors()

@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+DATA = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (40, 3)).round(1), [f"p{i}" for i in range(40)], list("abc"))
+TEXT = DATA.to_csv(index_label="who")
+
+
+def line(label, values):
+    return ",".join([label, *(f"{value:.2f}" for value in values)]) + "\n"
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        line("Mean", DATA.mean()) + line("SD", DATA.std()),
+        line("SD", DATA.std()),
+        line("Subtotal", DATA[-5:].sum()),
+        line("", DATA.sum()),
+        ",,,\n" + line("", DATA.mean()),
+        line("All patients", DATA.sum()),
+        line("平均值", DATA.mean()) + line("标准差", DATA.std()) + "注：单位为毫克\n",
+        DATA.describe().to_csv(header=False),
+        "Mean ± SD,50.1 ± 9,49.3 ± 8,51 ± 9\n",
+        f",,{DATA['b'].sum():.1f},\n",
+    ],
+    ids=range(10),
+)
+def test_summary_rows_are_skipped_and_listed(read, footer):
+    table = read(TEXT + footer)
+    np.testing.assert_array_equal(table.frame[list("abc")], DATA)
+    assert any("totals or remarks from line 4" in str(note) for note in table.notes)
+
+
+@pytest.mark.parametrize("label", ["SD", "Max", "Average", "N", ""])
+def test_a_last_row_that_the_numbers_do_not_bear_out_is_data(read, label):
+    assert len(read(TEXT + line(label, [41.5, 57.25, 38])).frame) == 41
+
+
+def test_a_sum_under_numbers_alone_is_skipped(read):
+    assert len(read(DATA.to_csv(index=False) + line("", DATA.sum())[1:]).frame) == 40
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "North Total", "小计"])
+def test_subtotals_among_the_rows_are_skipped_and_listed(read, label):
+    parts = (DATA[at : at + 10].to_csv(header=False) + line(label, DATA[at : at + 10].sum()) for at in range(0, 40, 10))
+    table = read("who,a,b,c\n" + "".join(parts) + line("Grand Total", DATA.sum()))
+    np.testing.assert_array_equal(table.frame[list("abc")], DATA)
+    assert any(f"12 ({label})" in str(note) for note in table.notes)
+
+
+@given(st.integers(0, 10**6), st.integers(3, 40), st.integers(2, 4), st.sampled_from([0, 1, 3]), st.integers(0, 5))
+def test_no_row_of_random_numbers_is_taken_for_a_summary(read, seed, rows, columns, decimals, mean):
+    frame = pd.DataFrame(np.random.default_rng(seed).normal(mean, 2, (rows, columns)).round(decimals)).add_prefix("v")
+    assert len(read(frame.to_csv(index=False)).frame) == rows
