@@ -81,8 +81,7 @@ def role_of_numbers(values: np.ndarray, name: str | None, first: bool) -> Role:
     if named and SOME_ID.fullmatch(words):
         known = values[~np.isnan(values)]
         distinct = len(np.unique(known))
-        repeats = 2 * distinct <= len(known) if (known % 1).any() else distinct < len(known)
-        if repeats and distinct >= FEWEST_SUBJECTS:
+        if FEWEST_SUBJECTS <= distinct < len(known) and (SUBJECT_ID.fullmatch(words) or not (known % 1).any()):
             return Role.ID
     start = [value for value in values[:200].tolist() if value == value]
     if 1 < len(set(start)) < len(start) and not (named or first):

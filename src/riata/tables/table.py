@@ -31,7 +31,7 @@ from riata.tables.roles import (
 from riata.tables.values.columns import Column, Kind
 from riata.tables.values.convert import Converter
 from riata.tables.values.kinds import find_kind
-from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes, may_hold_codes
+from riata.tables.values.missing_codes import codes_in
 from riata.tables.values.notes import conversion_notes
 from riata.tables.vocabulary import is_id_name
 
@@ -225,13 +225,9 @@ def table_of(cells: Cells, options: ReadOptions, source: str | None = None) -> T
     """The table whose rows are all in `cells`."""
     table = typed_table(cells, options, source)
     names = table.measured()
-    numbers = {name: series.to_numpy() for name, series in table.frame[names].items()}
-    found = {
-        name: find_codes(values[:SAMPLE_ROWS], extremes_of(values))
-        for name, values in numbers.items()
-        if may_hold_codes(float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
-    }
-    return table.without_codes(found)
+    is_long = len(names) < len(table.frame)  # then a copy costs more than a look-up for each column
+    columns = (table.frame[name].to_numpy() for name in names) if is_long else table.frame[names].to_numpy().T
+    return table.without_codes(dict(zip(names, map(codes_in, columns), strict=True)))
 
 
 def typed_table(cells: Cells, options: ReadOptions, source: str | None = None) -> Table:

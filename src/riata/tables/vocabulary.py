@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 _SUBJECT = "subject|subj|patient|participant|person|respondent|student|customer|user|animal|sample|specimen|case|record"
-_INDIVIDUAL = "subject|subj|patient|participant|person|respondent|student|individual|animal|mouse|rat|child|donor"
+_INDIVIDUAL = "subject|subj|patient|participant|person|respondent|student|individual|animal|mouse|rat|donor"
 # Names of ids, whether or not the values repeat. Names are matched as lower-case words, so "lipid" is no id.
 SUBJECT_ID = re.compile(
     rf"(id|eid|uuid|guid|mrn|seqn|usubjid|ptid|(?:{_SUBJECT}) ?id|subject|patient|participant|编号|序号"
@@ -12,7 +12,7 @@ SUBJECT_ID = re.compile(
 )
 SOME_ID = re.compile(
     rf"(?!party )(.* )?([pu]?id|identifier)|id( [a-z]+)+"
-    rf"|({_SUBJECT}|{_INDIVIDUAL}|study|site|family|household|school|cage)id"
+    rf"|({_SUBJECT}|{_INDIVIDUAL}|child|study|site|family|household|school|cage)id"
     rf"|({_INDIVIDUAL}) ?(no|nr|num|number|code)|.*(编号|序号)|.*[^ -~] ?id|(动物|.?鼠|个体|被试|受访者)号"
 )
 # Names of codes, which are ids only if they are many.

@@ -169,6 +169,7 @@ def test_decimal_commas_are_no_ticked_answers_and_their_note_names_the_columns(r
         ("q1", [f"{code:03}" for code in (20, 30, 40, 45, 50, 60, 70, 75, 80, 85, 90, 120, 190)] * 20, Role.CATEGORY),
         ("q1", ["01", "02", "03"] * 9, Role.CATEGORY),
         ("county", [f"{code % 40:02}" for code in range(200)], Role.CATEGORY),
+        ("q1", [f"{code % 90:03}" for code in range(200)] + ["036A"], Role.CATEGORY),
         ("titre", ["1:10", "1:20", "1:40", "1:80", "1:160"] * 4, Role.CATEGORY),
     ],
 )
@@ -207,7 +208,7 @@ def test_years_of_two_digits_lie_close_together(read, values, monkeypatch, name,
     assert values(table)[name] == [days(year, 6, 23) for year in years]
 
 
-@pytest.mark.parametrize("label", ["T1", "MARCH1", "1.2.3", "May", "3/4", "2019-20", "1st"])
+@pytest.mark.parametrize("label", ["T1", "MARCH1", "1.2.3", "May", "3/4", "2019-20", "2000-1", "April 10-12", "1st"])
 def test_what_only_a_lenient_parser_would_take_for_a_date_is_a_label(column, label):
     assert column([label, label, "other"]).roles["x"] == Role.CATEGORY
 

@@ -9,26 +9,25 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-/., ]{0,2}"
 # pandas would also take May, T1, MARCH1 or 1.2.3 for a date, so it is only asked about text with a month and a year.
 _DATED = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d[-/]\d\d?|\d\d?[-/]\d\d?[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d\.\d\d\.\d\d"
-    r"|(\d\d?\D{0,3})?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\D{0,8}(\d\d?\D{1,4})?(\d\d)?\d\d"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d[-/]\d\d|\d\d?[-/]\d\d?[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d\.\d\d\.\d\d"
+    rf"|\d\d?\D{{0,3}}{_MONTH}(\d\d)?\d\d|{_MONTH}(\d\d?\D{{1,4}})?\d{{4}}"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?:[t ]?([0-2]\d)([0-5]\d)([0-5]\d)?)?")
 SPREADSHEET_FIRST_YEAR = 1930
 _CLOCK = re.compile(r"(?:t|,? )(?=\d\d?:\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])\d\d?\D\d+")
-_CHINESE = re.compile(r" ?[年月] ?(?=\d)")
+_CHINESE = re.compile(r"(\d{4}) ?年 ?(\d\d?) ?月(?: ?(\d\d?)(?![\d:]) ?日?)? ?")
 
 
 def _split(text: str) -> tuple[str, str]:
     """The day, or "" if there is none, and the time of day."""
     if compact := _COMPACT.fullmatch(text.lower()):
         return "-".join(compact.groups()[:3]), ":".join(filter(None, compact.groups()[3:]))
-    day, *clock = _CLOCK.split(_CHINESE.sub("-", text.lower()).replace("日", " ").replace("月", " "), 1)
-    day = day.strip()
-    has_year = len(numbers := re.findall(r"\d+", day)) > 1 or any(len(number) == 4 for number in numbers)
-    return day if has_year and _DATED.fullmatch(day) else "", "".join(clock).upper()
+    day, *clock = _CLOCK.split(_CHINESE.sub(lambda date: f"{date[1]}-{date[2]}-{date[3] or 1} ", text.lower()), 1)
+    return day.strip() if _DATED.fullmatch(day.strip()) else "", "".join(clock).upper()
 
 
 def is_date(text: str) -> bool:

@@ -10,7 +10,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from riata.errors import InputError
 from riata.language import Message
@@ -126,6 +125,10 @@ def _raise(error: OSError) -> None:
 def _partition(folder: Path, names: list[str]) -> dict[str, str]:
     """The columns that Spark, Dask and Arrow take out of partitioned files, and write as folders named `name=value`."""
     keys = [unquote(part.partition("=")[0]) for part in folder.parts if "=" in part]
+    if not keys:
+        return {}
+    import pyarrow.dataset as ds  # slow to import
+
     partitioning = ds.HivePartitioning(pa.schema((key, pa.string()) for key in keys if key not in names))
     values = ds.get_partition_keys(partitioning.parse(f"{folder.as_posix()}/"))
     return {key: values.get(key) or "" for key in partitioning.schema.names}

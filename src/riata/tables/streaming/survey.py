@@ -27,7 +27,7 @@ from riata.tables.streaming.pieces import Piece
 from riata.tables.table import Table, typed_table
 from riata.tables.values.columns import Column
 from riata.tables.values.convert import Converter
-from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes, may_hold_codes
+from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes
 
 # More values than these rule out a category, so the others need not be counted.
 MOST_VALUES = 5 * limits.LEVELS
@@ -88,7 +88,7 @@ def _with_possible_codes(files: Files, head: Table, numeric: list[str]) -> list[
         extremes = extremes_of(values)
         for value in (value for own in told for value in (own or {}).get(name, ())):
             extremes[value] += 3  # as if repeated
-        return bool(extremes) and may_hold_codes(min(extremes), max(extremes)) and bool(find_codes(values, extremes))
+        return bool(find_codes(values, extremes))
 
     return list(filter(is_suspect, numeric))
 

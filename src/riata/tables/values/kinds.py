@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from contextlib import suppress
 
@@ -122,7 +123,8 @@ def _are_padded_codes(spellings: Spellings, name: str) -> bool:
         return True
     if not any(len(text) > 1 and text[0] == "0" for text in texts):
         return False
-    if is_code_name(name):
+    lettered = (re.fullmatch(r"\d+[A-Za-z]|[A-Za-z]\d+", text) for text in spellings.texts)
+    if is_code_name(name) or any(lettered):
         return True
     values, rows = np.unique(list(map(int, texts))), spellings.rows(numbers)
     middle = values[len(values) // 20 : len(values) - len(values) // 20]

@@ -21,9 +21,13 @@ def is_nines(value: float) -> bool:
     return bool(_NINES.fullmatch(number_label(abs(value))))
 
 
-def may_hold_codes(low: float, high: float) -> bool:
-    """Whether a column with these least and greatest values deserves a closer look."""
-    return is_nines(low) or is_nines(high) or (low < 0 and (_is_round(low) or _is_round(high)))
+def codes_in(values: np.ndarray) -> dict[float, int]:
+    """The codes of a whole column and their rows. Most columns are cleared by their least and greatest values."""
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    for value in (low, high):
+        if is_nines(value) or (low < 0 and _is_round(value) and np.count_nonzero(values == value) > 1):
+            return find_codes(values[:SAMPLE_ROWS], extremes_of(values))
+    return {}
 
 
 def _is_round(value: float) -> bool:
@@ -51,10 +55,12 @@ def find_codes(sample: np.ndarray, extremes: Counter[float]) -> dict[float, int]
     """The codes of a column and their rows, from some of its values and the `extremes_of` all."""
     distinct = np.union1d(sample[np.isfinite(sample)], list(extremes))
     codes: dict[float, int] = {}
-    # A code at one end widens the range against which the other end is judged, so the first is looked at again.
+    # A code at one end hides one at the other. So the low end is first judged without any nines at the high end.
     for sign in (-1, 1, -1):
         rising = np.sort(sign * distinct[~np.isin(distinct, list(codes))])
-        inner = 1 if sign < 0 and len(rising) > 3 and is_nines(rising[0]) and rising[0] < -9 and not codes else 0
+        if len(rising) < 3 or not (is_nines(rising[-1]) or extremes[sign * rising[-1]] > 1):
+            continue
+        inner = int(sign < 0 and rising[0] < -9 and is_nines(rising[0]) and not codes)
         for count in range(min(_MOST_CODES, len(rising) - inner - 2), 0, -1):
             rows = {float(sign * value): extremes[sign * value] for value in rising[-count:]}
             if _are_codes(rising[-count:], rising[inner:-count], sum(rows.values()), sign):
@@ -85,9 +91,11 @@ def _are_far_nines(outer: np.ndarray, rest: np.ndarray, repeated: bool) -> bool:
     gap, span = outer[0] - rest[-1], rest[-1] - rest[0]
     if outer[-1] < 10:  # a 9 is too common a number, except beside a short scale of answers
         is_scale = span <= 5 and bool((np.diff(rest) == 1).all())
-        return repeated and is_scale and len(outer) <= 2 and outer[-1] - rest[-1] >= 4
+        return repeated and is_scale and outer[-1] - rest[-1] >= 4 and gap >= 2
     if 2 * sum(number_label(value).endswith("9") for value in rest[-20:].tolist()) > len(rest[-20:]):
         return False  # prices
+    if gap < 0.3 * outer[0]:
+        return False  # 99 after the years 92 and 95
     if len(rest) < 10 and not repeated:
         return bool(gap > 10 * span)
     long_tail = rest[-1] - np.median(rest) > 0.8 * span
