@@ -48,3 +48,17 @@ def test_questions_above_nothing_but_labels_are_no_row(read):
 def test_a_first_row_of_results_is_no_header(read):
     with pytest.raises(InputError, match='Line 2, column "a": "ND"'):
         read("a,b,c,d,e\nND,negative,ND,ND,trace\n" + ROWS).predictors()
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("姓名,性别,年龄\nname,sex,age\n", "张{i},{label},{i}"),
+        ("Q1,Q2,Q3\nGender,Smoker,Agrees\n", "{label},{label}x,y{label}"),
+        ("Respondent,How old are you?,Which do you use?,\n,Response,a,b\n", "{i},{i},a,b"),
+        ("Gene,5,12,7\n", "g{i},{i},9,{i}"),
+    ],
+)
+def test_a_row_that_is_unlike_its_columns_is_no_data(read, header, row):
+    table = read(header + "".join(row.format(i=i, label="ab"[i % 2]) + "\n" for i in range(30)))
+    assert (table.has_header, len(table.frame), table.problems) == (True, 30, {})

@@ -17,6 +17,8 @@ def line(label, values):
     [
         line("Mean", DATA.mean()) + line("SD", DATA.std()),
         line("SD", DATA.std()),
+        line("", DATA.sum()) + line("", DATA.mean()) + line("", DATA.std()),
+        line("平均分", DATA.mean().round()) + line("最高分", DATA.max()),
         line("Subtotal", DATA[-5:].sum()),
         line("", DATA.sum()),
         ",,,\n" + line("", DATA.mean()),
@@ -26,7 +28,7 @@ def line(label, values):
         "Mean ± SD,50.1 ± 9,49.3 ± 8,51 ± 9\n",
         f",,{DATA['b'].sum():.1f},\n",
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_summary_rows_are_skipped_and_listed(read, footer):
     table = read(TEXT + footer)

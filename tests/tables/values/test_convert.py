@@ -137,6 +137,7 @@ def test_words_that_mean_missing_are_missing_among_numbers_and_labels_elsewhere(
 def test_a_word_that_carries_a_result_is_named(column, word):
     problem = str(column([word] * 8 + [f"{value / 7:.2f}" for value in range(52)]).problems["x"])
     assert f'Line 2, column "x": "{word}"' in problem and "--na" not in problem
+    assert "x" in column([word] * 21 + ["34", "45", "56", "67"]).problems
 
 
 @pytest.mark.parametrize(("rule", "expected"), [("half", 0.005), ("limit", 0.01), ("zero", 0)])
@@ -183,6 +184,7 @@ def test_padding_is_a_number_s_where_the_values_fill_a_range(read, name, cells, 
         (["2:43:48", "30:00:00", "0:00:36", "NA"], [2.73, 30, 0.01, None]),
         (["59:30", "1:02:15", "58:45"], [59.5, 62.25, 58.75]),
         (["12:45", "12:30:36", "1:30 PM"], [12.75, 12.51, 13.5]),
+        (["1:13.5", "2:30.0", "1:06"], [1.225, 2.5, 1.1]),
         (["7:30", "8:15", "31:00"], [7.5, 8.25, 31]),
         (["1 days 06:00:00", "2 days, 7:00:00", "-1 days +23:00:00"], [30, 55, -1]),
         (["1h 30m", "2小时15分", "45 min", "PT3H6M"], [1.5, 2.25, 0.75, 3.1]),

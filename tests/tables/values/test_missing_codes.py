@@ -57,6 +57,7 @@ def test_a_code_is_missing_and_named_unless_the_column_is_declared_numeric(value
         (np.log(AGES), [np.log(0.001)] * 20),
         (np.arange(20) + 0.99, [99.99]),
         (NOISE, [-200]),
+        (AGES * 9 - 150, [-99]),
         ([92, 95] * 9, [99] * 9),
         (SCALE, [6, 9] * 9),
     ],

@@ -152,12 +152,12 @@ class Body:
             return words > 1 or not values or not self._recurs(row)
         if not values:
             return 2 * self._recurs(row) <= len(self.worded) and any(map(is_word, row.cells))
-        return not self._recurs(row) and (self._has_foreign_labels(index) or self._are_numeric_names(index, values))
+        return not self._recurs(row) and (self._is_foreign(row, 0.04) or self._are_numeric_names(index, values))
 
-    def _has_foreign_labels(self, index: int) -> bool:
-        """Whether several columns of text make it unlikely that this row's cells are among theirs."""
-        row, below = self.rows[index], self.rows[index + 1 :]
-        chances = []
+    def _is_foreign(self, row: Row, chance: float) -> bool:
+        """Whether the columns of text below leave less than this chance that the row's cells are among theirs."""
+        below = [other for other in self.rows if other.line > max(row.line, self.first_counted - 1)]
+        chances, signs = [], 0
         for column in (column for column in self.worded if is_word(row.cell(column))):
             cells = Counter(other.cell(column) for other in below)
             has_digit = bool(re.search(r"\d", row.cell(column)))
@@ -165,7 +165,8 @@ class Body:
             singles = sum(count == 1 for count in cells.values())
             alike = sum(count for cell, count in cells.items() if bool(re.search(r"\d", cell)) == has_digit)
             chances.append((min(singles, alike) + 1) / (len(below) + 1))
-        return sum(chance <= 1 / 3 for chance in chances) > 1 and prod(chances) < 0.03
+            signs += (3 * singles < len(below)) + (not alike) * (1 + (singles == len(below)))
+        return signs > 1 and prod(chances) < chance
 
     def _are_numeric_names(self, index: int, columns: list[int]) -> bool:
         """Wavelengths, years, positions and gene numbers: in order along the row, or unlike the values below."""
@@ -203,16 +204,22 @@ class Body:
         if is_dashes(row) or repeats_under_groups(names, row):
             return True
         cells = [row.cell(column) for column in self.valued]
-        if any(map(_is_value, cells)) or self._recurs(row):
+        if any(map(_is_value, cells)):
+            return False
+        words = [cell for cell in cells if is_word(cell)]
+        if words and all(map(_COLUMN_TYPE.fullmatch, words)):
+            return True
+        if self._recurs(row):
             return False
         names_the_index = not names[0] and row.extent == 1 and 0 in self.valued and is_word(row.cells[0])
         if names_the_index or self._is_units(row) or self._describes(row):
             return True
-        words = [cell for cell in cells if is_word(cell)]
-        if all(is_result(word) for word in words):
+        if words and all(map(is_result, words)):
             return False
         mistyped = sum(bool(re.search(r"(^|\s)\d", word)) and not _is_description(word) for word in words)
-        return (len(set(words)) > 1 and 2 * mistyped < len(words)) or all(map(_COLUMN_TYPE.fullmatch, words))
+        if len(set(words)) > 1:
+            return 2 * mistyped < len(words)
+        return len(words) == len(cells) and not mistyped and self._is_foreign(row, 0.01 if words else 0.002)
 
     def _describes(self, row: Row) -> bool:
         """Whether the row has questions or the like above columns that hold nothing of the kind."""

@@ -26,7 +26,10 @@ _SURE = (
     r"|平均[值数]|均[值数]|标准[差误]|方差|中位数|最[大小]值"
 )
 # Also a rating, a state or a name, so the numbers must bear these out.
-_DOUBTFUL = r"mean|average|avg|s\.?d|s\.?e\.?m?|std|var|min(imum)?|max(imum)?|n|count|range|cv|iqr|mode|\d\d%|平均|例数"
+_DOUBTFUL = (
+    r"(\w+ )?(mean|average|total)( \w+)?|.{0,2}(平均|总|最[高低]).{0,2}"
+    r"|avg|s\.?d|s\.?e\.?m?|std|var|min(imum)?|max(imum)?|n|count|range|cv|iqr|mode|\d\d%|例数"
+)
 _IS_SURE, _IS_SUMMARY = (
     re.compile(rf"({words})[.:： ]*(\(.*\)|（.*）)?", re.I) for words in (_SURE, f"{_SURE}|{_DOUBTFUL}")
 )
@@ -105,10 +108,11 @@ class SummaryRows:
                 (values[row], above[i]) for i, values in numbers.items() if above[i].rows and values[row] == values[row]
             ]
             label = _summary_label(cells, filled)
-            is_sure = not filled or _is_remark(cells, filled) or _IS_SURE.fullmatch(label)
-            if is_sure or _are_statistics(own, bool(label)):
+            has_begun = any(next(_filled(cells, other), None) for other in range(start, row))
+            is_sure = not filled or _is_remark(cells, filled) or _IS_SURE.fullmatch(label) or (has_begun and label)
+            if is_sure or _are_statistics(own, expected=bool(label) or (has_begun and len(own) > 1)):
                 start = min(start, row)
-            elif not (label and any(next(_filled(cells, other), None) for other in range(start, row))):
+            else:
                 # An observation, and so were the rows above it.
                 passed = slice(min(start, row), row + 1)
                 above, start = {i: above[i].including(values[passed]) for i, values in numbers.items()}, count
@@ -158,9 +162,9 @@ def _rounding(value: float) -> float:
     return max(0.51 * 10.0**-decimals, 1e-9 * abs(value))
 
 
-def _are_statistics(own: list[tuple[float, Moments]], labelled: bool) -> bool:
-    """Whether a row's numbers sum up the rows above. With no label, only sums and means can be told from chance."""
-    if labelled:
+def _are_statistics(own: list[tuple[float, Moments]], expected: bool) -> bool:
+    """Whether a row's numbers sum up the rows above. Unless that is `expected`, only sums and means will do."""
+    if expected:
         matches = [np.isclose(value, above.statistics(), rtol=0.02, atol=_rounding(value)) for value, above in own]
         return not own or 2 * np.sum(matches, axis=0).max() > len(own)
     sums = means = 0

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from riata.tables import limits
 from riata.tables.literals.dates import find_first_year, is_date
 from riata.tables.literals.labels import as_label
+from riata.tables.literals.missing import is_result
 from riata.tables.literals.numbers import BOUND, choices_in
 from riata.tables.values.columns import Column, Kind
 from riata.tables.values.convert import Converter
@@ -107,6 +108,8 @@ def _duration(spellings: Spellings, name: str) -> Column | None:
         return Column(name, "number", duration="hours")
     if 2 * spellings.rows(parts > 0) <= rows:
         return None
+    if parts.max() == 2 and np.abs(as_hours[sure]).max() < 3600:
+        return Column(name, "number", duration="minutes")
     # Beside 1:02:03, the cell 59:30 is minutes and seconds; beside 12:30:15, the cell 12:45 is not.
     typical = np.log1p(np.median(np.abs(as_hours[sure])))
     misfit = [np.abs(np.log1p(np.abs(own[doubtful])) - typical).sum() for own in (as_hours, as_minutes)]
@@ -146,9 +149,10 @@ def _are_choices(converter: Converter, spellings: Spellings) -> bool:
     alone, listed = {own[0] for own in ticked if len(own) == 1}, {answer for own in lists for answer in own}
     if mark == "," or any(len(own) > 2 for own in lists) or (5 not in alone and all(own[1] == 5 for own in lists)):
         return False
+    rising = len(lists) > 1 and all(own == sorted(own) for own in lists)
     if mark == ".":
-        return 2 * len(listed & alone) >= len(listed)
-    return listed <= alone and all(own == sorted(own) for own in lists) and len(lists) > 1
+        return rising or 2 * len(listed & alone) >= len(listed)
+    return rising and listed <= alone
 
 
 def _holds_numbers(spellings: Spellings, with_bounds: bool) -> bool:
@@ -164,6 +168,9 @@ def _holds_numbers(spellings: Spellings, with_bounds: bool) -> bool:
     if len(units) > (1 if numbers.sum() <= 12 else 5):
         return False  # 1 day, 2 weeks, 3 months
     if not (words if with_bounds else others).any():
+        return True
+    are_measured = not whole or (numbers.sum() > 2 and spellings.counts[numbers].max() == 1)
+    if are_measured and not units and all(is_result(texts[index]) for index in np.flatnonzero(words)):
         return True
     # A few whole numbers beside labels that come up again and again, as in 0, 1, 2, 3+, are a scale of answers.
     recurring = spellings.counts[others].max() >= 3 and spellings.rows(others) > 0.05 * spellings.rows(filled)

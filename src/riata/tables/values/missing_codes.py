@@ -78,7 +78,7 @@ def _are_codes(outer: np.ndarray, rest: np.ndarray, rows: int, sign: int) -> boo
     if any(map(_NINES.fullmatch, labels)) and all(_NINES.fullmatch(x) or _NEAR_NINES.fullmatch(x) for x in labels):
         if not alone_in_sign:
             return outer[0] > 0 and _are_far_nines(outer, rest, repeated)
-        if repeated or outer[-1] >= 99:
+        if repeated or outer[-1] >= 999 or (outer[-1] >= 99 and gap > span):
             return _is_wide_at_the_edge(gap, rest)
     if not (repeated and len(rest) >= 10 and all(map(_is_round, outer))):
         return False
