@@ -1,7 +1,9 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -114,3 +116,30 @@ def test_help_has_examples_and_loads_no_heavy_library():
         assert "Examples:" in run(*command, "--help").stdout
     code = "import sys; from riata.cli.app import app; app(['--help'], standalone_mode=False); print(*sys.modules)"
     assert not {"numpy", "pandas", "numba", "sklearn", "matplotlib", "rich.console"} & set(python(code).split())
+
+
+def test_predict_says_which_model_it_used(analyzed, table, tmp_path):
+    folder = shutil.copytree(analyzed[1], tmp_path / "out")
+    assert "so these are in" in run("fit", table, "--target", "outcome", "--model", "ridge", "--out", folder).stderr
+    assert (folder / "model.riata").read_bytes() == (analyzed[1] / "model.riata").read_bytes()
+    fitted, words = folder / "fit" / "model.riata", [table, "--out", tmp_path / "p.csv"]
+    assert f"Model: Ridge, for outcome, from {fitted}" in run("predict", folder / "fit", *words).stdout
+    found = json.loads(run("predict", folder, *words, "--json").stdout)
+    assert found["model_file"] == str(folder / "model.riata") and str(fitted) in found["notes"][0]
+
+
+def test_every_model_that_can_be_saved_has_a_name_in_words():
+    from riata.study.learners.registry import LEARNERS
+    from riata.study.predicting import label_of
+
+    assert [name for name in [*LEARNERS, "lasso_forest@0.1"] if label_of(SimpleNamespace(name=name)) == name] == []
+
+
+def test_on_windows_a_star_in_a_name_is_no_pattern(tmp_path):
+    (tmp_path / "dose.csv").touch()
+    code = (
+        "import os, sys, types, typer.core; from riata.cli import main; os.chdir(sys.argv.pop()); "
+        "typer.core.os = types.SimpleNamespace(**vars(os) | {'name': 'nt'}); sys.stderr = sys.stdout\n"
+        "try: main()\nexcept SystemExit: pass"
+    )
+    assert "'dose*'" in python(code, "dose*", tmp_path)

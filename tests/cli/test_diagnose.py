@@ -53,7 +53,11 @@ def test_a_study_in_the_folder_is_left_alone(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [(["--target", "outcom"], "outcome"), (["--group", "id"], "need a --target"), (["--exclude", "1-7"], "one column")],
+    [
+        (["--target", "outcom"], "outcome"),
+        (["--group", "id"], "need a --target"),
+        (["--exclude", "1-7"], "No column is left"),
+    ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(run, tmp_path, options, words):
     result = run("diagnose", "table.csv", *options)

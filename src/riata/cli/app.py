@@ -60,4 +60,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # On its way out Python would search all that the libraries built for garbage, which is a fifth of a short run.
     atexit.register(gc.freeze)
-    app(prog_name="riata")
+    # On Windows, Typer would take the column name "dose*" or "~age" for a pattern of file names.
+    app(prog_name="riata", windows_expand_args=False)

@@ -54,26 +54,36 @@ def diagnose(
       riata diagnose trips/ --scheduler tcp://head:8786
     """
     with connected(scheduler), terminal.progress() as progress:
-        from riata.study.diagnosis import folder_for
-        from riata.study.large_diagnosis import diagnose_files
+        from riata.study.diagnosis import KIND, diagnose_files
+        from riata.study.storage.output import folder_for
 
-        folder = folder_for(out)
-        choices = {"task": task, "positive": positive, "exclude": exclude, "keep": keep}
-        found = diagnose_files(file, target, options, choices, group, seed, progress)
-    _deliver(found, folder, terminal)
+        folder_for(out, KIND)
+        found = diagnose_files(
+            file,
+            target,
+            options,
+            task=task,
+            positive=positive,
+            exclude=exclude,
+            keep=keep,
+            group=group,
+            seed=seed,
+            progress=progress,
+        )
+    _deliver(found, out, terminal)
 
 
 def collinear_demo(out: Path, seed: int, terminal: Terminal) -> None:
     """Least squares beside ridge, on simulated rows whose second column is nearly the first."""
-    from riata.study.diagnosis import classic_case, folder_for
+    from riata.study.diagnosis import classic_case
 
-    _deliver(classic_case(seed), folder_for(out), terminal)
+    _deliver(classic_case(seed), out, terminal)
 
 
-def _deliver(found: "TableDiagnosis", folder: Path, terminal: Terminal) -> None:
+def _deliver(found: "TableDiagnosis", out: Path, terminal: Terminal) -> None:
     from riata.study.diagnosis import as_dict, save
 
-    save(found, folder)
+    folder = save(found, out)
     for line in [*found.notes, "", found.diagnosis, ""]:
         terminal.say(line)
     terminal.say(tr("Report: {path}", path=folder / "report.html"), bold=True)

@@ -41,20 +41,24 @@ def predict(
       riata predict riata-report/model.riata new.csv --out predictions.csv
       riata predict riata-report new.xlsx --sheet 2025 --out predictions.csv
     """
-    from riata.study.predicting import check_destination, write_predictions
+    from riata.study.predicting import check_destination, label_of, model_file, write_predictions
     from riata.study.storage.model import load
 
     if _looks_like_model(file) and not _looks_like_model(model):
         raise InputError(Message("Name the model first, and then the table: riata predict MODEL FILE --out FILE."))
     check_destination(out, model, file)
+    model, others = model_file(model)
     with connected(scheduler), terminal.progress() as progress:
         saved = load(model)
         progress(tr("Predicting"), 0, 1)
         rows, notes = write_predictions(saved, file, out, options, progress)
+    label, notes = label_of(saved), [*others, *notes]
+    terminal.say(tr("Model: {name}, for {target}, from {path}", name=label, target=saved.target.name, path=str(model)))
     for note in notes:
         terminal.say(note)
     terminal.say(tr("Rows predicted: {count:,}. They are in {path}", count=rows, path=str(out)), bold=True)
-    terminal.json({"rows": rows, "out": str(out), "model": saved.name, "notes": notes})
+    used = {"model": saved.name, "model_label": label, "model_file": str(model)}
+    terminal.json({"rows": rows, "out": str(out), **used, "notes": notes})
 
 
 def _looks_like_model(path: Path) -> bool:

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riata.diagnostics import diagnose
-from riata.language import Message
+from riata.diagnostics import Diagnosis, diagnose
+from riata.errors import InputError
+from riata.language import Message, tr
 from riata.report.diagnosis import TableDiagnosis, diagnosis_page
 from riata.report.page import Page
-from riata.study.storage.output import check_folder, to_json, writing_folder
-from riata.tables import Table, left_out_notes, prepare
+from riata.study.large_diagnosis import Sample, can_hold, summarize
+from riata.study.progress import Progress, no_progress
+from riata.study.storage.output import save_results, to_json
+from riata.tables import ReadOptions
+from riata.tables.streaming.stream import Stream, prepare_stream
 from riata.tables.table import Wanted
+from riata.tables.target import TargetColumn
+from riata.targets import target_of
 
+KIND = "diagnosis"
 CLASSIC_WEIGHTS = {"x1": 2.0, "x2": -1.0, "x3": 0.5, "x4": 1.5, "x5": -2.0}
 
 
-def diagnose_table(
-    table: Table,
+def diagnose_files(
+    path: Path,
     target: str | None = None,
+    options: ReadOptions | None = None,
     *,
     task: str | None = None,
     positive: str | None = None,
@@ -29,24 +38,42 @@ def diagnose_table(
     keep: Wanted = None,
     group: str | None = None,
     seed: int = 0,
+    progress: Progress = no_progress,
 ) -> TableDiagnosis:
     """Diagnose the columns that a study would use: ids, free text and the like are left out, and listed."""
-    if target is None:
-        names, excluded = table.predictors(exclude, keep), table.find_all(exclude)
-        aside = {*names, *excluded}
-        notes = table.notes + left_out_notes({name: role for name, role in table.roles.items() if name not in aside})
-        return TableDiagnosis(diagnose(table.frame[names]), table.source or "", None, notes)
-
-    data = prepare(table, target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=group)
-    classes = data.target.classes
-    diagnosis = diagnose(
-        data.X,
-        pd.Series(pd.Categorical.from_codes(data.y, classes) if classes else data.y, name=data.target.name),
-        groups=None if group is None else data.column(group),
-        positive=data.target.positive,
-        random_state=seed,
+    if target is None and (task or positive or group):
+        raise InputError(Message("--task, --positive and --group need a --target."))
+    reading, diagnosing = partial(progress, tr("Reading the table")), partial(progress, tr("Diagnosing collinearity"))
+    stream = prepare_stream(
+        path, target, options, task=task, positive=positive, exclude=exclude, keep=keep, reserve=group, progress=reading
     )
-    return TableDiagnosis(diagnosis, table.source or "", data.target.name, data.notes)
+    if can_hold(stream):
+        rows, notes = _all_rows(stream, group)
+        diagnosing(1, 2)
+        diagnosis = _diagnose(rows, stream.target, seed)
+    else:
+        summary, notes = summarize(stream, group, seed, reading), stream.notes
+        diagnosing(1, 2)
+        diagnosis = summary.diagnosis(_diagnose(summary.sample, stream.target, seed) if stream.target else None)
+    return TableDiagnosis(diagnosis, stream.files.name, stream.target.name if stream.target else None, notes)
+
+
+def _all_rows(stream: Stream, group: str | None) -> tuple[Sample, list[Message]]:
+    if stream.target:
+        data = stream.held()
+        return Sample(data.X, data.y, None if group is None else data.column(group)), data.notes
+    if stream.files.complete:
+        return Sample(stream.survey.table.frame[stream.features]), stream.notes
+    frames = [table.frame for piece in stream.files.pieces for table in stream.reader.tables(piece)]
+    return Sample(pd.concat(frames, ignore_index=True)), stream.notes
+
+
+def _diagnose(rows: Sample, column: TargetColumn | None, seed: int) -> Diagnosis:
+    if column is None or rows.y is None:
+        return diagnose(rows.X)
+    target = target_of(column)
+    y = pd.Series(target.labelled(rows.y), name=target.name)
+    return diagnose(rows.X, y, groups=rows.groups, positive=target.positive, random_state=seed)
 
 
 def classic_case(seed: int = 0) -> TableDiagnosis:
@@ -81,16 +108,12 @@ def as_dict(found: TableDiagnosis) -> dict[str, Any]:
     }
 
 
-def folder_for(out: Path) -> Path:
-    """Where a diagnosis goes: never in place of a study's report. Raises InputError if it cannot be written."""
-    folder = out / "diagnosis" if (out / "model.riata").exists() else out
-    check_folder(folder)
-    return folder
+def save(found: TableDiagnosis, out: Path) -> Path:
+    """Write all files or none. Return their folder."""
 
+    def write(folder: Path) -> None:
+        page = Page()
+        page.save(folder, diagnosis_page(page, found))
+        (folder / "results.json").write_bytes(to_json(as_dict(found)).encode())
 
-def save(found: TableDiagnosis, folder: Path) -> None:
-    page = Page()
-    html = diagnosis_page(page, found)
-    with writing_folder(folder, kind="diagnosis") as stage:
-        page.save(stage, html)
-        (stage / "results.json").write_text(to_json(as_dict(found)), encoding="utf-8")
+    return save_results(out, KIND, write)

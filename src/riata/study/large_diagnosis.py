@@ -1,11 +1,10 @@
-"""The diagnosis of a table of any size: its collinearity from the moments of all rows, and its fits on a sample."""
+"""The diagnosis of a table too large to hold: collinearity from the moments of all rows, and fits on a sample."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,18 +12,14 @@ import pandas as pd
 
 from riata.blocks import Batch, Partition, Source
 from riata.blocks.columns import columns_of, with_gaps
-from riata.diagnostics import Diagnosis, diagnose, diagnose_moments
+from riata.blocks.running import Progress
+from riata.diagnostics import Diagnosis, diagnose_moments
 from riata.diagnostics.terms import missing_note, too_small
-from riata.errors import InputError
-from riata.language import Message, tr
-from riata.report.diagnosis import TableDiagnosis
-from riata.study.diagnosis import diagnose_table
-from riata.study.progress import Progress
+from riata.language import Message
 from riata.study.rows.batches import SMALL_CELLS, encoded, encoder_of, slices
-from riata.tables import Column, ReadOptions, read_table
+from riata.tables import Column
 from riata.tables.streaming.pieces import Piece
-from riata.tables.streaming.size import cells_in
-from riata.tables.streaming.stream import Reader, prepare_stream
+from riata.tables.streaming.stream import Reader, Stream
 from riata.terms.encoding import Encoding
 
 if TYPE_CHECKING:  # it brings Numba, which a table that is read whole does not need
@@ -48,56 +43,51 @@ class Gathered(NamedTuple):
         return Gathered(complete, gapped, self.gaps + other.gaps, self.sample + other.sample)
 
 
-def diagnose_files(
-    path: Path,
-    target: str | None,
-    options: ReadOptions,
-    choices: dict[str, Any],
-    group: str | None,
-    seed: int,
-    progress: Progress,
-) -> TableDiagnosis:
-    """As `diagnose_table`, whose task, positive, exclude and keep are the `choices`. It takes one pass over numbers."""
-    if target is None and (choices["task"] or choices["positive"] or group):
-        raise InputError(Message("--task, --positive and --group need a --target."))
-    reading, stage, path = partial(progress, tr("Reading the table")), tr("Diagnosing collinearity"), path.expanduser()
-    if not path.is_dir() and not (path.is_file() and cells_in(path) > SMALL_CELLS):
-        table = read_table(path, options)
-        progress(stage, 1, 2)
-        return diagnose_table(table, target, **choices, group=group, seed=seed)
+class Sample(NamedTuple):
+    """Rows in memory. y is coded as in a `Dataset`."""
 
-    stream = prepare_stream(path, target, options, **choices, reserve=group, progress=reading)
-    encoder, reader, goal = encoder_of(stream, "dummies"), stream.reader, stream.target
-    terms, rows = len(encoder.sources_), stream.files.rows
+    X: pd.DataFrame
+    y: np.ndarray | None = None
+    groups: pd.Series | None = None
+
+
+class Summary(NamedTuple):
+    """What one pass keeps of a stream. With no target, the sample is empty."""
+
+    gathered: Gathered
+    encoder: Encoding
+    sample: Sample
+
+    def diagnosis(self, sampled: Diagnosis | None) -> Diagnosis:
+        """Of all rows. What needs a target is taken from the diagnosis of the sample."""
+        if sampled is None:
+            return _of_all_rows(self.gathered, self.encoder, None)
+        found, rows = _of_all_rows(self.gathered, self.encoder, sampled.relevance), len(self.sample.X)
+        note = Message("Least squares and ridge are compared on {count:,} rows drawn at random.", count=rows)
+        return replace(found, comparison=sampled.comparison, notes=[*found.notes, note])
+
+
+def can_hold(stream: Stream) -> bool:
+    if stream.files.complete:
+        return True
+    terms = len(encoder_of(stream, "dummies").sources_)
+    return stream.files.rows * terms <= SMALL_CELLS or terms > MOST_TERMS
+
+
+def summarize(stream: Stream, group: str | None, seed: int, progress: Progress) -> Summary:
+    encoder, reader, target = encoder_of(stream, "dummies"), stream.reader, stream.target
+    terms = len(encoder.sources_)
     if group is not None:
         reader = replace(reader, columns=[*reader.columns, Column(stream.survey.table.find(group), "text")])
-    held = rows * terms <= SMALL_CELLS or terms > MOST_TERMS
-    share = 1.0 if held else SAMPLE_CELLS / (rows * terms) if goal else 0.0
-    parts = [Partition(partial(_frames, reader, terms, bool(goal), piece)) for piece in stream.files.pieces]
-    gather = partial(_gather, None if held else encoder, share, seed)
-    found = Source(parts, progress=reading).reduce(gather, Gathered.merge)
-    if found is None:
+    share = SAMPLE_CELLS / (stream.files.rows * terms) if target else 0.0
+    parts = [Partition(partial(_frames, reader, terms, bool(target), piece)) for piece in stream.files.pieces]
+    gathered = Source(parts, progress=progress).reduce(partial(_gather, encoder, share, seed), Gathered.merge)
+    if gathered is None:
         raise too_small()
-
-    progress(stage, 1, 2)
-    sample, name = pd.concat(found.sample, ignore_index=True), goal and goal.name
-    of_sample = partial(
-        diagnose,
-        sample[stream.features],
-        sample[name] if goal else None,
-        groups=None if group is None else sample.iloc[:, -1].fillna(""),
-        positive=goal and goal.positive,
-        random_state=seed,
-    )
-    if held:
-        diagnosis = of_sample()
-    elif goal:
-        diagnosis = _of_all_rows(found, encoder, (sampled := of_sample()).relevance)
-        note = Message("Least squares and ridge are compared on {count:,} rows drawn at random.", count=len(sample))
-        diagnosis = replace(diagnosis, comparison=sampled.comparison, notes=[*diagnosis.notes, note])
-    else:
-        diagnosis = _of_all_rows(found, encoder, None)
-    return TableDiagnosis(diagnosis, stream.files.name, goal.name if goal else None, stream.notes)
+    frame = pd.concat(gathered.sample, ignore_index=True)
+    y = target.encode(frame.iloc[:, len(stream.features)]) if target else None
+    groups = None if group is None else frame.iloc[:, -1].fillna("")
+    return Summary(gathered, encoder, Sample(frame.iloc[:, : len(stream.features)], y, groups))
 
 
 def _frames(reader: Reader, terms: int, has_target: bool, piece: Piece) -> Iterator[Batch]:
@@ -108,11 +98,11 @@ def _frames(reader: Reader, terms: int, has_target: bool, piece: Piece) -> Itera
         yield from (Batch(frame.iloc[rows]) for rows in slices(len(frame), terms))
 
 
-def _gather(encoder: Encoding | None, share: float, seed: int, batch: Batch) -> Gathered:
+def _gather(encoder: Encoding, share: float, seed: int, batch: Batch) -> Gathered:
     from riata.blocks.gaps import Gapped
 
     sample = batch.X[batch.draws(seed) <= share * 2.0**64]
-    X = np.zeros((len(sample), 1)) if encoder is None else encoded(batch.X, encoder)
+    X = encoded(batch.X, encoder)
     columns, gaps = columns_of(X), np.zeros(len(X), np.int64)
     for index in with_gaps(columns):
         gaps += np.isnan(columns[index])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import operator
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -13,17 +12,16 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from riata.blocks.running import Task, current_client, run_tasks
 from riata.errors import InputError
 from riata.language import Message, tr
-from riata.report.spreadsheet import safe_text, write_csv
+from riata.report.spreadsheet import write_batches
 from riata.study.progress import Progress, no_progress
 from riata.study.storage.model import Model
-from riata.study.storage.output import not_ours, writing_file
+from riata.study.storage.output import KINDS, MODEL_FILE, not_ours, writing_file
 from riata.tables import ReadOptions
 from riata.tables.names import some
 from riata.tables.streaming.pieces import Piece
@@ -31,6 +29,15 @@ from riata.tables.streaming.stream import Reader, open_like
 
 MOST_NOTES = 20
 LONGEST_HEADER = 100_000
+# A saved model holds only its learner's name, and the learners themselves would load scikit-learn.
+_LABELS = {
+    "unpenalized": Message("Unpenalised regression"),
+    "ridge": Message("Ridge"),
+    "lasso": Message("Lasso"),
+    "elastic_net": Message("Elastic net"),
+    "forest": Message("Random forest"),
+    "lasso_forest": Message("Random forest on selected columns"),
+}
 
 
 class Predicted(NamedTuple):
@@ -42,9 +49,22 @@ class Predicted(NamedTuple):
     blank: int
 
 
+def label_of(model: Model) -> str:
+    """Its name in words. A fixed penalty follows an @ in the name."""
+    return str(_LABELS.get(model.name.partition("@")[0], model.name))
+
+
+def model_file(path: Path) -> tuple[Path, list[Message]]:
+    """The file that `path` stands for, and a note on each model that a command set aside in a subfolder beside it."""
+    path = path.expanduser()
+    file = path / MODEL_FILE if path.is_dir() else path
+    others = [file.parent / kind / file.name for kind in KINDS]
+    return file, [Message("Another model, not used here, is in {path}.", path=str(o)) for o in others if o.is_file()]
+
+
 def check_destination(out: Path, model: Path, file: Path) -> None:
     """Refuse an `out` that would cost the user a file. Only earlier predictions, or an empty file, are replaced."""
-    inputs = (file, model, model / "model.riata")
+    inputs = (file, model, model / MODEL_FILE)
     if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
         raise InputError(Message("--out would overwrite the input {path}. Choose another name.", path=str(out)))
     if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".riata", ".gz", ".sav", ".dta", ".html", ".json"):
@@ -61,8 +81,9 @@ def _is_replaceable(path: Path) -> bool:
         return False
     with path.open(encoding="utf-8", errors="replace") as stream:
         line = stream.readline(LONGEST_HEADER)
-    names = next(csv.reader([line]))
-    return not line or [name for name in names if not name.startswith("probability_")] == ["\ufeffrow", "prediction"]
+    names = next(csv.reader([line.removeprefix("\ufeff")]))
+    fixed = [name for name in names if not name.startswith("probability_")]
+    return not line or (line.startswith("\ufeff") and fixed == ["row", "prediction"])
 
 
 def write_predictions(
@@ -74,34 +95,20 @@ def write_predictions(
     batches = _in_order(model, reader, files.pieces)
     first, gaps, blank = next(batches), Counter[str](), 0
 
-    with writing_file(out) as stage:
-        write_csv(stage, list(first.frame.columns), [])
+    def columns() -> Iterator[list[np.ndarray]]:
+        nonlocal done, blank
         for frame, remarks, own_gaps, own_blank in chain([first], batches):
             frame["row"] += done
-            with stage.open("ab") as stream:
-                stream.write(_csv_lines(frame))
+            yield [column.to_numpy() for _, column in frame.items()]
             done, blank = done + len(frame), blank + own_blank
             gaps.update(own_gaps)
             if len(notes) < MOST_NOTES:
                 notes.update({str(note): note for note in remarks})
             progress(tr("Predicting"), done, max(done, total))
+
+    with writing_file(out) as stage:
+        write_batches(stage, list(first.frame.columns), columns())
     return done, [*notes.values(), *_gap_notes(gaps, blank)]
-
-
-def _csv_lines(frame: pd.DataFrame) -> pa.Buffer:
-    """The rows as `write_csv` has them, but a column at a time. Arrow's own writer would quote every label."""
-    cells = pc.binary_join_element_wise(*(_csv_cells(column) for _, column in frame.items()), ",")
-    lines = pc.binary_join_element_wise(cells, "\r\n", "")
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0].as_buffer()
-
-
-def _csv_cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "if":
-        return pa.array(column).cast(pa.string()).fill_null("")
-    codes, labels = column.factorize()
-    texts = [safe_text(label) for label in labels]
-    quoted = ['"' + text.replace('"', '""') + '"' if re.search(r'[,"\r\n]', text) else text for text in texts]
-    return pa.array([text.encode(errors="replace") for text in quoted], pa.string()).take(codes)
 
 
 def _gap_notes(gaps: Counter[str], blank: int) -> Iterator[Message]:

@@ -1,15 +1,15 @@
-"""Writing results so that a failure leaves the earlier ones whole, and the user's own files alone."""
+"""Writing results so that a failure leaves the earlier ones whole, and other commands' and the user's files alone."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 import os
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,20 +19,75 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.language import Message, tr
+from riata.study.storage.ledger import LEDGER, Ledger, files_in, ledger_for, recorded_in, write_ledger
+from riata.study.storage.staging import check_writable, staging_in
+from riata.study.storage.swapping import NEW, alone_in, in_arrival_order, swap
 
-STUDY_FILES = ("report.html", "results.json", "model.riata")
-# For each file that riata wrote in a folder: the kind of run, and the file's hash.
-LEDGER = ".riata-files.json"
+MODEL_FILE = "model.riata"
+# The kinds of run, and what each writes beside report.html and results.json. Of those that are sent to one folder, the
+# first here has the folder itself, and each other has a subfolder of its own name.
+KINDS = {"study": [MODEL_FILE], "fit": [MODEL_FILE], "selection": ["reduced.csv"], "diagnosis": []}
 
 
-def check_folder(folder: Path, names: Iterable[str] = ("report.html", "results.json")) -> None:
-    """Refuse a folder that cannot be written, or in which `names` would replace files that riata did not write."""
-    ours = _read_ledger(folder)
+def folder_for(out: Path, kind: str) -> Path:
+    """Where a run of this kind would be saved. Raises InputError if it could not be, so ask before the work."""
+    check_writable(out)
+    if not out.exists():
+        return out
+    # Staging, even of nothing, clears away what killed runs left.
+    with alone_in(out), staging_in(out):
+        if _may_take(out, kind):
+            _check_ours(out, ["report.html", "results.json", *KINDS[kind]])
+            return out
+    return folder_for(out / kind, kind)
+
+
+def save_results(out: Path, kind: str, write: Callable[[Path], object]) -> Path:
+    """Have `write` fill an empty folder, move all its files or none to `folder_for(out, kind)`, and return that.
+
+    Files that an earlier run of the same kind wrote, and that nobody has changed since, are removed. A file that the
+    user has changed is set aside under another name before it is replaced.
+    """
+    folder = folder_for(out, kind)
+    with staging_in(folder) as stage:
+        (stage / NEW).mkdir()
+        write(stage / NEW)
+        with alone_in(folder):
+            overtaken = not _may_take(folder, kind)  # by a run that finished meanwhile
+            notes = [] if overtaken else _publish(stage, kind)
+        if overtaken:
+            return save_results(out, kind, partial(shutil.copytree, stage / NEW, dirs_exist_ok=True))
+    if folder != out:
+        notes.append(tr("{out} holds another command's results, so these are in {folder}.", out=out, folder=folder))
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return folder
+
+
+def _kind_in(folder: Path) -> str | None:
+    """A model with no record, as after copying the visible files, counts as a study's."""
+    ledger = recorded_in(folder)
+    if MODEL_FILE not in ledger and (folder / MODEL_FILE).exists():
+        return "study"
+    return ledger[in_arrival_order(ledger)[-1]].kind if ledger else None
+
+
+def _may_take(folder: Path, kind: str) -> bool:
+    """Whether the folder holds no other kind of results, or one that gives way and has a free subfolder to go to."""
+    held, order = _kind_in(folder), list(KINDS)
+    if held is None or held == kind:
+        return True
+    gives_way = held in order[order.index(kind) :]
+    return gives_way and not (folder / held).is_file() and not files_in(folder / held)
+
+
+def _check_ours(folder: Path, names: Iterable[str]) -> None:
+    ours = recorded_in(folder)
     for name in names:
-        path = folder / name
-        if path.is_dir() or (os.path.lexists(path) and name not in ours):
-            raise not_ours(path)
-        _check_parent(path)
+        if os.path.lexists(folder / name) and name not in ours:
+            raise not_ours(folder / name)
+    for parent in {(folder / name).parent for name in names}:
+        check_writable(parent)
 
 
 def not_ours(path: Path) -> InputError:
@@ -41,47 +96,38 @@ def not_ours(path: Path) -> InputError:
     )
 
 
-def _check_parent(path: Path) -> None:
-    parent = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise InputError(
-            Message("{path} is not a folder that you can write in. Choose another --out.", path=str(parent))
-        )
-
-
-@contextmanager
-def writing_folder(folder: Path, kind: str = "study") -> Iterator[Path]:
-    """Give an empty folder to fill, whose files move into `folder` only if the block succeeds.
-
-    Files that an earlier run of the same `kind` wrote, and that nobody has changed since, are then removed. A file that
-    the user has changed is set aside under another name before it is replaced.
-    """
-    _check_parent(folder / LEDGER)
-    fresh = not folder.exists()
-    home = folder.parent if fresh else folder
-    home.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".riata-", dir=home) as temporary:
-        new, old = Path(temporary, "new"), Path(temporary, "old")
-        new.mkdir()
-        yield new
-        files = sorted(path for path in new.rglob("*") if path.is_file())
-        written = {path.relative_to(new).as_posix(): [kind, _hash(path)] for path in files}
-        check_folder(folder, written)
-        earlier = {name: entry for name, entry in _read_ledger(folder).items() if (folder / name).is_file()}
-        changed = [name for name, (_, digest) in earlier.items() if digest != _hash(folder / name)]
-        stale = [name for name, (run, _) in earlier.items() if run == kind and name not in (*written, *changed)]
-        copies = {name: _free_name(folder, name) for name in changed if name in written}
-        for name, copy in copies.items():
+def _publish(stage: Path, kind: str) -> list[str]:
+    """Swap the staged files in. Return what the user must be told of earlier files that now have other names."""
+    folder, new, notes = stage.parent, stage / NEW, []
+    written, earlier = ledger_for(new, kind), recorded_in(folder)
+    _check_ours(folder, written)
+    leaving = set()
+    if (held := _kind_in(folder)) and held != kind:
+        moved = {name: entry for name, entry in earlier.items() if entry.kind == held}
+        _copy_run(folder, moved, new / held)
+        leaving.update(moved)
+        notes.append(tr("Another command's results were in {out}, and are now in {to}.", out=folder, to=folder / held))
+    for name in sorted(earlier.keys() - leaving):
+        edited = not earlier[name].matches(folder / name)
+        if edited and name in written:
+            copy = _free_name(folder, name)
             shutil.copy2(folder / name, new / copy)
-        (new / LEDGER).write_text(to_json(earlier | written), encoding="utf-8")
-        if fresh:
-            new.rename(folder)
-        else:
-            # The ledger goes before our files, so that even a killed run leaves no file of ours unrecorded.
-            _swap(folder, new, old, [*copies.values(), LEDGER, *written, *stale])
-    for name, copy in copies.items():
-        note = tr("{name} had been changed, so that version was kept as {copy}.", name=name, copy=str(folder / copy))
-        warnings.warn(note, stacklevel=3)
+            notes.append(
+                tr("{name} had been changed, so that version was kept as {copy}.", name=name, copy=folder / copy)
+            )
+        stale = earlier[name].kind == kind and not edited
+        if stale or name in written:
+            leaving.add(name)
+    staying = {name: entry for name, entry in earlier.items() if name not in leaving}
+    swap(stage, leaving, ledger_for(new, kind), staying | written)
+    return notes
+
+
+def _copy_run(folder: Path, files: Ledger, target: Path) -> None:
+    for name in files:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(folder / name, target / name)
+    write_ledger(target / LEDGER, files)
 
 
 def _free_name(folder: Path, name: str) -> str:
@@ -90,50 +136,31 @@ def _free_name(folder: Path, name: str) -> str:
     return next(free for free in names if not os.path.lexists(folder / free))
 
 
-def _swap(folder: Path, new: Path, old: Path, names: list[str]) -> None:
-    """Replace `names` in `folder` by their versions in `new`, if any. Undo it all if a step fails."""
-    moves = []
-    for name in names:
-        if os.path.lexists(folder / name):
-            moves.append((folder / name, old / name))
-        if (new / name).exists():
-            moves.append((new / name, folder / name))
-    started = []
-    try:
-        for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            started.append((source, target))
-            source.replace(target)
-    except BaseException:
-        for source, target in reversed(started):
-            if not os.path.lexists(source):
-                target.replace(source)
-        raise
-
-
 @contextmanager
 def writing_file(path: Path) -> Iterator[Path]:
     """Give a path to write, which replaces `path` only if the block succeeds."""
     if path.is_dir():
         raise InputError(Message("{path} is a folder. Give --out the name of a file.", path=str(path)))
-    _check_parent(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".riata-", dir=path.parent) as temporary:
-        yield Path(temporary, path.name)
-        Path(temporary, path.name).replace(path)
+    check_writable(path.parent)
+    with staging_in(path.parent) as stage:
+        (stage / NEW).mkdir()
+        yield stage / NEW / path.name
+        (stage / NEW / path.name).replace(path)
 
 
-def _read_ledger(folder: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, TypeError, AttributeError):
-        ledger = json.loads((folder / LEDGER).read_bytes())
-        entries = ((name, [kind, digest]) for name, (kind, digest) in ledger.items())
-        return {name: entry for name, entry in entries if not Path(name).anchor and ".." not in Path(name).parts}
-    return {}
+# FORMER NAMES, to delete once workflow.py and the commands call `folder_for` and `save_results`.
+STUDY_FILES = ("report.html", "results.json", MODEL_FILE)
 
 
-def _hash(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    _check_ours(folder, list(names))
+
+
+@contextmanager
+def writing_folder(folder: Path, kind: str) -> Iterator[Path]:
+    with TemporaryDirectory() as temporary:
+        yield Path(temporary)
+        save_results(folder, kind, partial(shutil.copytree, temporary, dirs_exist_ok=True))
 
 
 def to_json(value: Any) -> str:
