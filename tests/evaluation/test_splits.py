@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riata.evaluation.splits import Splitter, copied_rows, merge_groups
+from riata.evaluation.copies import copied_rows
+from riata.evaluation.splits import Splitter, merge_groups
 
 
 @given(st.integers(0, 10**6), st.integers(10, 80), st.booleans())

@@ -22,10 +22,16 @@ Keep = Annotated[
     list[str] | None, typer.Option("--keep", metavar="COLUMN", help="Force a column into every model; repeatable.")
 ]
 Group = Annotated[
-    str | None, typer.Option("--group", metavar="COLUMN", help="Keep rows with the same value, a subject's, together.")
+    str | None,
+    typer.Option("--group", metavar="COLUMN", help='Keep a subject\'s rows together. Guessed unless "none".'),
 ]
-Time = Annotated[str | None, typer.Option("--time", metavar="COLUMN", help="Validate forward in time by this column.")]
+Time = Annotated[
+    str | None, typer.Option("--time", metavar="COLUMN", help='Validate forward in time. Guessed unless "none".')
+]
 Weight = Annotated[str | None, typer.Option("--weight", metavar="COLUMN", help="Weigh the rows by this column.")]
+Frequency = Annotated[
+    str | None, typer.Option("--frequency", metavar="COLUMN", help="The number of cases that each row stands for.")
+]
 Models = Annotated[
     list[str] | None,
     typer.Option(
@@ -65,6 +71,7 @@ def analyze(
     group: Group = None,
     time: Time = None,
     weight: Weight = None,
+    frequency: Frequency = None,
     models: Models = None,
     select: Select = "lasso",
     alpha: Alpha = None,
@@ -103,6 +110,7 @@ def analyze(
             group=group,
             time=time,
             weight=weight,
+            frequency=frequency,
             models=models,
             select=select,
             alphas=alpha or (),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from riata.cli import reading
-from riata.cli.analyze import Group, Target, Time, Weight
+from riata.cli.analyze import Frequency, Group, Target, Time, Weight
 from riata.cli.cluster import Scheduler, connected
 from riata.cli.diagnose import Keep
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
@@ -44,6 +44,7 @@ def fit(
     group: Group = None,
     time: Time = None,
     weight: Weight = None,
+    frequency: Frequency = None,
     seed: Seed = 0,
     *,
     options: "ReadOptions",
@@ -59,7 +60,7 @@ def fit(
       riata fit claims/ --target count --model ridge --family poisson
       riata fit /shared/visits --target relapse --model forest --scheduler tcp://head:8786
     """
-    from riata.report.fit import headline, scoring, tiles
+    from riata.report.fit import cancelling, headline, scoring, tiles
     from riata.report.names import listing
     from riata.study.request import Request
     from riata.study.single_fit import Fitting
@@ -67,14 +68,17 @@ def fit(
 
     check_folder(out, STUDY_FILES)
     with connected(scheduler), terminal.progress() as progress:
-        request = Request(file, target, options, task, positive, exclude, keep, group, time, weight, seed=seed)
+        request = Request(
+            file, target, options, task, positive, exclude, keep, group, time, weight, frequency, seed=seed
+        )
         fitted = Fitting(model.value, family == Family.poisson).run(request, progress)
         progress(tr("Writing the report"), 0, 1)
         fitted.save(out)
 
     report = fitted.report
     terminal.introduce(report.target.name, report.rows, len(report.features), report.target.positive)
-    for note in [*report.notes, *(finding.message for finding in report.findings if not finding.warning), ""]:
+    remarks = [item.message for item in report.findings if not item.warning and item.kind != "other_design"]
+    for note in [*report.notes, *remarks, ""]:
         terminal.say(note)
     terminal.say(headline(report), bold=True)
     for name, value, interval in tiles(report):
@@ -82,7 +86,7 @@ def fit(
     if report.choice.beats_baseline and report.selected:
         terminal.say(tr("The model leans most on {names}.", names=listing(report.selected[:5])))
     cautions = [tr("Caution: {text}", text=finding.message) for finding in report.findings if finding.warning]
-    for line in [*scoring(report), *cautions, ""]:
+    for line in [*cancelling(report), *scoring(report), *cautions, ""]:
         terminal.say(line)
     terminal.say(tr("The report is in {path}", path=str(out / "report.html")), bold=True)
     terminal.json(fitted.to_dict())

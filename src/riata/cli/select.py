@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from riata.cli import reading
-from riata.cli.analyze import Group, Time, Weight
+from riata.cli.analyze import Frequency, Group, Time, Weight
 from riata.cli.cluster import Scheduler, connected
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
@@ -41,9 +41,11 @@ def select(
     group: Group = None,
     time: Time = None,
     weight: Weight = None,
+    frequency: Frequency = None,
     model: Annotated[Model, typer.Option(help="The model that is scored on the kept columns.")] = Model.ridge,
     repeats: Annotated[
-        int | None, typer.Option(min=1, max=100, metavar="N", help="Of 5-fold validation. 2, or 1 for large tables.")
+        int | None,
+        typer.Option(min=1, max=100, metavar="N", help="Of 5-fold validation. 5, or fewer for large tables."),
     ] = None,
     out: Out = DEFAULT_FOLDER,
     exclude: reading.Exclude = None,
@@ -76,7 +78,19 @@ def select(
         out = out / "selection" if (out / "model.riata").exists() else out  # never in place of a study
         check_folder(out, ("report.html", "results.json", REDUCED_FILE))
         request = Request(
-            file, target, options, task, positive, exclude, keep, group, time, weight, repeats=repeats, seed=seed
+            file,
+            target,
+            options,
+            task,
+            positive,
+            exclude,
+            keep,
+            group,
+            time,
+            weight,
+            frequency,
+            repeats=repeats,
+            seed=seed,
         )
         with terminal.progress() as progress:
             selection = Selecting(methods, count, model.value).run(request, progress)

@@ -18,7 +18,8 @@ from riata.diagnostics.missing import FEWEST_ROWS, filled
 from riata.diagnostics.result import Diagnosis
 from riata.diagnostics.structure import from_factor, from_rows
 from riata.errors import InputError
-from riata.evaluation.splits import Fold, Splitter, copied_rows, merge_groups
+from riata.evaluation.copies import copied_rows
+from riata.evaluation.splits import Fold, Splitter, merge_groups
 from riata.language import Message
 from riata.models import frames
 from riata.runtime.threads import one_blas_thread

@@ -49,7 +49,7 @@ class RegressionMetrics(Metrics):
         self, values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut, predictions: Predictions
     ) -> dict[str, Estimate]:
         losses = {name: spreads[name].positive(max(values[name], 0.0)) for name in ("rmse", "mae")}
-        return losses | {"r2": _explained(values["r2"], spreads["r2"], held_out)}
+        return losses | {"r2": _explained(values, spreads, held_out)}
 
     def consistent(self, shifts: dict[str, float], values: Tally) -> dict[str, float]:
         """R² is unstable on the few rows that a resample leaves out, so it follows the RMSE."""
@@ -57,12 +57,15 @@ class RegressionMetrics(Metrics):
         return shifts | {"r2": float((1 - values["r2"]) * (1 - growth))}
 
 
-def _explained(r2: float, spread: Spread, held_out: HeldOut) -> Estimate:
+def _explained(values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut) -> Estimate:
     """Folds understate the variance of R² for a model that shrinks, so Olkin and Finn's (1995) is a floor.
 
-    Near 0 theirs vanishes, and the error of the folds' means, about 2 / n, takes over.
+    Near 0 theirs vanishes, and the error of the folds' means, about 2 / n, takes over. Where a few folds hold most of
+    the target's variation the jackknife runs wild, so twice the error that follows from the RMSE's is a ceiling.
     """
-    rows = len(held_out.rows)
+    r2, spread, rows = values["r2"], spreads["r2"], len(held_out.rows)
     floor = (1 + held_out.test_to_train) * 4 * (1 - r2) ** 2 * (max(r2, 0) + 1 / rows) / rows
-    unexplained = spread.plus(max(floor - spread.variance, 0)).positive(max(1 - r2, 0.0))
+    ceiling = 4 * (2 * (1 - r2) / (values["rmse"] or 1)) ** 2 * spreads["rmse"].variance
+    variance = max(min(spread.variance, ceiling), floor)
+    unexplained = Spread(variance, spread.freedom).positive(max(1 - r2, 0.0))
     return Estimate(r2, 1 - unexplained.high, 1 - unexplained.low)

@@ -17,7 +17,7 @@ class Splitter:
     """What a split must respect. Each array has one entry a row.
 
     `strata` are class indices, spread evenly over the folds. Rows with the same number in `groups` stay together.
-    With `time`, test rows come after all training rows.
+    With `time`, test rows come after all training rows too.
     """
 
     strata: np.ndarray
@@ -39,22 +39,38 @@ class Splitter:
         size = self.strata.max() + 1
         return np.bincount(np.unique(self.groups * size + self.strata) % size, minlength=size)
 
+    @property
+    def is_panel(self) -> bool:
+        """Whether most of the later rows are of groups that have been seen before, so that time alone cannot split."""
+        if self.time is None:
+            return False
+        first_seen = np.full(self.groups.max() + 1, np.inf)
+        np.minimum.at(first_seen, self.groups, period := self._periods(np.arange(1, 6) / 6))
+        return bool(period.any() and np.mean((first_seen[self.groups] < period)[period > 0]) > 0.5)
+
     def folds(self, count: int = 5, repeats: int = 1, seed: Seed = 0) -> list[Fold]:
         """(train, test) row indices, repeat after repeat.
 
-        There are fewer than `count` folds when there are too few groups or times. Time allows only one repeat.
+        There are fewer than `count` folds when there are too few groups or times. Time allows only one repeat, but
+        in a panel each period is tested on one part of the groups, and each repeat takes the next part.
         """
+        random, cuts = np.random.default_rng(seed), np.arange(1, count + 1) / (count + 1)
+        if self.is_panel:
+            parts = _codes(self._deal(np.ones(count), random))
+            shifts = range(min(repeats, parts.max() + 1))
+            return [fold for shift in shifts for fold in self._forward(cuts, (parts + shift) % (parts.max() + 1))]
         if self.time is not None:
-            return self._forward(np.arange(1, count + 1) / (count + 1))
-        random = np.random.default_rng(seed)
+            return self._forward(cuts)
         dealt = [self._deal(np.ones(count), random) for _ in range(repeats)]
         return [_fold(part == index) for part in dealt for index in np.unique(part)]
 
     def holdout(self, share: float, seed: Seed = 0) -> Fold:
         """One split with about `share` of the rows for testing. Either side may be empty if groups allow no other."""
-        if self.time is not None:
-            return next(iter(self._forward(np.array([1 - share]))), _fold(np.zeros(len(self.time), bool)))
-        return _fold(self._deal(np.array([1 - share, share]), np.random.default_rng(seed)) == 1)
+        parts = self._deal(np.array([1 - share, share]), np.random.default_rng(seed))
+        if self.time is None:
+            return _fold(parts == 1)
+        folds = self._forward(np.array([1 - share]), parts if self.is_panel else None)
+        return next(iter(folds), _fold(np.zeros(len(self.time), bool)))
 
     def _deal(self, shares: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Each row's part. Groups of several rows are placed first, and single rows then even things out.
@@ -80,15 +96,20 @@ class Splitter:
             filled[:, stratum] += np.bincount(parts[rows], minlength=len(shares))
         return parts
 
-    def _forward(self, cuts: np.ndarray) -> list[Fold]:
-        """Test each block of time on everything before it, leaving out groups already seen in training."""
+    def _periods(self, cuts: np.ndarray) -> np.ndarray:
         assert self.time is not None
-        starts = np.unique(np.quantile(self.time, cuts, method="higher"))
-        block = np.searchsorted(starts, self.time, side="right")
-        folds = []
-        for index in range(1, len(starts) + 1):
-            train = block < index
-            test = (block == index) & ~np.isin(self.groups, self.groups[train])
+        return np.searchsorted(np.unique(np.quantile(self.time, cuts, method="higher")), self.time, side="right")
+
+    def _forward(self, cuts: np.ndarray, parts: np.ndarray | None = None) -> list[Fold]:
+        """Test each period on everything before it, leaving out groups already seen in training.
+
+        With `parts`, each period keeps one part of the groups out of training, and so can test it.
+        """
+        period, folds = self._periods(cuts), []
+        for index in range(1, period.max() + 1):
+            spared = np.zeros(len(period), bool) if parts is None else parts == index % (parts.max() + 1)
+            train = (period < index) & ~spared
+            test = (period == index) & ~np.isin(self.groups, self.groups[train]) & (parts is None or spared)
             if train.any() and test.any():
                 folds.append((np.flatnonzero(train), np.flatnonzero(test)))
         return folds
@@ -124,28 +145,3 @@ def merge_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     second = second + first.max() + 1
     links = coo_array((np.ones(len(first)), (first, second)), shape=(second.max() + 1,) * 2)
     return _codes(connected_components(links, directed=False)[1][first])
-
-
-def copied_rows(X: np.ndarray) -> np.ndarray:
-    """Group numbers that join the rows of X (numbers, with NaN for missing) that are copies of one another.
-
-    A few coarse columns make equal rows by chance, and new rows will repeat them too. So equal rows count as copies
-    only where columns drawn independently would be unlikely to give that row even once.
-    """
-    groups = np.arange(len(X))
-    # Equal rows must have equal bytes: adding 0 turns -0 into 0.
-    X = np.ascontiguousarray(np.where(np.isnan(X), np.inf, X + 0.0))
-    keys = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
-    _, first, pattern, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-    repeated = first[counts > 1]
-    # How many equal rows chance would give to each repeated row, and to a typical row.
-    expected, typical = np.full(len(repeated), float(len(first))), float(len(X))
-    for column in X.T:
-        if typical < 1 and (expected < 0.5).all():
-            break
-        values, sizes = np.unique(column, return_counts=True)
-        expected *= sizes[np.searchsorted(values, column[repeated])] / len(X)
-        typical *= float(np.sum((sizes / len(X)) ** 2))
-    copies = np.isin(first[pattern], repeated[(expected < 0.5) & (typical < 1)])
-    groups[copies] = first[pattern[copies]]
-    return _codes(groups)

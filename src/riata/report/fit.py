@@ -12,9 +12,10 @@ from riata.evaluation import formatting
 from riata.language import Message, tr
 from riata.plots.paths import plot_cv
 from riata.plots.rankings import plot_bars
-from riata.report.names import metric_meaning, metric_name, term_name
+from riata.report.names import metric_meaning, metric_name, paragraph, term_name
 from riata.report.page import Page
 from riata.report.results import Choice, Finding, Method
+from riata.report.verdict import cancel_out, no_lead, other_designs
 from riata.targets import Target
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class FitReport:
     rows: int
     features: list[str]
     selected: list[str]  # the columns in use, strongest first
+    cancelling: list[tuple[str, str]]  # pairs that pull opposite ways, and are ranked by what they do together
     terms: list[str]
     strength: np.ndarray
     coefficients: np.ndarray | None  # outputs × terms; None for a forest
@@ -51,6 +53,7 @@ class FitReport:
     group: str | None
     time: str | None
     weight: str | None
+    frequency: str | None
     seed: int
     notes: list[Message]
     findings: list[Finding]
@@ -66,7 +69,7 @@ class FitReport:
 def headline(report: FitReport) -> str:
     values = {"model": str(report.method.label), "target": report.target.name}
     if not report.choice.beats_baseline:
-        return tr("{model}: no clear sign that these columns predict {target}", **values)
+        return no_lead(report.choice.evidence, report.target.name)
     metric = report.target.metrics.skill
     value = formatting.alike(report.choice.metrics[metric])[0]
     return tr(
@@ -97,7 +100,19 @@ def scoring(report: FitReport) -> list[str]:
     weighed = (
         tr("Rows were weighted by {column} in fitting and in scoring.", column=report.weight) if report.weight else ""
     )
-    return [line for line in (how, together, forward, weighed, tr("The saved model was fitted to all rows.")) if line]
+    lines = (
+        how,
+        together,
+        forward,
+        weighed,
+        *other_designs(report.findings),
+        tr("The saved model was fitted to all rows."),
+    )
+    return [line for line in lines if line]
+
+
+def cancelling(report: FitReport) -> list[str]:
+    return [cancel_out(*pair) for pair in report.cancelling[:3]]
 
 
 def tiles(report: FitReport) -> list[tuple[str, str, str]]:
@@ -136,7 +151,7 @@ def _bars(page: Page, report: FitReport) -> Markup:
     names = [term_name(report.terms[term]) for term in shown]
     figure = plot_bars(names, {_strength_title(report): report.strength[shown]})
     note = tr("Correlated columns can stand in for each other, and none of this shows a cause.")
-    return page.figure("columns", figure, tr("What the model leans on most"), note)
+    return page.figure("columns", figure, tr("What the model leans on most"), paragraph([*cancelling(report), note]))
 
 
 def _terms(page: Page, report: FitReport) -> Markup:

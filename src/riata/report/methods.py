@@ -61,6 +61,7 @@ def splitting(results: Results) -> Iterator[str]:
         )
     if design.time:
         yield tr("Each fold was predicted only from rows with an earlier {column}.", column=design.time)
+        yield tr("A lead over the baseline counted only if the model also beat repeating the latest known values.")
     if design.duplicates:
         yield tr("Copies of a row were never split between training and testing.")
     yield tr("Encoding, imputation, scaling, column selection and tuning were all learned inside each training fold.")
@@ -99,6 +100,10 @@ def _data(results: Results) -> Iterator[str]:
         )
     if design.weight:
         yield tr("Rows were weighted by {column} in fitting and in scoring.", column=design.weight)
+    if design.frequency:
+        yield tr(
+            "Each row was repeated as often as {column} said, and the folds split those cases.", column=design.frequency
+        )
     if design.keep:
         yield tr("Every model was made to include {names}.", names=listing(design.keep, len(design.keep)))
 
@@ -140,6 +145,10 @@ def _inference(results: Results) -> Iterator[str]:
         yield tr("It was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best))
     if results.importance:
         yield tr("Importance was measured by permuting columns in held-out rows, with near twins permuted together.")
+    if set(results.shapes.values()) - {"unclear"}:
+        yield tr(
+            "Directions were read from one regression with a broken line for each key column, and a bootstrap of it."
+        )
 
 
 def _software(results: Results) -> Iterator[str]:

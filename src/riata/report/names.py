@@ -18,6 +18,11 @@ def the_model(label: object) -> str:
     return tr("the {name} model", name=running(str(label)))
 
 
+def model_file(name: str) -> str:
+    """Where a study saves a linear model, within its folder."""
+    return f"models/{name}.riata"
+
+
 def metric_name(key: str) -> str:
     return str(_METRICS[key].name)
 

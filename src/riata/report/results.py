@@ -7,6 +7,7 @@ In a two-class study the positive class is `classes[1]`. NaN stands for a number
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from riata.evaluation.assessment import Assessment
 from riata.evaluation.intervals import Difference, Estimate
 from riata.language import Message
 from riata.targets import Target
+from riata.terms.limits import Limit
 
 if TYPE_CHECKING:
     from riata.diagnostics import Diagnosis
@@ -102,9 +104,10 @@ class Design:
     seed: int
     rows: int  # cross-validated, and used by the final fits; a held-out split is one more fit of each model
     trees: int
-    group: str | None  # the columns named by --group, --time and --weight
+    group: str | None  # the columns named by --group, --time, --weight and --frequency, or guessed
     time: str | None
     weight: str | None
+    frequency: str | None
     group_count: int | None
     duplicates: int  # rows that repeat an earlier one, and stay in its fold
     keep: list[str]  # columns forced into every model
@@ -135,6 +138,15 @@ class Method:
     papers: tuple[str, ...] = ()
 
 
+class Evidence(StrEnum):
+    """What a validation shows of the columns."""
+
+    LEAD = "lead"  # they predict better than the baseline
+    NONE = "none"  # any lead is surely slight
+    INCONCLUSIVE = "inconclusive"  # the rows are too few to tell
+    DRIFT = "drift"  # forward in time, they do not beat repeating the last known value
+
+
 @dataclass(frozen=True)
 class Choice:
     """One of several models. Its `metrics`, and its `gain` on the baseline, allow for its having been chosen."""
@@ -142,7 +154,11 @@ class Choice:
     name: str
     metrics: dict[str, Estimate]
     gain: Difference
-    beats_baseline: bool
+    evidence: Evidence
+
+    @property
+    def beats_baseline(self) -> bool:
+        return self.evidence == Evidence.LEAD
 
 
 @dataclass(frozen=True)
@@ -178,7 +194,7 @@ class Ranked:
     selected: bool  # by the final fit of `Results.selector`
     frequency: float  # the share of folds in which that model selected it
     coefficient: float  # standardised, of its strongest term in that fit
-    direction: int  # 1 if it raises the target or the odds, -1 if it lowers them; 0 for categories and many classes
+    direction: int  # 1 if it raises the target or the odds, -1 if it lowers them, and 0 if that cannot be said
     forest_importance: float  # in the forest on the selected columns, or else on all; NaN outside it
     twins: list[str]  # other columns that correlate with it beyond 0.9, and could stand in for it
 
@@ -209,6 +225,7 @@ class Axis:
 class Nomogram:
     """Each column's value earns 0 to 100 points, and `outcome` turns their total into a prediction."""
 
+    model: str  # not the equation's, if that has too many columns to draw
     axes: list[Axis]
     total: float  # the highest possible total
     outcome: Axis  # its points are totals
@@ -221,6 +238,7 @@ class Equation:
     model: str
     intercepts: np.ndarray
     terms: list[Term]  # those that are not zero, strongest first; ridge may have thousands
+    limits: dict[str, Limit]  # of the columns that had wild cells
     nomogram: Nomogram | None  # None for many classes, or for too many columns to draw
 
 
@@ -253,10 +271,13 @@ class Results:
     headline: dict[str, Estimate]  # the best model's metrics, corrected for its having been chosen
     gain: Difference  # the best model against the baseline, corrected likewise
     beats_baseline: bool  # if not, the verdict must say so, and name no column as mattering
+    evidence: Evidence
     as_good: list[str]  # other models that cannot be told from the best
     selector: str | None  # the model whose selection `ranking` shows
     ranking: list[Ranked]  # the selected columns by standardised coefficient, then runners-up
     key_columns: list[str]  # at most five that the verdict can name; empty if none is dependable
+    shapes: dict[str, str]  # of each: "rising", "falling", "peak", "valley" or "unclear"
+    cancelling: list[tuple[str, str]]  # pairs that pull the best model opposite ways, each with a key column
     importance: list[Importance]  # for the best model, highest first; at most 30
     equation: Equation | None
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run

@@ -17,7 +17,8 @@ from riata.plots.selection import plot_votes
 from riata.report.names import listing, metric_name
 from riata.report.page import Cell, Page
 from riata.report.results import Choice
-from riata.selection import METHODS, Selector, StabilitySelector
+from riata.report.verdict import no_lead
+from riata.selection import METHODS, Selector
 from riata.targets import Target
 
 MAJORITY, ALL, BASELINE = "majority", "all", "baseline"
@@ -82,6 +83,7 @@ class SelectionReport:
     group: str | None
     time: str | None
     weight: str | None
+    frequency: str | None
     keep: list[str]
     notes: list[Message]
     warnings: list[Message]  # what casts doubt on the scores
@@ -96,7 +98,7 @@ def headline(comparison: Comparison) -> str:
     if not comparison.selected:
         return tr("No column was selected")
     if not comparison.choice.beats_baseline:
-        return tr("The kept columns do not predict clearly better than none")
+        return no_lead(comparison.choice.evidence, comparison.target.name)
     if len(comparison.selected) == len(comparison.columns):
         return tr("Keep every column")
     return tr("Keep {count:,} of {total:,} columns", count=len(comparison.selected), total=len(comparison.columns))
@@ -111,6 +113,10 @@ def verdict(comparison: Comparison) -> list[str]:
         sentences.append(tr("That is a valid answer: these rows give too little evidence for any column."))
     elif not comparison.choice.beats_baseline:
         sentences.append(tr("Do not rely on the columns that were kept: they may have been picked by chance."))
+    elif comparison.choice.name == MAJORITY:
+        sentences.append(
+            tr("Most of the methods keep these columns, and no method's selection predicts clearly better.")
+        )
     elif len(comparison.methods) > 1:
         sentences.append(
             tr(
@@ -266,8 +272,7 @@ class Parts:
             assert selector is not None
             if getattr(selector, "n_features", None):
                 sentences.append(tr("Here the number of columns was set by --count instead."))
-            if isinstance(selector, StabilitySelector):
-                sentences.append(_bound(selector))
+            sentences += selector.remarks()
             figure = self.page.figure(
                 f"selection-ranking-{name}",
                 selector.plot(top=15),
@@ -275,17 +280,6 @@ class Parts:
             )
             described.append({"title": title(name), "sentences": sentences, "kept": outcome.selected, "figure": figure})
         return described
-
-
-def _bound(selector: StabilitySelector) -> str:
-    return tr(
-        "With the picks on each half limited to {picks} and a threshold of {threshold}, the expected number of false "
-        "picks is at most {bound}. This assumes that noise columns are picked equally often, that the lasso is no "
-        "worse than guessing, and that a noise column's share of picks has a single peak.",
-        picks=selector.n_picks_,
-        threshold=formatting.percent(selector.threshold_),
-        bound=formatting.number(selector.bound_, 2),
-    )
 
 
 def save_selection_page(report: SelectionReport, folder: Path) -> None:

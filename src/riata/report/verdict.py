@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from riata.language import tr
 from riata.report.names import listing, metric_name, running, the_model, written
-from riata.report.results import Results
+from riata.report.results import Evidence, Finding, Results
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,37 @@ def _cautions(results: Results) -> Iterator[str]:
         yield tr("The best model did clearly worse on the separate test table, so its scores may not carry over.")
 
 
+def no_lead(evidence: Evidence, target: str) -> str:
+    """The headline of any command whose model does not beat a guess."""
+    if evidence == Evidence.DRIFT:
+        return tr("No model predicts “{target}” clearly better than repeating its last known value.", target=target)
+    if evidence == Evidence.INCONCLUSIVE:
+        return tr(
+            "No model predicts “{target}” clearly better than a guess, but the rows are too few to rule that out: the "
+            "study is inconclusive.",
+            target=target,
+        )
+    return tr("No model predicts “{target}” clearly better than a guess that uses no columns.", target=target)
+
+
+def cancel_out(first: str, second: str) -> str:
+    return tr(
+        "{first} and {second} are closely linked and largely cancel each other in the model, so neither has an effect "
+        "or a direction of its own.",
+        first=first,
+        second=second,
+    )
+
+
+def other_designs(findings: Iterable[Finding]) -> list[str]:
+    """Both figures, where the rows could have been validated in another way. A caution is shown as one."""
+    return [str(finding.message) for finding in findings if finding.kind == "other_design" and not finding.warning]
+
+
 def _headline(results: Results, doubted: bool) -> str:
     target = results.data.target
     if not results.beats_baseline:
-        return tr("No model predicts “{target}” clearly better than a guess that uses no columns.", target=target)
+        return no_lead(results.evidence, target)
     if doubted:
         return tr("The columns seem to predict “{target}”, but read the cautions first.", target=target)
     sentences = (
@@ -75,21 +102,38 @@ def _headline(results: Results, doubted: bool) -> str:
 def _columns(results: Results) -> Iterator[str]:
     names = results.key_columns
     if not results.beats_baseline:
-        yield tr("No column can be said to matter.")
+        if results.evidence == Evidence.INCONCLUSIVE:
+            yield tr("These rows are too few to tell which columns matter, if any do.")
+        else:
+            yield tr("No column can be said to matter.")
         yield tr("Any that the models picked may have been picked by chance.")
         return
     if not names:
         yield tr("The columns help together, but no single one stands out dependably.")
         return
-    if len(names) == 1:
+    pairs = {
+        name: tr("{first} together with {second}", first=pair[0], second=pair[1])
+        for pair in results.cancelling
+        for name in pair
+    }
+    named = list(dict.fromkeys(pairs.get(name, name) for name in names))
+    if len(named) == 1 and not pairs:
         yield tr("The column that matters most is {name}.", name=names[0])
     else:
-        yield tr("The columns that matter most are {names}.", names=listing(names))
-    ranked = [column for column in results.ranking if column.name in names]
-    for direction in (1, -1):
-        if moving := [column.name for column in ranked if column.direction == direction]:
-            subject = tr("any of these") if len(moving) == len(names) > 1 else listing(moving)
-            yield results.data.kind.direction(subject, direction > 0)
+        yield tr("The columns that matter most are {names}.", names=listing(named))
+    kind, ranked = (
+        results.data.kind,
+        [column for column in results.ranking if column.name in names and column.name not in pairs],
+    )
+    for shape in ("rising", "falling"):
+        if moving := [name for name in names if results.shapes[name] == shape]:
+            yield kind.direction(
+                tr("any of these") if len(moving) == len(names) > 1 else listing(moving), shape == "rising"
+            )
+    yield from (
+        kind.turn(name, shape == "peak") for name, shape in results.shapes.items() if shape in ("peak", "valley")
+    )
+    yield from (cancel_out(*pair) for pair in results.cancelling)
     if twinned := next((column for column in ranked if column.twins), None):
         yield tr(
             "A near twin could stand in for a column: {twin} carries much the same information as {name}.",
@@ -123,10 +167,18 @@ def _certainty(results: Results) -> Iterator[str]:
     design, best = results.design, results.models[results.best]
     metric = results.data.kind.layout.plain
     yield results.data.kind.expectation(written(metric, results.headline[metric])[1])
-    if not results.beats_baseline:
+    yield from other_designs(results.data.findings)
+    if results.evidence == Evidence.INCONCLUSIVE:
         yield tr(
             "Any lead over guessing is small enough to be luck. A real link may still exist, and show with more rows."
         )
+    if results.evidence == Evidence.NONE:
+        yield tr("The rows are enough to say that these models could gain little or nothing on guessing.")
+    if results.evidence == Evidence.DRIFT:
+        yield tr(
+            "The target drifts, so a model can beat its overall average without learning anything from the columns."
+        )
+    if not results.beats_baseline:
         return
     if len(results.models) > 1:
         yield tr("The scores already allow for the luck of picking the best of several models.")

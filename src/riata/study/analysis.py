@@ -13,6 +13,7 @@ import pandas as pd
 
 from riata.blocks.spreading import spread
 from riata.language import current_language, speaking
+from riata.report.names import model_file
 from riata.report.results import Finding, Results
 from riata.report.verdict import verdict
 from riata.selection.methods import method_name
@@ -42,6 +43,8 @@ class Study(Concluded):
         Everything that the report shows.
     model : Model
         The best model, fitted on all rows, as `load` would return it.
+    linear_models : dict of Model
+        Each linear model by name, fitted on all rows.
     left_out : dict
         The columns that no model saw, each with its role or "excluded".
     lang : {"en", "zh"}
@@ -67,6 +70,7 @@ class Study(Concluded):
 
     results: Results
     model: Model
+    linear_models: dict[str, Model]
     left_out: dict[str, str]
     lang: str = "en"
 
@@ -95,9 +99,11 @@ class Study(Concluded):
 
         write_report(self.results, folder)
         self.model.save(folder / "model.riata")
+        for name, model in self.linear_models.items():
+            model.save(folder / model_file(name))
 
     def save(self, folder: str | os.PathLike[str] = "riata-report", lang: str | None = None) -> Path:
-        """Write report.html, results.json, model.riata, figures/ and tables/, all or nothing. Return the folder."""
+        """Write the report, results.json and the models, all or nothing. Return the folder."""
         with speaking(lang or self.lang):
             return Concluded.save(replace(self, lang=lang or self.lang), folder)
 
@@ -127,7 +133,8 @@ class Analysis(Workflow[TableRows, Study]):
 
     def conclude(self, validation: Validation[TableRows], findings: list[Finding]) -> Study:
         results = conclude_study(validation, findings, method_name(self.select))
-        return Study(results, validation.model(results.best), validation.rows.left_out, current_language())
+        linear = {name: validation.model(name) for name in validation.names if validation.methods[name].linear}
+        return Study(results, validation.model(results.best), linear, validation.rows.left_out, current_language())
 
 
 def analyze(
@@ -141,6 +148,7 @@ def analyze(
     group: str | int | None = None,
     time: str | int | None = None,
     weight: str | int | None = None,
+    frequency: str | int | None = None,
     models: Sequence[str] | str | None = None,
     select: str = "lasso",
     alphas: Sequence[float] | float = (),
@@ -172,11 +180,14 @@ def analyze(
     exclude, keep : column or list of columns, optional
         Columns to leave out, and columns to force into every model.
     group : column, optional
-        Names subjects, whose rows stay in one fold.
+        Names subjects, whose rows stay in one fold. By default an id that repeats is taken; "none" guesses nothing.
     time : column, optional
-        Dates or numbers. Each fold is then predicted from earlier rows only.
+        Dates or numbers. Each fold is then predicted from earlier rows only. By default a date along which the
+        target drifts is taken; "none" guesses nothing.
     weight : column, optional
         Row weights, for fitting and for scoring.
+    frequency : column, optional
+        How many cases each row stands for. The folds then split the cases.
     models : list of str, optional
         Any of unpenalized, ridge, lasso, elastic_net, forest and lasso_forest; by default, all.
     select : str, default="lasso"
@@ -198,7 +209,7 @@ def analyze(
     mapper : callable, optional
         Runs the outer folds; by default on the current `distributed.Client`, or else on threads.
     **reading
-        The options of `riata.tables.ReadOptions`, such as `sheet` and `sep`.
+        The options of `riata.tables.ReadOptions`, such as `sheet`, `sep`, `transpose` and `below_limit`.
 
     Returns
     -------
@@ -226,6 +237,7 @@ def analyze(
             group=group,
             time=time,
             weight=weight,
+            frequency=frequency,
             test_size=test_size,
             test=test,
             repeats=repeats,

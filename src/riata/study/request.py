@@ -11,6 +11,9 @@ from riata.language import Message
 from riata.tables import ReadOptions
 from riata.tables.table import Wanted
 
+# As the group or the time: there is none, and none is to be guessed.
+NONE = "none"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,6 +29,7 @@ class Request:
     group: str | int | None = None
     time: str | int | None = None
     weight: str | int | None = None
+    frequency: str | int | None = None
     test_size: float | None = None
     test: Any = None
     repeats: int | None = None
@@ -42,8 +46,13 @@ class Request:
             raise InputError(Message("--seed must be a whole number, 0 or more."))
 
     @property
+    def jobs(self) -> dict[str, str | int]:
+        """The columns named to group, order, weigh and count the rows."""
+        given = {"group": self.group, "time": self.time, "weight": self.weight, "frequency": self.frequency}
+        return {job: column for job, column in given.items() if column is not None and str(column).lower() != NONE}
+
+    @property
     def columns(self) -> dict[str, Any]:
         """The arguments of `prepare` that say which columns predict what."""
-        reserved = [column for column in (self.group, self.time, self.weight) if column is not None]
         given = {"task": self.task, "positive": self.positive, "exclude": self.exclude, "keep": self.keep}
-        return {**given, "reserve": reserved}
+        return {**given, "reserve": list(self.jobs.values())}

@@ -21,7 +21,6 @@ from riata.study.learners.linear import RIDGE
 from riata.study.learners.selected import BySelector, Everything, Majority, Selection, SelectThenLearn
 from riata.study.progress import Progress
 from riata.study.request import Request
-from riata.study.rows.base import Effort
 from riata.study.rows.table import TableRows
 from riata.study.validation import Validation
 from riata.study.workflow import Concluded, Workflow
@@ -30,7 +29,7 @@ from riata.targets import Target
 
 DEFAULT_METHODS = ("lasso", "elastic_net", "stability", "forest", "forward", "filter", "mrmr")
 MODELS: dict[str, Learner] = {"ridge": replace(RIDGE, floored=True), "forest": RandomForest()}
-DESIGN = ("model", "folds", "repeats", "seed", "group", "time", "weight", "keep")
+DESIGN = ("model", "folds", "repeats", "seed", "group", "time", "weight", "frequency", "keep")
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,8 @@ class Selections(Concluded):
         table = self.data.table
         ids = [name for name, role in self.data.left_out.items() if role in (Role.ID, Role.ROW_NUMBER)]
         report = self.report
-        wanted = {*ids, *report.comparison.selected, self.data.target.name, report.group, report.time, report.weight}
+        jobs = (report.group, report.time, report.weight, report.frequency)
+        wanted = {*ids, *report.comparison.selected, self.data.target.name, *jobs}
         frame = table.frame[[name for name in table.frame.columns if name in wanted]]
         dates = [name for name in frame.columns if table.columns[name].kind == "date"]
         return frame.assign(**{name: _dates(frame[name]) for name in dates})
@@ -77,6 +77,7 @@ class Selections(Concluded):
             "selected": comparison.selected,
             "metrics": {metric: asdict(estimate) for metric, estimate in comparison.choice.metrics.items()},
             "beats_baseline": comparison.choice.beats_baseline,
+            "evidence": comparison.choice.evidence,
             "methods": methods,
             "references": references,
             "twins": {name: dict(twins) for name, twins in comparison.twins.items()},
@@ -102,8 +103,6 @@ def read_methods(given: Sequence[str] | None) -> list[str]:
 class Selecting(Workflow[TableRows, Selections]):
     """Compares `methods` by the held-out score of one of `MODELS`. Those that can keep `count` columns."""
 
-    effort = Effort(most_repeats=2)
-
     methods: Sequence[str] = DEFAULT_METHODS
     count: int | None = None
     model: str = "ridge"
@@ -126,12 +125,13 @@ class Selecting(Workflow[TableRows, Selections]):
             rows=rows.count(),
             model=self.model,
             model_label=MODELS[self.model].describe(rows.target, rows.count()).label,
-            folds=len(plan.outer) // plan.repeats,
+            folds=plan.folds,
             repeats=plan.repeats,
             seed=validation.seed,
             group=rows.structure.group,
             time=rows.structure.time,
             weight=rows.structure.weight,
+            frequency=rows.structure.frequency,
             keep=rows.sample.keep,
             notes=[*rows.notes, *(found.message for found in findings if not found.warning)],
             warnings=[found.message for found in findings if found.warning],

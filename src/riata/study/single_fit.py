@@ -69,6 +69,7 @@ class SingleFit(Concluded):
             "best": report.model,
             "metric": target.metrics.loss,
             "beats_baseline": scores.beats_baseline,
+            "evidence": scores.evidence,
             "features": report.features,
             "left_out": self.left_out,
             "notes": report.notes,
@@ -80,6 +81,7 @@ class SingleFit(Concluded):
                 "group": report.group,
                 "time": report.time,
                 "weight": report.weight,
+                "frequency": report.frequency,
                 "seed": report.seed,
             },
             "models": {report.model: model},
@@ -104,7 +106,7 @@ class Fitting(Workflow[Rows, SingleFit]):
     counts: bool = False
 
     def read(self, request: Request, progress: Progress) -> Rows:
-        """A table that is small enough is held, and then treated as `analyze` treats it."""
+        """A small table is held, and then treated as `analyze` treats it. Kept columns are not forced."""
         if self.counts and (self.model == RandomForest.name or request.task not in (None, Count.task)):
             raise InputError(Message("--family poisson is for ridge, lasso or elastic_net on a target of counts."))
         columns = request.columns | ({"task": Count.task} if self.counts else {})
@@ -113,8 +115,8 @@ class Fitting(Workflow[Rows, SingleFit]):
         assert opened.target
         target = Count(opened.target.name) if self.counts else target_of(opened.target)
         if stream.is_small(opened):
-            return TableRows(opened.held(), target)
-        return stream.StreamRows(opened, target, request.seed, progress)
+            return TableRows(replace(opened.held(), keep=[]), target)
+        return stream.StreamRows(replace(opened, keep=[]), target, request.seed, progress)
 
     def learners(self, target: Target) -> Sequence[Learner]:
         return [MODELS[self.model]]

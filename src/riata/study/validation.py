@@ -17,6 +17,7 @@ from riata.report.results import Method
 from riata.runtime.threads import lazy
 from riata.study.learners.base import Fitted, Learner, NoEstimate
 from riata.study.learners.linear import Baseline
+from riata.study.learners.recent import RECENT
 from riata.study.progress import Progress
 from riata.study.rows.base import Plan, Rows, Training
 from riata.study.storage.model import Model
@@ -88,11 +89,11 @@ def validate(
     remaining = [learner for learner in learners if learner.name in fits]
     if plan.scheme != "nested":
         remaining = [learner.tuned_as(fits[learner.name]) for learner in remaining]
-    per_repeat = len(plan.outer) // plan.repeats
+    per_repeat = plan.folds
     kept = min(max(1, KEPT_ROWS // max(1, (per_repeat - 1) * training.size)), plan.repeats) * per_repeat
     jobs = [(split, index < kept) for index, split in enumerate(splits)]
     outcomes = (mapper if rows.parallel_splits else _in_turn)(
-        partial(_run_split, rows, [Baseline(), *remaining]), jobs, step
+        partial(_run_split, rows, [Baseline(), *RECENT * bool(rows.structure.time), *remaining]), jobs, step
     )
     for outcome in outcomes:
         skipped = outcome.skipped | skipped

@@ -13,7 +13,7 @@ from riata.language import tr
 from riata.report.results import Finding
 from riata.runtime.threads import one_blas_thread
 from riata.study.audit.checks import check
-from riata.study.audit.subjects import find_structure
+from riata.study.audit.structure import find_structure
 from riata.study.learners.base import Learner
 from riata.study.progress import Progress, no_progress
 from riata.study.request import Request
@@ -73,8 +73,10 @@ class Workflow(ABC, Generic[SomeRows, Result]):
         rows = rows.structured(structure)
         tuning_scores = all(learner.scores_itself(rows.target) for learner in learners)
         plan = rows.plan(request, self.effort._replace(tuning_scores=tuning_scores))
-        findings += check(rows)
-        return validate(rows, plan, learners, int(request.seed), progress, mapper), findings
+        validation = validate(rows, plan, learners, int(request.seed), progress, mapper)
+        if revised := rows.revised():
+            validation = validate(revised, plan, learners, int(request.seed), progress, mapper)
+        return validation, findings + check(validation.rows)
 
     def run(self, request: Request, progress: Progress = no_progress, mapper: Mapper = spread) -> Result:
         with one_blas_thread():

@@ -58,6 +58,8 @@ class Target(ABC):
     is_discrete: ClassVar[bool] = False
     # The share of its variation that one column must explain to be suspected of giving it away.
     giveaway: ClassVar[float]
+    # The steepest slope for `calibrated`. Above 1, a forest could predict a number beyond any that it has seen.
+    boldest_calibration: ClassVar[float] = 1.0
     # The least `skill` that is called "very well", "well" and "moderately well".
     grades: ClassVar[tuple[float, float, float]] = (0.8, 0.6, 0.3)
     papers: ClassVar[tuple[str, ...]] = ()
@@ -118,6 +120,24 @@ class Target(ABC):
     def score_of(self, prediction: Any) -> np.ndarray:
         """The `outputs` scores with which a linear model makes this prediction for a row."""
 
+    # Tuning a forest, whose leaves average to `means`, rows × values
+
+    @abstractmethod
+    def columns_per_split(self, columns: int) -> int:
+        """The usual number."""
+
+    @abstractmethod
+    def out_of_bag(self, forest: Any) -> np.ndarray:
+        """The means of a forest that was fitted with `oob_score`."""
+
+    def forest_error(self, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> float:
+        """An error that few trees raise only by their variance."""
+        return float(np.average(((means[:, -self.outputs :] - self.responses(y)) ** 2).sum(axis=1), weights=weights))
+
+    def calibrated(self, predicted: np.ndarray, center: Any, slope: float) -> np.ndarray:
+        """Predictions moved from the null prediction `center` by `slope` times as far."""
+        return np.asarray(center + slope * (predicted - center))
+
     # Describing
 
     @abstractmethod
@@ -175,6 +195,10 @@ class Target(ABC):
 
     def direction(self, names: str, rising: bool) -> str:
         """A sentence on what higher values of these columns go with. Only for a single output."""
+        raise NotImplementedError
+
+    def turn(self, name: str, peak: bool) -> str:
+        """A sentence on a column along which the target rises and then falls, or the reverse."""
         raise NotImplementedError
 
     @abstractmethod

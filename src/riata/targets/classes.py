@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from riata.evaluation import curves
 from riata.evaluation.assessment import Assessment
-from riata.evaluation.classification import ClassificationMetrics, class_metrics
+from riata.evaluation.classification import SMALLEST_PROBABILITY, ClassificationMetrics, class_metrics
 from riata.evaluation.formatting import percent
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions, add
@@ -32,6 +32,7 @@ _LAYOUT = Layout(
 
 class Classes(Target):
     selector_task, is_discrete, metrics = "classification", True, ClassificationMetrics()
+    boldest_calibration = 2.5
     giveaway = 0.98  # an AUC of 0.995
     papers: ClassVar[tuple[str, ...]] = (
         "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. "
@@ -77,6 +78,17 @@ class Classes(Target):
     def null_prediction(self, y: np.ndarray, weights: np.ndarray | None = None) -> Any:
         totals = np.bincount(y, weights, len(self.classes))
         return totals / totals.sum()
+
+    def columns_per_split(self, columns: int) -> int:
+        return max(1, int(columns**0.5))
+
+    def out_of_bag(self, forest: Any) -> np.ndarray:
+        return self.for_all_classes(forest.oob_decision_function_, forest.classes_)
+
+    def calibrated(self, predicted: np.ndarray, center: Any, slope: float) -> np.ndarray:
+        """On the scale of the log odds."""
+        odds = np.maximum(center, SMALLEST_PROBABILITY) ** (1 - slope) * predicted**slope
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The correlation ratio."""
@@ -214,6 +226,14 @@ class Binary(Classes):
         if rising:
             return tr("Other things equal, higher values of {names} make “{label}” more likely.", **values)
         return tr("Other things equal, higher values of {names} make “{label}” less likely.", **values)
+
+    def turn(self, name: str, peak: bool) -> str:
+        values = {"name": name, "label": self.positive}
+        if peak:
+            return tr(
+                "Other things equal, the chance of “{label}” rises with {name} at first, and then falls.", **values
+            )
+        return tr("Other things equal, the chance of “{label}” falls with {name} at first, and then rises.", **values)
 
     def tile_name(self, metric: str) -> str | None:
         if label := {"specificity": self.classes[0], "recall": self.classes[1]}.get(metric):

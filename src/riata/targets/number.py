@@ -66,6 +66,12 @@ class Number(Target):
     def score_of(self, prediction: Any) -> np.ndarray:
         return np.array([prediction])
 
+    def columns_per_split(self, columns: int) -> int:
+        return max(1, columns // 3)
+
+    def out_of_bag(self, forest: Any) -> np.ndarray:
+        return np.asarray(forest.oob_prediction_)[:, None]
+
     def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The correlation."""
         (columns, present), y = centered(numbers), y - y.mean()
@@ -100,6 +106,12 @@ class Number(Target):
         if rising:
             return tr("Other things equal, higher values of {names} go with higher “{target}”.", **values)
         return tr("Other things equal, higher values of {names} go with lower “{target}”.", **values)
+
+    def turn(self, name: str, peak: bool) -> str:
+        values = {"name": name, "target": self.name}
+        if peak:
+            return tr("Other things equal, “{target}” rises with {name} at first, and then falls.", **values)
+        return tr("Other things equal, “{target}” falls with {name} at first, and then rises.", **values)
 
     def tile_name(self, metric: str) -> str | None:
         return {"r2": tr("Variation explained (R²)"), "mae": tr("Average miss (MAE)")}.get(metric)

@@ -192,11 +192,12 @@ def _level_table(page: Page, data: Data, columns: list[Column]) -> Markup:
             break
         shown += 1
         for index, (level, counts) in enumerate(_common_levels(column)):
-            shares = counts / np.maximum(column.counts.sum(axis=0), 1)
+            shares = counts / np.maximum([data.rows, *data.class_counts], 1)
             cells = [Cell(counts[group], f"{counts[group]:,.0f} ({percent(shares[group], 1)})") for group in groups]
             rows.append(["", level, *cells, ""] if index else [column.name, level, *cells, _association(column)])
     header = [tr("Column"), tr("Level"), *_headers(data), tr("Association")]
-    note = _table_note(data, "levels", shown, len(columns))
+    shares_note = tr("Percentages are of the n rows at the top of their column, missing cells included.")
+    note = paragraph([shares_note, _table_note(data, "levels", shown, len(columns))])
     return page.table(None, header, rows, tr("Categorical columns: rows at each level."), note, limit=len(rows))
 
 

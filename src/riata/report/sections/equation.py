@@ -8,9 +8,10 @@ from markupsafe import Markup
 from riata.evaluation.formatting import number
 from riata.language import tr
 from riata.plots.nomogram import Ruler, plot_nomogram
-from riata.report.names import paragraph, term_name, the_model
+from riata.report.names import metric_name, model_file, paragraph, running, term_name, the_model, written
 from riata.report.page import Cell, Page
 from riata.report.results import Data, Equation, Nomogram, Results, Term
+from riata.terms.limits import Limit
 
 TERMS, CLASSES = 40, 6  # the most on the page
 DIGITS = 5  # enough to work out a prediction by hand
@@ -27,14 +28,41 @@ def equation(page: Page, results: Results) -> Markup:
         many=many,
         method=results.methods[model.model],
         name=the_model(results.label(model.model)),
+        other=_other_model(results, model.model),
+        limits=[_limit(name, limit) for name, limit in model.limits.items()],
         best=the_model(results.label(results.best)),
         intercept=number(model.intercepts[0], DIGITS),
         terms=[] if many else [_written(term) for term in model.terms[:TERMS]],
         further=max(len(model.terms) - TERMS, 0),
         levels=any(term.level is not None for term in model.terms),
         table=_class_table(page, data, model) if many else _table(page, data, model),
-        nomogram=_nomogram(page, data, model.nomogram) if model.nomogram else "",
+        nomogram=_nomogram(page, results, model.nomogram) if model.nomogram else "",
     )
+
+
+def _other_model(results: Results, name: str) -> str:
+    """Whose predictions these are, so that nobody takes the headline's scores or model.riata for them."""
+    if name == results.best:
+        return tr("This is the model of the verdict, and of the file model.riata.")
+    scores = results.models[name].validated.metrics
+    figures = [
+        tr("{name} {value} ({range})", name=running(metric_name(key)), value=value, range=likely)
+        for key in results.data.kind.layout.verdict
+        for value, likely in [written(key, scores[key])]
+    ]
+    return tr(
+        "The verdict and model.riata belong to {best}, whose predictions differ. The scores of {model} are "
+        "{scores}, and its file is {file}.",
+        best=the_model(results.label(results.best)),
+        model=the_model(results.label(name)),
+        scores=figures,
+        file=model_file(name),
+    )
+
+
+def _limit(name: str, limit: Limit) -> str:
+    bounds = {key: number(value, DIGITS) for key, value in limit._asdict().items()}
+    return tr("Read a {name} above {above} as {highest}, and one below {below} as {lowest}.", name=name, **bounds)
 
 
 def _title(term: Term) -> str:
@@ -105,7 +133,8 @@ def _without_ties(name: str, labels: list[str], points: np.ndarray) -> Ruler:
     return name, [tr("(any other)"), *alone], np.r_[points[crowded][0], points[~crowded]]
 
 
-def _nomogram(page: Page, data: Data, nomogram: Nomogram) -> Markup:
+def _nomogram(page: Page, results: Results, nomogram: Nomogram) -> Markup:
+    data = results.data
     outcome = data.kind.link().outcome, nomogram.outcome.labels, nomogram.outcome.points
     rulers = [(axis.name, list(map(term_name, axis.labels)), axis.points) for axis in nomogram.axes]
     figure = plot_nomogram([_without_ties(*ruler) for ruler in rulers], nomogram.total, outcome)
@@ -116,4 +145,5 @@ def _nomogram(page: Page, data: Data, nomogram: Nomogram) -> Markup:
     marks = ([name, *mark] for name, labels, points in (*rulers, outcome) for mark in zip(labels, points, strict=True))
     page.sheet("nomogram", [tr("Column"), tr("Value"), tr("Points")], marks)
     rest = tr("Totals beyond the ruler give more extreme predictions. Every mark is in tables/nomogram.csv.")
-    return page.figure("nomogram", figure, tr("Nomogram."), paragraph([note, rest]))
+    caption = tr("Nomogram of {model}.", model=the_model(results.label(nomogram.model)))
+    return page.figure("nomogram", figure, caption, paragraph([_other_model(results, nomogram.model), note, rest]))

@@ -10,6 +10,7 @@ import pandas as pd
 from riata.language import Message
 from riata.report.results import Finding
 from riata.study.rows.base import Rows
+from riata.study.rows.columns import counts_cases
 from riata.study.rows.table import TableRows
 from riata.tables.names import some
 from riata.targets import Target
@@ -22,8 +23,8 @@ EVENTS_PER_COLUMN = 5
 def check(rows: Rows) -> list[Finding]:
     """Ids and constants are already in the notes. Of a stream only the first rows are seen, so nothing is counted."""
     if not isinstance(rows, TableRows):
-        return list(_giveaways(TableRows(rows.sample, rows.target)))
-    return [*_giveaways(rows), *_copies(rows), *_classes(rows), *_missing(rows)]
+        return [*_giveaways(TableRows(rows.sample, rows.target)), *_wild(rows)]
+    return [*_giveaways(rows), *_copies(rows), *_wild(rows), *_counts(rows), *_classes(rows), *_missing(rows)]
 
 
 def _giveaways(rows: TableRows) -> Iterator[Finding]:
@@ -72,10 +73,30 @@ def _copies(rows: TableRows) -> Iterator[Finding]:
         yield Finding("duplicates", message)
 
 
+def _wild(rows: Rows) -> Iterator[Finding]:
+    if rows.wild:
+        cells = (f"{name} ({', '.join(f'{value:.6g}' for value in own.values[:3])})" for name, own in rows.wild.items())
+        message = Message(
+            "Cells far beyond the rest of their column: {names}. The linear models read each as the column's nearest "
+            "ordinary value. Check whether they are slips.",
+            names=some(cells, 5),
+        )
+        yield Finding("wild_cells", message, columns=tuple(rows.wild))
+
+
+def _counts(rows: TableRows) -> Iterator[Finding]:
+    for name in rows.names[~rows.categorical]:
+        if not rows.structure.frequency and counts_cases(rows.sample, name):
+            message = Message('If "{name}" counts the cases in each row, give --frequency "{name}".', name=name)
+            yield Finding("frequency", message, warning=True, columns=(name,))
+
+
 def _classes(rows: TableRows) -> Iterator[Finding]:
     if not rows.target.classes:
         return
     counts = rows.splitter.groups_by_stratum()
+    if rows.structure.group and counts.sum() > rows.splitter.groups.max() + 1:
+        counts = np.bincount(rows.splitter.strata)  # where groups mix the classes, each row is an event of its own
     rare = [f"{label} ({count})" for label, count in zip(rows.target.classes, counts, strict=True) if count < RARE]
     if rare:
         message = Message(

@@ -15,7 +15,7 @@ MOST_AXES = 20
 MOST_LINES = 200
 
 
-def make_equation(name: str, fit: Fitted, rows: TableRows) -> Equation:
+def make_equation(name: str, fit: Fitted, rows: TableRows, nomogram: Nomogram | None) -> Equation:
     model, standardized = fit.predictor, fit.standardized
     assert isinstance(model, Linear) and standardized is not None
     columns, names, categorical = rows.names[fit.sources], fit.encoder.get_feature_names_out(), fit.encoder.categorical_
@@ -34,18 +34,28 @@ def make_equation(name: str, fit: Fitted, rows: TableRows) -> Equation:
         )
         for index in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     ]
-    drawable = rows.target.outputs == 1 and 0 < len({term.column for term in terms}) <= MOST_AXES
-    return Equation(name, model.intercepts, terms, _nomogram(model, fit, rows) if drawable else None)
+    limits = {fit.encoder.feature_names_in_[place]: limit for place, limit in fit.encoder.limits_.items()}
+    return Equation(name, model.intercepts, terms, limits, nomogram)
 
 
-def _nomogram(model: Linear, fit: Fitted, rows: TableRows) -> Nomogram:
+def make_nomogram(name: str, fit: Fitted, rows: TableRows) -> Nomogram | None:
+    """None for several outputs, or for too many columns to draw."""
+    model = fit.predictor
+    assert isinstance(model, Linear)
+    drawn = (
+        [column for column in fit.ranked if model.coefficients[:, fit.sources == column].any()]
+        if len(fit.ranked) <= MOST_AXES
+        else []
+    )
+    if rows.target.outputs > 1 or not drawn:
+        return None
     rulers = []
-    for column in fit.ranked[fit.coefficients[fit.ranked] != 0]:
+    for column in drawn:
         slopes = model.coefficients[0, fit.sources == column]
         if levels := fit.encoder.levels_.get(int(fit.used[:column].sum())):
             labels, effects = [MISSING_LEVEL if level is None else str(level) for level in levels], np.r_[0, slopes]
         else:
-            ticks = np.unique(rows.X.iloc[:, column].dropna())
+            ticks = np.unique(rows.limited.iloc[:, column].dropna())
             ticks = ticks if len(ticks) <= 3 else round_marks(ticks[0], ticks[-1])
             labels, effects = [f"{tick:.10g}" for tick in ticks], slopes[0] * ticks
         rulers.append((rows.names[column], labels, effects))
@@ -55,7 +65,7 @@ def _nomogram(model: Linear, fit: Fitted, rows: TableRows) -> Nomogram:
     lowest = model.intercepts[0] + sum(effects.min() for *_, effects in rulers)
     outcomes, scores = rows.target.nomogram_marks(lowest, lowest + total * per_point)
     labels = [f"{outcome:.10g}" for outcome in outcomes]
-    return Nomogram(axes, total, Axis("", labels, (scores - lowest) / per_point))
+    return Nomogram(name, axes, total, Axis("", labels, (scores - lowest) / per_point))
 
 
 def make_trace(tuning: Tuning) -> Trace:

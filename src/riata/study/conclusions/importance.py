@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,11 +10,13 @@ from riata.diagnostics import Diagnosis, near_twins
 from riata.evaluation.intervals import Spread
 from riata.report.results import Importance, Ranked
 from riata.runtime.threads import parallel_map
+from riata.study.conclusions.shapes import FALLING, RISING, UNCLEAR, cancelling_pairs, find_shapes
 from riata.study.learners.base import Fitted
 from riata.study.rows.splits import Split
 from riata.study.rows.table import TableRows
 from riata.study.validation import Validation
 
+SIGNS = {RISING: 1, FALLING: -1}
 SHOWN = 30
 # Each fold shuffles only the clusters that its own model leans on most; the rest count as 0 there.
 TRIED = 40
@@ -22,7 +24,46 @@ TRIED = 40
 SHUFFLED_ROWS = 400
 
 
-def cluster_numbers(table: TableRows, diagnosis: Diagnosis | None) -> np.ndarray:
+@dataclass(frozen=True)
+class Answer:
+    """The fields are those of `Results`. The keys of `shapes` are the key columns."""
+
+    importance: list[Importance]
+    selector: str | None
+    ranking: list[Ranked]
+    shapes: dict[str, str]
+    cancelling: list[tuple[str, str]]
+
+
+def find_answer(validation: Validation[TableRows], best: str, diagnosis: Diagnosis | None, has_lead: bool) -> Answer:
+    table, fit, method = validation.rows, validation.fits[best], validation.methods[best]
+    pairs = (
+        list(cancelling_pairs(table.limited, fit.coefficients)) if method.linear and table.target.outputs == 1 else []
+    )
+    clusters = _cluster_numbers(table, diagnosis)
+    # Near copies stand for one another, so within their cluster only a pull that the rest leaves standing counts.
+    pairs = [
+        pair for pair in pairs if clusters[pair[0]] != clusters[pair[1]] or (clusters == clusters[pair[0]]).sum() == 2
+    ]
+    twins = clusters.copy()
+    for first, second in pairs:
+        clusters[clusters == clusters[second]] = clusters[first]
+    importance, ranking = held_out_importance(validation, best, clusters), rank_columns(validation, best)
+    diffuse = not method.selects and len(table.names) > len(table.y)
+    keys = table.X.columns.get_indexer(key_columns(importance, ranking, diffuse) if has_lead else []).tolist()
+    others = [column for column in fit.ranked[: 10 * SHOWN] if twins[column] not in twins[keys]]
+    shapes = find_shapes(table, keys, others, validation.seed)
+    paired = {table.names[column] for pair in pairs for column in pair}
+    for key, name in zip(keys, shapes, strict=True):
+        opposed = method.linear and SIGNS.get(shapes[name], 0) * fit.coefficients[key] < 0
+        shapes[name] = UNCLEAR if name in paired or opposed else shapes[name]
+    signs = dict.fromkeys(paired, 0) | {name: SIGNS.get(shape, 0) for name, shape in shapes.items()}
+    columns = [replace(column, direction=signs.get(column.name, column.direction)) for column in ranking.columns]
+    named = [(table.names[first], table.names[second]) for first, second in pairs if {first, second} & set(keys)]
+    return Answer(importance, ranking.selector, columns, shapes, named)
+
+
+def _cluster_numbers(table: TableRows, diagnosis: Diagnosis | None) -> np.ndarray:
     """For each column, a number that it shares with its near copies. Shuffled alone, they would hide one another."""
     numbers = np.arange(table.X.shape[1])
     for cluster in diagnosis.clusters if diagnosis else []:
@@ -94,9 +135,11 @@ def rank_columns(validation: Validation[TableRows], best: str) -> Ranking:
     categorical = table.categorical
     numeric = np.flatnonzero(~categorical)
     asked = order[~categorical[order]][:200]
-    found = near_twins(table.X.iloc[:, numeric].to_numpy(), np.searchsorted(numeric, asked)) if len(asked) else []
+    found = near_twins(table.codes[:, numeric], np.searchsorted(numeric, asked)) if len(asked) else []
     twins = {column: [table.names[numeric[j]] for j, _ in own[:10]] for column, own in zip(asked, found, strict=True)}
     signs = np.sign(np.nan_to_num(fit.coefficients)) * ~categorical * (table.target.outputs == 1)
+    in_folds = [fold.fits[selector or best].coefficients for fold in validation.folds if fold.fits]
+    signs *= np.mean(signs * np.nan_to_num(in_folds) < 0, axis=0) < 0.1
     columns = [
         Ranked(
             name=table.names[column],

@@ -18,12 +18,16 @@ from riata.evaluation.scoring import RESAMPLES, Scorer
 from riata.report.results import Design, Equation, Finding, ModelResult, Results
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
-from riata.study.conclusions.equation import MOST_AXES, make_equation, make_trace
-from riata.study.conclusions.importance import cluster_numbers, held_out_importance, key_columns, rank_columns
+from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
+from riata.study.conclusions.importance import (
+    find_answer,
+)
 from riata.study.learners.forest import tree_count
 from riata.study.learners.linear import Baseline
 from riata.study.rows.table import TableRows
 from riata.study.validation import BASELINE, Validation
+
+MOST_PRINTED = 40
 
 
 def conclude_study(validation: Validation[TableRows], findings: list[Finding], select: str) -> Results:
@@ -48,9 +52,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
 
     models = {name: result(name) for name in validation.names}
     diagnosis = _collinearity(rows)
-    importance = held_out_importance(validation, best, cluster_numbers(rows, diagnosis))
-    ranking = rank_columns(validation, best)
-    diffuse = not methods[best].selects and len(rows.names) > len(rows.y)
+    answer = find_answer(validation, best, diagnosis, choice.beats_baseline)
     return Results(
         data=describe(rows, findings + (external.findings if external else [])),
         design=_design(validation, select),
@@ -63,12 +65,15 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         headline=choice.metrics,
         gain=choice.gain,
         beats_baseline=choice.beats_baseline,
+        evidence=choice.evidence,
         as_good=[name for name, model in models.items() if model.versus_best and model.versus_best.low <= 0],
-        selector=ranking.selector,
-        ranking=ranking.columns,
-        key_columns=key_columns(importance, ranking, diffuse) if choice.beats_baseline else [],
-        importance=importance,
-        equation=_equation(validation, models),
+        selector=answer.selector,
+        ranking=answer.ranking,
+        key_columns=list(answer.shapes),
+        shapes=answer.shapes,
+        cancelling=answer.cancelling,
+        importance=answer.importance,
+        equation=_equation(validation, models, best),
         traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},
         collinearity=diagnosis,
         versions=_versions(),
@@ -93,25 +98,24 @@ def _test(validation: Validation[TableRows]) -> dict[str, Assessment]:
     return {name: replace(own, rows=test.rows[own.rows]) for name, own in tested.items()}
 
 
-def _equation(validation: Validation[TableRows], models: dict[str, ModelResult]) -> Equation | None:
-    """The best linear model, or the shorter lasso where that cannot be told from the best model."""
-    methods, metric = validation.methods, validation.rows.target.metrics.loss
-    linear = [name for name in models if methods[name].linear]
+def _equation(validation: Validation[TableRows], models: dict[str, ModelResult], best: str) -> Equation | None:
+    """Of the best linear model. Where that is too long to print or to draw, a shorter one that is as good stands in."""
+    rows, fits = validation.rows, validation.fits
+    linear = [name for name in models if validation.methods[name].linear]
+    linear.sort(key=lambda name: (name != best, models[name].validated.metrics[rows.target.metrics.loss].estimate))
     if not linear:
         return None
-    name = min(linear, key=lambda name: models[name].validated.metrics[metric].estimate)
-    shorter = max(linear, key=lambda name: methods[name].precedence)
-    if len(models[name].selected) > MOST_AXES and methods[shorter].precedence:
-        difference = models[shorter].versus_best
-        name = shorter if difference is None or difference.low <= 0 else name
-    return make_equation(name, validation.fits[name], validation.rows)
+    as_good = [linear[0], *(name for name in linear[1:] if (gap := models[name].versus_best) and gap.low <= 0)]
+    name = next((name for name in as_good if fits[name].used.sum() <= MOST_PRINTED), linear[0])
+    nomograms = (make_nomogram(other, fits[other], rows) for other in dict.fromkeys([name, *as_good]))
+    return make_equation(name, fits[name], rows, next(filter(None, nomograms), None))
 
 
 def _collinearity(rows: TableRows) -> Diagnosis | None:
     """With the target, so that the advice keeps the stronger of two columns that repeat each other."""
     y = pd.Series(rows.target.labelled(rows.y))
     with suppress(InputError):
-        return diagnose(rows.X, y, compare=False) if len(rows.names) > 1 else None
+        return diagnose(rows.limited, y, compare=False) if len(rows.names) > 1 else None
     return None
 
 
@@ -126,7 +130,7 @@ def _design(validation: Validation[TableRows], select: str) -> Design:
     external_rows = len(external.rows) if external else 0
     return Design(
         scheme="forward" if structure.time else "grouped" if structure.group else shuffled,
-        folds=len(plan.outer) // plan.repeats,
+        folds=plan.folds,
         repeats=plan.repeats,
         inner_folds=max(len(split.inner) for split in plan.outer),
         seed=validation.seed,
@@ -135,6 +139,7 @@ def _design(validation: Validation[TableRows], select: str) -> Design:
         group=structure.group,
         time=structure.time,
         weight=structure.weight,
+        frequency=structure.frequency,
         group_count=int(rows.splitter.groups.max() + 1) if structure.group else None,
         duplicates=rows.copies,
         keep=rows.names[rows.forced].tolist(),

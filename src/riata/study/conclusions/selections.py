@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from riata.diagnostics import near_twins
-from riata.evaluation.intervals import Spread
 from riata.report.results import Choice
-from riata.report.selection import ALL, Comparison, Outcome
+from riata.report.selection import ALL, MAJORITY, Comparison, Outcome
 from riata.study.conclusions.choice import judge
 from riata.study.rows.table import TableRows
 from riata.study.validation import BASELINE, Validation
@@ -39,19 +38,16 @@ def compare_selections(validation: Validation[TableRows], methods: list[str]) ->
 
 
 def _recommend(validation: Validation[TableRows], rivals: dict[str, Outcome]) -> Choice:
-    """The sparsest method that is about as good as the best, corrected for the choice among methods."""
-    scorer, metrics = validation.scorer, validation.rows.target.metrics
-    predictions = {name: validation.predictions(name) for name in rivals}
+    """The majority's columns, which hardly change with the seed, unless the best method is clearly better.
+
+    With too few methods to vote, the sparsest that is as good as the best. The scores allow for the choice.
+    """
+    scorer, predictions = validation.scorer, {name: validation.predictions(name) for name in rivals}
     best, shifts = scorer.choose(predictions)
-    by_fold = np.array([metrics.of(sums)[metrics.loss] for sums in scorer.tallies(predictions[best])])
-    standard_error = Spread.across_folds(by_fold, scorer.held_out.test_to_train).variance ** 0.5
-    gaps = {name: scorer.compare(predicted, predictions[best]) for name, predicted in predictions.items()}
     judged = {name: judge(validation, name, shifts) for name in rivals}
-    close = [name for name, gap in gaps.items() if gap.estimate <= standard_error and gap.low <= 0]
-    useful = [name for name in close if judged[name].beats_baseline]
-    if not useful and judged[best].gain.estimate < 0:
-        return judged[best]
-    return judged[min(useful or rivals, key=lambda name: (len(rivals[name].selected), gaps[name].estimate))]
+    as_good = [name for name in rivals if scorer.compare(predictions[name], predictions[best]).low <= 0]
+    useful = [name for name in as_good if judged[name].beats_baseline] or as_good * (not judged[best].beats_baseline)
+    return judged[min(useful or [best], key=lambda name: (name != MAJORITY, len(rivals[name].selected)))]
 
 
 def _twins(rows: TableRows, columns: np.ndarray) -> dict[str, list[tuple[str, float]]]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from riata.evaluation.intervals import Estimate, Spread
 from riata.report.fit import FitReport
-from riata.report.results import Choice, Finding
+from riata.report.results import Choice, Evidence, Finding
 from riata.study.conclusions.choice import judge
+from riata.study.conclusions.shapes import cancelling_pairs
 from riata.study.learners.base import Fitted, Tuning
 from riata.study.storage.predictors import Linear
 from riata.study.validation import Validation
@@ -22,8 +23,16 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
     else:
         assert fit.tuning
         choice, folds, scored = _from_tuning(name, fit.tuning), len(fit.tuning.curve.fold_losses), rows.count()
-    encoder = validation.training.encoder(fit.predictor.encoding)
+    encoder = validation.training.encoder("indicators").as_dummies() if fit.standardized is not None else fit.encoder
     linear = fit.predictor if isinstance(fit.predictor, Linear) else None
+
+    pairs, strength = (
+        cancelling_pairs(rows.sample.X, fit.coefficients) if rows.target.outputs == 1 else {},
+        fit.strength.copy(),
+    )
+    for pair, together in pairs.items():
+        strength[list(pair)] = together
+    ranked = fit.ranked[np.argsort(-strength[fit.ranked], kind="stable")]
 
     def of_all_terms(values: np.ndarray) -> np.ndarray:
         wide = np.zeros((*values.shape[:-1], len(encoder.sources_)))
@@ -37,7 +46,8 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
         method=validation.methods[name],
         rows=rows.count(),
         features=rows.names.tolist(),
-        selected=rows.names[fit.ranked].tolist(),
+        selected=rows.names[ranked].tolist(),
+        cancelling=[(rows.names[a], rows.names[b]) for a, b in pairs],
         terms=encoder.get_feature_names_out().tolist(),
         strength=fit.strength if fit.standardized is None else of_all_terms(strongest(fit.standardized, axis=0)),
         coefficients=of_all_terms(linear.coefficients) if linear else None,
@@ -52,6 +62,7 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
         group=structure.group,
         time=structure.time,
         weight=structure.weight,
+        frequency=structure.frequency,
         seed=validation.seed,
         notes=rows.notes,
         findings=findings,
@@ -84,4 +95,4 @@ def _from_tuning(name: str, tuning: Tuning) -> Choice:
         "r2": Estimate(1 - unexplained.estimate, 1 - unexplained.high, 1 - unexplained.low),
     }
     gain = spread(np.sqrt(losses[:, best]) - np.sqrt(losses[:, 0])).difference(float(rmse - baseline))
-    return Choice(name, metrics, gain, bool(gain.high < 0))
+    return Choice(name, metrics, gain, Evidence.LEAD if gain.high < 0 else Evidence.NONE)

@@ -1,45 +1,152 @@
-"""The random forest of every command."""
+"""The random forest of every command, with its leaves and its columns to a split tuned on rows that no tree saw."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from riata.language import Message
 from riata.report.results import Method
 from riata.study.learners.base import Fitted, Learner
-from riata.study.rows.base import Training
+from riata.study.rows.base import Pilot, Training
 from riata.study.storage.predictors import Forest
 from riata.targets import Target
 
 # Keeps the forests of a long table within memory.
 MOST_LEAVES = 10_000
 STREAMED_LEAF = 5
+LEAF_SIZES = (1, 5, 20, 80)
+PILOT_ROWS = 3_000
+PILOT_TREES = 25  # in each of a trial's two halves
 
 
 def tree_count(rows: int) -> int:
     return 300 if rows <= 5000 else 100
 
 
+class Settings(NamedTuple):
+    min_samples_leaf: int
+    max_features: int
+    calibration: float = 1.0  # how far predictions are moved from the baseline's, as a multiple
+
+
+@dataclass(frozen=True)
 class RandomForest(Learner):
     name = "forest"
 
+    settings: Settings | None = None
+
     def fit(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("codes")
-        encoder, trees = training.encoder("codes"), tree_count(training.study_size)
-        forest = training.target.forest(
+        target, encoder, trees = training.target, training.encoder("codes"), tree_count(training.study_size)
+        settings = (
+            self.settings or _Tuner(target, training.pilot(PILOT_ROWS), encoder.categorical_, training.seed).tune()
+        )
+        leaf = max(settings.min_samples_leaf, STREAMED_LEAF if y is None else 1 + len(y) // MOST_LEAVES)
+        forest = target.forest(
             trees,
-            min_samples_leaf=STREAMED_LEAF if y is None else 1 + len(y) // MOST_LEAVES,
+            min_samples_leaf=leaf,
+            max_features=settings.max_features,
             categorical_features=encoder.categorical_,
             random_state=training.seed,
         ).fit(X, y, sample_weight=weights)
+        predictor = Forest.of(target, forest)
+        if settings.calibration != 1:
+            predictor = replace(
+                predictor, slope=settings.calibration, center=target.null_prediction(*training.outcomes()[:2])
+            )
         importances, columns = forest.feature_importances_, len(training.names)
-        predictor, unknown = Forest.of(training.target, forest), np.full(columns, np.nan)
-        return Fitted(encoder, predictor, np.ones(columns, bool), importances, unknown, importances, {"trees": trees})
+        stated = {"trees": trees, **settings._replace(min_samples_leaf=leaf)._asdict()}
+        return Fitted(
+            encoder, predictor, np.ones(columns, bool), importances, np.full(columns, np.nan), importances, stated
+        )
 
     def describe(self, target: Target, rows: int) -> Method:
         return Method(
             Message("Random forest"),
             Message("The average of many decision trees. It can find curves and interactions."),
-            statements=(Message("Each random forest (Breiman, 2001) had {trees:,} trees.", trees=tree_count(rows)),),
+            statements=(
+                Message("Each random forest (Breiman, 2001) had {trees:,} trees.", trees=tree_count(rows)),
+                Message(
+                    "Its leaf size and its number of columns per split were tuned, and its predictions calibrated, "
+                    "out of bag, or on the inner folds where rows were grouped or ordered in time."
+                ),
+            ),
             papers=("Breiman L (2001). Random forests. Machine Learning 45, 5–32.",),
         )
+
+    def tuned_as(self, fitted: Fitted) -> Self:
+        leaf, columns, calibration = (fitted.settings[name] for name in Settings._fields)
+        return replace(self, settings=Settings(int(leaf), int(columns), calibration))
+
+
+class _Trial(NamedTuple):
+    error: float
+    settings: Settings
+    rows: np.ndarray  # those that were predicted
+    means: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Tuner:
+    target: Target
+    pilot: Pilot
+    categorical: np.ndarray
+    seed: int
+
+    def tune(self) -> Settings:
+        """Leaves grow for as long as that helps. Then more columns to a split are tried, or else fewer."""
+        rows, columns = self.pilot.X.shape
+        usual = self.target.columns_per_split(columns)
+        best = self._trial(Settings(LEAF_SIZES[0], usual))
+        for leaf in LEAF_SIZES[1:]:
+            if 4 * leaf > rows or (trial := self._trial(Settings(leaf, usual))).error >= best.error:
+                break
+            best = trial
+        for count in dict.fromkeys([min(columns, 3 * usual), max(1, usual // 3)]):
+            if count != usual and (trial := self._trial(best.settings._replace(max_features=count))).error < best.error:
+                best = trial
+                break
+        return best.settings._replace(calibration=self._calibration(best))
+
+    def _trial(self, settings: Settings) -> _Trial:
+        """Error falls with one over the trees, so two small forests and their mean give that of a large one."""
+        halves = np.array([self._held_out(settings, self.seed + half) for half in (1, 2)])
+        rows = np.flatnonzero(~np.isnan(halves).any(axis=(0, 2)))
+        y, weights, mean = self.pilot.y[rows], self.pilot.weights[rows], halves[:, rows].mean(axis=0)
+        whole, *each = (self.target.forest_error(y, means, weights) for means in (mean, *halves[:, rows]))
+        return _Trial(2 * whole - float(np.mean(each)), settings, rows, mean)
+
+    def _held_out(self, settings: Settings, seed: int) -> np.ndarray:
+        """The leaves' means for each row, from trees that saw nothing of it; NaN where there are none."""
+        X, y, weights, folds = self.pilot
+
+        def fit(rows: Any, trees: int, **options: Any) -> Any:
+            options |= {"min_samples_leaf": settings.min_samples_leaf, "max_features": settings.max_features}
+            forest = self.target.forest(
+                trees, **options, categorical_features=self.categorical, random_state=seed % 2**31
+            )
+            return forest.fit(X[rows], y[rows], sample_weight=weights[rows])
+
+        if folds is None:
+            return self.target.out_of_bag(fit(slice(None), PILOT_TREES, oob_score=True))
+        parts = [(test, Forest.of(self.target, fit(train, PILOT_TREES // 3)).means(X[test])) for train, test in folds]
+        means = np.full((len(y), parts[0][1].shape[1]), np.nan)
+        for test, own in parts:
+            means[test] = own
+        return means
+
+    def _calibration(self, trial: _Trial) -> float:
+        """The slope of least held-out loss, if it gains more than one fitted number would by chance."""
+        target, y, weights = self.target, self.pilot.y[trial.rows], self.pilot.weights[trial.rows]
+        predicted = target.from_forest(trial.means, 2 * PILOT_TREES // 3, 1.0)
+        center = target.null_prediction(self.pilot.y, self.pilot.weights)
+
+        def loss(slope: float) -> float:
+            return target.metrics.mean_loss(y, target.calibrated(predicted, center, slope), weights)
+
+        best = minimize_scalar(loss, bounds=(0.02, target.boldest_calibration), options={"xatol": 0.01})
+        return round(float(best.x), 2) if best.fun < loss(1) * (1 - 1 / len(y)) else 1.0

@@ -22,6 +22,7 @@ from riata.study.rows.base import Training
 from riata.study.storage.predictors import Linear
 from riata.targets import Target
 from riata.terms.encoding import Encoding
+from riata.terms.scales import Scales, penalty_factors
 
 ALPHAS = 50
 
@@ -30,7 +31,7 @@ class Baseline(Learner):
     name = "baseline"
 
     def fit(self, training: Training) -> Fitted:
-        return constant(training, training.target.null_prediction(*training.outcomes()))
+        return constant(training, training.target.null_prediction(*training.outcomes()[:2]))
 
     def describe(self, target: Target, rows: int) -> Method:
         return Method(Message("Baseline"), Message("Uses no columns: the share of each class, or the mean."))
@@ -52,7 +53,8 @@ class Unpenalized(Learner):
             )
         with _refusing_separation():
             model = training.target.unpenalized().fit(X, y, sample_weight=weights)
-        return linear_fit(training, model.intercept_, model.coef_, model.standardized_coef_)
+        deviations = np.sqrt(np.average((X - np.average(X, axis=0, weights=weights)) ** 2, axis=0, weights=weights))
+        return linear_fit(training, "dummies", model.intercept_, model.coef_, deviations)
 
     def describe(self, target: Target, rows: int) -> Method:
         label, meaning = Message("Unpenalised regression"), Message("Ordinary regression on all columns.")
@@ -81,13 +83,17 @@ class Penalized(Learner):
             return training.once((self.l1_ratio, self.alpha, self.floored), lambda: self._fit(training))
 
     def _fit(self, training: Training) -> Fitted:
-        X, y, weights = training.matrix("dummies")
-        encoder, family = training.encoder("dummies"), training.target.family
-        terms, factors = encoder.get_feature_names_out(), None
-        if training.forced.any() and not self.floored:
-            factors = np.where(training.forced[encoder.sources_], 0.0, 1.0)
+        X, y, weights = training.matrix("indicators")
+        encoder, family = training.encoder("indicators"), training.target.family
+        forced = training.forced & (not self.floored)
+        terms, factors = (
+            encoder.get_feature_names_out(),
+            penalty_factors(encoder.terms(), encoder.means_, forced, self.l1_ratio),
+        )
+        if forced.any():
             X = pd.DataFrame(X, columns=terms, copy=False)  # a forced column that separates the classes is named
-        options = Options(family=family, l1_ratio=self.l1_ratio, penalty_factor=factors, n_alphas=self.n_alphas)
+        given = None if (factors == 1).all() else factors
+        options = Options(family=family, l1_ratio=self.l1_ratio, penalty_factor=given, n_alphas=self.n_alphas)
         cv = training.folds if self.alpha is None else None
         data = prepare(X, y, options, sample_weight=weights, cv=cv, seed=training.seed)
         # The elastic net's mix, and ridge's grid, would otherwise depend on the units of y.
@@ -98,10 +104,8 @@ class Penalized(Learner):
             path, index, tuning = curve.path, curve.index_min, Tuning(curve, scale, terms)
         else:
             path, index = path_of(data, np.array([self.alpha])), 0
-        coefficients = path.coefs[index] * scale
-        fitted = linear_fit(
-            training, path.intercepts[index] * scale, coefficients, coefficients * path.deviations, path.classes
-        )
+        intercepts, coefficients = path.intercepts[index] * scale, path.coefs[index] * scale
+        fitted = linear_fit(training, "indicators", intercepts, coefficients, path.deviations, path.classes)
         mix = {"l1_ratio": self.l1_ratio} if 0 < self.l1_ratio < 1 else {}
         return replace(fitted, settings={"alpha": float(path.alphas[index]), **mix}, tuning=tuning)
 
@@ -176,20 +180,34 @@ def constant(training: Training, prediction: Any) -> Fitted:
 
 
 def linear_fit(
-    training: Training, intercepts: Any, coefficients: np.ndarray, standardized: np.ndarray, present: Any = None
+    training: Training,
+    kind: str,
+    intercepts: Any,
+    coefficients: np.ndarray,
+    deviations: np.ndarray,
+    present: Any = None,
 ) -> Fitted:
-    """The model on all terms of the columns that it uses. `present` are the classes that its rows held."""
-    coefficients, standardized = np.atleast_2d(coefficients, standardized)
-    encoder, target, columns = training.encoder("dummies"), training.target, len(training.names)
-    high, low = np.zeros((2, columns))
-    np.maximum.at(high, encoder.sources_, standardized.max(axis=0))
-    np.minimum.at(low, encoder.sources_, standardized.min(axis=0))
-    used, strongest = (high > low) | training.forced, np.where(high >= -low, high, low)
-    terms = used[encoder.sources_]
-    predictor = Linear(target, target.family, np.atleast_1d(intercepts), coefficients[:, terms], present)
-    unknown = np.full(columns, np.nan)
-    narrowed = encoder.take(np.flatnonzero(used))
-    return Fitted(narrowed, predictor, used, abs(strongest), strongest, unknown, standardized=standardized[:, terms])
+    """From a fit to the terms of this `kind`, the model on the dummies of the columns that it uses.
+
+    `deviations` are the terms' standard deviations, and `present` the classes that the rows held.
+    """
+    encoder, target, coefficients = training.encoder(kind), training.target, np.atleast_2d(coefficients)
+    terms, dummies = encoder.terms(), encoder.as_dummies()
+    used = terms.used(coefficients) | training.forced
+    by_column = Scales(terms, encoder.means_, deviations, training.size).standardized(coefficients)
+    coefficients, intercepts = encoder.for_dummies(coefficients, np.atleast_1d(intercepts))
+    deviations = np.delete(deviations, terms.starts[terms.counts > np.bincount(dummies.sources_, minlength=len(used))])
+    kept = used[dummies.sources_]
+    predictor = Linear(target, target.family, intercepts, coefficients[:, kept], present)
+    return Fitted(
+        encoder=dummies.take(np.flatnonzero(used)),
+        predictor=predictor,
+        used=used,
+        strength=abs(by_column),
+        coefficients=by_column,
+        importances=np.full(len(used), np.nan),
+        standardized=(coefficients * deviations)[:, kept],
+    )
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from riata.study.learners.linear import LASSO, Baseline, linear_fit
 from riata.study.rows.base import Training
 from riata.study.rows.table import TableTraining
 from riata.targets import Target
+from riata.terms.scales import penalty_factors
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ class FixedLasso(Selection):
     alpha: float
 
     def select(self, training: TableTraining) -> Selected:
-        X, _, weights = training.matrix("dummies")
-        factors = np.where(training.forced[training.encoder("dummies").sources_], 0.0, 1.0)
+        (X, _, weights), encoder = training.matrix("indicators"), training.encoder("indicators")
+        factors = penalty_factors(encoder.terms(), encoder.means_, training.forced, 1)
         responses = training.target.responses(training.y)[:, 0]
         path = fit_path(X, responses, alphas=[self.alpha], sample_weight=weights, penalty_factor=factors)
-        lasso = linear_fit(training, path.intercepts[0], path.coefs[0], path.standardized_coefs[0])
+        lasso = linear_fit(training, "indicators", path.intercepts[0], path.coefs[0], path.deviations)
         return Selected(lasso.used, lasso.coefficients, {"alpha": self.alpha})
 
     def describe(self, target: Target, rows: int) -> Method:
@@ -103,8 +104,8 @@ class BySelector(Selection):
             **folds,
         )
         extras = {"sample_weight": training.sample_weight, "groups": training.splitter.groups}
-        selector.fit(training.X, training.y, **accepted(selector, extras))
-        return Selected(selector.get_support(), getattr(selector, "standardized_coef_", None), selector=selector)
+        selector.fit(training.encoder("indicators").limited(training.X), training.y, **accepted(selector, extras))
+        return Selected(selector.get_support(), selector.coefficients(), selector=selector)
 
     def describe(self, target: Target, rows: int) -> Method:
         method, (statements, papers) = METHODS[self.method], _CREDITS.get(self.method, ((), ()))

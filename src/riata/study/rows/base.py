@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from riata.evaluation.scoring import Scorer
+from riata.evaluation.splits import Fold, Splitter
 from riata.language import Message
 from riata.study.request import Request
 from riata.tables import Dataset
 from riata.targets import Target
 from riata.terms.encoding import Encoding
+from riata.terms.limits import WildCells
 
 FOLDS = 5
 FEWEST_ROWS = 10
@@ -28,11 +30,12 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Structure:
-    """The columns that group, order and weigh the rows. Those that were `guessed` may have been `dropped` from X."""
+    """The columns that group, order, weigh and count the rows. A `guessed` one may have been `dropped` from X."""
 
     group: str | None = None
     time: str | None = None
     weight: str | None = None
+    frequency: str | None = None
     guessed: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
 
@@ -52,6 +55,10 @@ class Plan(Generic[Split]):
     scheme: str = "nested"
     external: Any = None  # a separate test table
 
+    @property
+    def folds(self) -> int:
+        return -(-len(self.outer) // self.repeats)
+
 
 class Effort(NamedTuple):
     """How much validation a command can afford. With `tuning_scores`, that of the tuning would do for a long table."""
@@ -67,6 +74,21 @@ class Matrix(NamedTuple):
     X: Any
     y: np.ndarray | None = None
     sample_weight: np.ndarray | None = None
+
+
+class Pilot(NamedTuple):
+    """Training rows as codes in memory, to try settings on. There are `folds` if rows are not held out one by one."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    folds: list[Fold] | None
+
+    @classmethod
+    def of(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray, splitter: Splitter, seed: int) -> Pilot:
+        independent = splitter.time is None and splitter.groups.max() + 1 > 0.95 * len(y)
+        folds = [] if independent else [fold for fold in splitter.folds(3, seed=seed) if len(fold[0]) > 1]
+        return cls(X, y, weights, folds or None)
 
 
 class Predicts(Protocol):
@@ -114,8 +136,12 @@ class Training(ABC):
         """That encoding. A stream's knows its means only after a fit."""
 
     @abstractmethod
-    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
-        """y and the weights, of all rows or of a large sample."""
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """y, the weights and the times, of all rows or of a large sample."""
+
+    @abstractmethod
+    def pilot(self, rows: int) -> Pilot:
+        """At most about so many rows, drawn at random."""
 
 
 class Rows(ABC, Generic[Split]):
@@ -127,6 +153,11 @@ class Rows(ABC, Generic[Split]):
     notes: list[Message]
     # Whether several splits can be fitted at once. A pass over a stream already uses all threads or workers.
     parallel_splits: ClassVar[bool]
+
+    @property
+    @abstractmethod
+    def wild(self) -> dict[str, WildCells]:
+        """By column."""
 
     @property
     def names(self) -> np.ndarray:
@@ -153,6 +184,10 @@ class Rows(ABC, Generic[Split]):
     @abstractmethod
     def structured(self, structure: Structure) -> Self:
         """The same rows, grouped, ordered and weighted."""
+
+    def revised(self) -> Self | None:
+        """The rows to validate on once more, if a fit has shown that these were misread."""
+        return None
 
     @abstractmethod
     def plan(self, request: Request, effort: Effort) -> Plan[Split]: ...

@@ -13,6 +13,7 @@ import pandas as pd
 
 from riata.blocks import Batch, Source
 from riata.blocks.columns import rows_of, side_by_side
+from riata.language import Message
 from riata.linear.design.column_views import ColumnViews
 from riata.tables.streaming.pieces import BATCH_CELLS, Piece
 from riata.tables.streaming.stream import Reader, Stream
@@ -66,10 +67,14 @@ class BatchReader:
         reader = replace(self.reader, columns=[self.reader.columns[place] for place in kept])
         return BatchReader(reader, 0, self.seed, tuple(map(kept.index, self.key)), time, weight)
 
-    def frames(self, piece: Piece, start: int, choice: Choice | None = None) -> Iterator[tuple[pd.DataFrame, Beside]]:
+    def frames(
+        self, piece: Piece, start: int, choice: Choice | None = None, notes: list[Message] | None = None
+    ) -> Iterator[tuple[pd.DataFrame, Beside]]:
         """The chosen rows that have a target. `start` is the position of the piece's first row."""
         for table in self.reader.tables(piece):
             frame = table.frame
+            if notes is not None:
+                notes += table.notes
             beside, kept = self._beside(partial(_values, frame), len(frame), start, choice)
             start += len(frame)
             yield frame.iloc[:, : self.width] if kept is None else frame.iloc[kept, : self.width], beside
@@ -78,7 +83,7 @@ class BatchReader:
         self, encoder: Encoding, piece: Piece, start: int, choice: Choice | None = None
     ) -> Iterator[tuple[Any, Beside]]:
         """The same rows, encoded. Plain numbers stay in Arrow's own columns."""
-        if encoder.levels_ or any(column.kind == "text" for column in self.reader.columns):
+        if encoder.levels_ or encoder.limits_ or any(column.kind == "text" for column in self.reader.columns):
             for frame, beside in self.frames(piece, start, choice):
                 for rows in slices(len(frame), len(encoder.sources_)):
                     yield encoded(frame.iloc[rows], encoder), beside.take(rows)  # type: ignore[arg-type]
@@ -151,13 +156,15 @@ def _bits(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def encoder_of(stream: Stream, kind: str) -> Encoding:
-    """With the levels of all rows. Its means are NaN, so that missing cells stay so until a fold fills them."""
-    levels = {
-        index: Encoding(kind).fit(stream.survey.values(column.name).to_frame()).levels_[0]
+    """With the levels of all rows, and their shares. A number's mean is NaN: each fold fills its own gaps."""
+    categories = {
+        index: Encoding(kind).fit(stream.survey.values(column.name).to_frame())
         for index, column in enumerate(stream.reader.schema.columns)
         if column.kind == "category"
     }
-    return Encoding.of_levels(kind, stream.features, levels)
+    encoder = Encoding.of_levels(kind, stream.features, {index: own.levels_[0] for index, own in categories.items()})
+    encoder.means_[encoder.categorical_] = np.concatenate([[], *(own.means_ for own in categories.values())])
+    return encoder
 
 
 def slices(rows: int, terms: int) -> Iterator[slice]:

@@ -29,7 +29,7 @@ def make_plan(
     """`strata` are the labels of the splitter's strata, if they have any."""
     _check_counts(splitter, strata)
     forward = splitter.time is not None
-    repeats = 1 if forward else repeats
+    repeats = min(repeats, FOLDS, splitter.groups.max() + 1) if splitter.is_panel else 1 if forward else repeats
     # Separate streams, so that asking for a held-out split or for more repeats changes nothing else.
     for_outer, for_inner, for_final, for_holdout = np.random.default_rng(seed).spawn(4)
     candidates = [_split(splitter, fold, inner_folds, for_inner) for fold in splitter.folds(FOLDS, repeats, for_outer)]
@@ -45,7 +45,7 @@ def make_plan(
             raise InputError(
                 Message("--test-size {size:g} leaves too few rows on one side. Choose one nearer 0.3.", size=test_size)
             )
-    return Plan(outer, final, repeats, holdout)
+    return Plan(outer, final, int(repeats), holdout)
 
 
 def _split(splitter: Splitter, fold: Fold, inner_folds: int, random: np.random.Generator) -> Split | None:
@@ -94,6 +94,6 @@ def too_little(forward: bool) -> Message:
     if forward:
         return Message(
             "These rows cannot be validated forward in time. That needs several periods, with every class in the "
-            "early ones and, with --group, new subjects in the later ones. Leave out --time or --group."
+            "early ones. Give --time none."
         )
     return Message("The groups are too few to put every class in every training fold. Merge the rare classes.")

@@ -10,23 +10,26 @@ from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from riata.blocks import Batch, Partition, Source
 from riata.blocks.columns import filled
 from riata.blocks.running import Task, run_tasks
 from riata.errors import InputError
 from riata.evaluation.scoring import Scorer
+from riata.evaluation.splits import Splitter
 from riata.language import Message, tr
+from riata.linear.design.moments import Moments
 from riata.linear.families.registry import family_named
 from riata.runtime.threads import lazy
 from riata.study.progress import Progress
 from riata.study.request import Request
 from riata.study.rows import batches
-from riata.study.rows.base import FEWEST_GROUPS, FOLDS, Effort, Matrix, Plan, Predicts, Rows, Structure, Training
+from riata.study.rows.base import FEWEST_GROUPS, FOLDS, Effort, Matrix, Pilot, Plan, Predicts, Rows, Structure, Training
 from riata.study.rows.batches import BatchReader, Beside, Choice, encoder_of, gathered, mixed, share_of
 from riata.study.rows.columns import read_times, read_weights
 from riata.study.rows.splits import too_little, too_rare
-from riata.study.rows.surveys import Outcomes, survey_outcomes, survey_values
+from riata.study.rows.surveys import Outcomes, survey_outcomes, survey_tails, survey_values
 from riata.study.rows.table import without_columns
 from riata.tables import Column
 from riata.tables.dataset import no_predictors, no_target_note
@@ -34,6 +37,7 @@ from riata.tables.streaming.pieces import Piece
 from riata.tables.streaming.stream import Stream
 from riata.targets import Target
 from riata.terms.encoding import Encoding
+from riata.terms.limits import WildCells
 
 # Up to here, tuning and fitting are repeated in each of five folds.
 NESTED_ROWS = 100_000
@@ -87,21 +91,30 @@ class StreamRows(Rows[Cut]):
         self.stream, self.target, self.seed, self.progress = stream, target, seed, progress
         self.structure = structure or Structure()
         self.sample = without_columns(stream.head(), self.structure.dropped)
-        self.inner_folds, self._counted = FOLDS, 0
-        if not len(self.encoders["dummies"].sources_):
+        self.inner_folds, self._wild = FOLDS, dict[str, WildCells]()
+        self.moments: Moments | None = None  # of all rows, once a linear fit has gathered them
+        if not len(self.encoders["indicators"].sources_):
             raise no_predictors()
 
     @property
     def notes(self) -> list[Message]:  # type: ignore[override]
         count = self.count()
-        total = self.outcomes.total if "outcomes" in vars(self) else count
-        return self.stream.notes + [no_target_note(self.target.name, count, total)] * (count < total)
+        if "outcomes" not in vars(self):
+            return self.stream.notes
+        total, notes = self.outcomes.total, self.stream.notes + self.outcomes.notes
+        notes += [no_target_note(self.target.name, count, total)] * (count < total)
+        return list({str(note): note for note in notes}.values())
+
+    @property
+    def wild(self) -> dict[str, WildCells]:
+        return self._wild
 
     def count(self) -> int:
         """A fit from moments has counted the rows. Unless some were left out, that spares a pass."""
         listed = [piece.rows for piece in self.stream.files.pieces]
-        as_listed = self._counted == sum(filter(None, listed)) or (None in listed and self._head_has_every_target)
-        return self._counted if self._counted and as_listed else sum(self.outcomes.counts)
+        counted = round(self.moments.weight) if self.moments and not self.structure.weight else 0
+        as_listed = counted == sum(filter(None, listed)) or (None in listed and self._head_has_every_target)
+        return counted if counted and as_listed else sum(self.outcomes.counts)
 
     @property
     def _head_has_every_target(self) -> bool:
@@ -117,13 +130,37 @@ class StreamRows(Rows[Cut]):
         return partial(self.progress, tr("Reading the table"))
 
     def structured(self, structure: Structure) -> Self:
+        if structure.frequency:
+            raise InputError(Message("This table is too long for --frequency. Add up the counts of equal rows first."))
         read_times(self.sample, structure.time), read_weights(self.sample, structure.weight)  # refuses bad columns
         return type(self)(self.stream, self.target, self.seed, self.progress, structure)
+
+    def revised(self) -> Self | None:
+        """A cell that can wreck a fit swells its column's variance, so only such columns are searched."""
+        if self.moments is None:
+            return None
+        encoder, head = self.encoders["indicators"], self.sample.X
+        numeric = np.flatnonzero(~encoder.categorical_)
+        variances = pd.Series(
+            self.moments.cross.diagonal()[numeric] / self.moments.weight, self.names[encoder.sources_[numeric]]
+        )
+        usual = head[variances.index].clip(*head[variances.index].quantile([0.001, 0.999]).to_numpy(), axis=1).var()
+        swollen = [self.sample.table.columns[name] for name in variances.index[variances > 2 * usual]]
+        if not swollen:
+            return None
+        tails = survey_tails(self.stream.reader, swollen, self.stream.files.pieces, self._reading)
+        revised = type(self)(self.stream, self.target, self.seed, self.progress, self.structure)
+        revised.inner_folds = self.inner_folds
+        for place, limit in tails.wild().items():
+            name, ends = swollen[place].name, tails.ends[:, place]
+            revised._wild[name] = WildCells(np.arange(0), ends[limit.exceeded(ends)], limit)
+            revised.encoders["indicators"].limits_[self.names.tolist().index(name)] = limit
+        return revised if revised._wild else None
 
     @lazy
     def encoders(self) -> dict[str, Encoding]:
         kept = np.flatnonzero(np.isin(self.stream.features, self.sample.features))
-        return {kind: encoder_of(self.stream, kind).take(kept) for kind in ("dummies", "codes")}
+        return {kind: encoder_of(self.stream, kind).take(kept) for kind in ("indicators", "codes")}
 
     @lazy
     def reader(self) -> BatchReader:
@@ -232,14 +269,22 @@ class StreamTraining(Training):
     def study_size(self) -> int:
         return round(self.rows.stream.files.rows)
 
-    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         sample = self.rows.outcomes.sample
         sample = sample.take(self.cut.train(sample))
-        return sample.y, np.ones(len(sample.y)) if sample.weights is None else sample.weights
+        return sample.y, np.ones(len(sample.y)) if sample.weights is None else sample.weights, sample.times
+
+    def pilot(self, rows: int) -> Pilot:
+        choice, source = partial(_sampled, self.cut, rows / self.size), self.rows
+        tasks = [Task(partial(_codes, piece, start, choice), {}) for piece, start in source.pieces]
+        codes, parts = zip(*run_tasks(tasks, (source.reader, source.encoders["codes"]), operator.add), strict=True)
+        y, weights, keys, times, _ = Beside.joined(list(parts))
+        splitter = Splitter.stratified(self.target.strata(y), keys, times)
+        return Pilot.of(np.vstack(codes), y, np.ones(len(y)) if weights is None else weights, splitter, self.seed)
 
     def encoder(self, kind: str) -> Encoding:
         encoder = self.rows.encoders[kind].take(np.arange(len(self.names)))
-        if kind == "dummies" and self._means:
+        if kind == "indicators" and self._means:
             encoder.means_ = self._means()
         return encoder
 
@@ -248,7 +293,7 @@ class StreamTraining(Training):
 
     def _matrix(self, kind: str) -> Matrix:
         """Rows are held if they are few, unless one pass for their moments is all that a fit needs."""
-        terms, linear = len(self.rows.encoders[kind].sources_), kind == "dummies"
+        terms, linear = len(self.rows.encoders[kind].sources_), kind == "indicators"
         one_pass = linear and terms <= WIDE_TERMS and family_named(self.target.family).quadratic
         source = self._source(kind, copied=not (one_pass and self._is_whole))
         held = not one_pass and _can_hold(self.size, terms)
@@ -267,9 +312,9 @@ class StreamTraining(Training):
 
     def _means_of(self, source: Source, terms: int) -> np.ndarray:
         if source.moments is None:  # not fitted yet
-            return np.full(terms, np.nan)
-        if self._is_whole and not self.rows.structure.weight:
-            self.rows._counted = round(source.moments.weight)
+            return self.rows.encoders["indicators"].means_
+        if self._is_whole:
+            self.rows.moments = source.moments
         return source.moments.mean[:terms]
 
     def _source(self, kind: str, copied: bool) -> Source:
@@ -306,6 +351,15 @@ def _predict(
     reader, fits = shared
     chosen = ((frame, rows) for frame, rows in reader.frames(piece, start, choice) if len(frame))
     return [(rows, {name: fit.predict(frame) for name, fit in fits.items()}) for frame, rows in chosen]
+
+
+def _sampled(cut: Cut, share: float, rows: Beside) -> np.ndarray:
+    return cut.train(rows) & (share_of(mixed(rows.positions)) < share)
+
+
+def _codes(piece: Piece, start: int, choice: Choice, shared: tuple[BatchReader, Encoding]) -> list[tuple[Any, Beside]]:
+    reader, encoder = shared
+    return [(np.array(X), rows) for X, rows in reader.batches(encoder, piece, start, choice) if len(rows.y)]
 
 
 def _sums(batch: Batch) -> np.ndarray:

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from riata.blocks.running import Progress, Task, run_tasks
+from riata.language import Message
 from riata.study.rows.batches import BatchReader, Beside, labels_of, mixed, share_of
 from riata.tables import Column
 from riata.tables.streaming.pieces import Piece
 from riata.tables.streaming.stream import Reader
+from riata.terms.limits import Tails
 
 SAMPLE_ROWS = 200_000
+MOST_NOTES = 20
 
 
 class Outcomes(NamedTuple):
@@ -24,9 +27,11 @@ class Outcomes(NamedTuple):
     counts: list[int]
     total: int
     sample: Beside
+    notes: list[Message]  # on rows that were skipped, such as a footer
 
     def merge(self, other: Outcomes) -> Outcomes:
-        return Outcomes(self.counts + other.counts, self.total + other.total, _sampled([self.sample, other.sample]))
+        sample, notes = _sampled([self.sample, other.sample]), (self.notes + other.notes)[:MOST_NOTES]
+        return Outcomes(self.counts + other.counts, self.total + other.total, sample, notes)
 
 
 def survey_outcomes(reader: BatchReader, pieces: list[tuple[Piece, int]], progress: Progress | None) -> Outcomes:
@@ -36,16 +41,16 @@ def survey_outcomes(reader: BatchReader, pieces: list[tuple[Piece, int]], progre
 
 def _outcomes(piece: Piece, start: int, reader: BatchReader) -> Outcomes:
     total = count = 0
-    sample: list[Beside] = []
+    sample, notes = list[Beside](), list[Message]()
 
     def counting(beside: Beside) -> np.ndarray:
         nonlocal total
         total += len(beside.y)
         return np.ones(len(beside.y), bool)
 
-    for _, beside in reader.frames(piece, start, counting):
+    for _, beside in reader.frames(piece, start, counting, notes):
         count, sample = count + len(beside.y), [_sampled([*sample, beside])]
-    return Outcomes([count], total, _sampled(sample))
+    return Outcomes([count], total, _sampled(sample), notes[:MOST_NOTES])
 
 
 def _sampled(parts: list[Beside]) -> Beside:
@@ -94,3 +99,13 @@ def _values(piece: Piece, reader: Reader) -> list[Values]:
 
 def _merge_values(left: list[Values], right: list[Values]) -> list[Values]:
     return [one.merge(other) for one, other in zip(left, right, strict=True)]
+
+
+def survey_tails(reader: Reader, columns: list[Column], pieces: list[Piece], progress: Progress | None) -> Tails:
+    tasks = [Task(partial(_tails, piece), {}) for piece in pieces]
+    return run_tasks(tasks, replace(reader, columns=columns), Tails.merge, progress)
+
+
+def _tails(piece: Piece, reader: Reader) -> Tails:
+    batches = (Tails.of(table.frame.to_numpy(np.float64)) for table in reader.tables(piece))
+    return reduce(Tails.merge, batches, Tails.of(np.empty((0, len(reader.columns)))))

@@ -11,34 +11,35 @@ import pandas as pd
 
 from riata.errors import InputError
 from riata.evaluation.scoring import Scorer
-from riata.evaluation.splits import Fold, Splitter, merge_groups
+from riata.evaluation.splits import Fold, Splitter
 from riata.language import Message
 from riata.runtime.threads import lazy
 from riata.study.request import Request
-from riata.study.rows.base import FEWEST_ROWS, Effort, Matrix, Plan, Predicts, Rows, Structure, Training
-from riata.study.rows.columns import find_copies, group_numbers, read_times, read_weights, without_weightless
+from riata.study.rows.base import FEWEST_ROWS, Effort, Matrix, Pilot, Plan, Predicts, Rows, Structure, Training
+from riata.study.rows.columns import (
+    as_cases,
+    case_weights,
+    find_copies,
+    join_copies,
+    read_times,
+    without_weightless,
+)
 from riata.study.rows.external import read_external
 from riata.study.rows.splits import Split, make_plan
 from riata.tables import Dataset, Role, prepare, read_table
 from riata.tables.streaming.size import check_fits_in_memory
 from riata.targets import Target, target_of
 from riata.terms.encoding import Encoding
+from riata.terms.limits import WildCells, find_wild_cells, within_limits
 
 
 class TableRows(Rows[Split]):
     parallel_splits = True
 
     def __init__(self, data: Dataset, target: Target | None = None, structure: Structure | None = None) -> None:
-        if len(data.y) < FEWEST_ROWS:
-            raise InputError(
-                Message(
-                    "A study needs at least {least} rows with a target, and this table has {count}.",
-                    least=FEWEST_ROWS,
-                    count=len(data.y),
-                )
-            )
         self.sample, self.X, self.y, self.notes = data, data.X, data.y, data.notes
         self.target, self.structure = target or target_of(data.target), structure or Structure()
+        self.watched: list[str] = []
 
     @classmethod
     def read(cls, request: Request) -> Self:
@@ -53,18 +54,35 @@ class TableRows(Rows[Split]):
         return {name: (column.nunique(), column.count()) for name, column in columns.items()}
 
     def structured(self, structure: Structure) -> Self:
-        data = without_columns(without_weightless(self.sample, structure.weight), structure.dropped)
-        return type(self)(data, self.target, structure)
+        data = as_cases(without_weightless(self.sample, structure.weight), structure.frequency)
+        if len(data.y) < FEWEST_ROWS:
+            raise InputError(
+                Message(
+                    "A study needs at least {least} rows with a target, and this table has {count}.",
+                    least=FEWEST_ROWS,
+                    count=len(data.y),
+                )
+            )
+        return type(self)(without_columns(data, structure.dropped), self.target, structure)
 
     @lazy
     def weights(self) -> np.ndarray:
-        weights = read_weights(self.sample, self.structure.weight)
+        weights = case_weights(self.sample, self.structure.weight, self.structure.frequency)
         return weights / weights.mean()
+
+    @lazy
+    def wild(self) -> dict[str, WildCells]:
+        return find_wild_cells(self.X, self.target.responses(self.y))
+
+    @lazy
+    def limited(self) -> pd.DataFrame:
+        """X with each wild cell at the nearest ordinary value."""
+        return within_limits(self.X, {name: cells.limit for name, cells in self.wild.items()})
 
     @lazy
     def codes(self) -> np.ndarray:
         """The columns as numbers, with NaN for missing."""
-        return Encoding("codes").fit_transform(self.X)
+        return Encoding("codes", sort=False).fit_transform(self.limited)
 
     @lazy
     def categorical(self) -> np.ndarray:
@@ -72,18 +90,20 @@ class TableRows(Rows[Split]):
 
     @lazy
     def _copy_groups(self) -> np.ndarray:
-        return find_copies(self.codes, self.y, self.target)
+        """Counted cases are equal, but no copies."""
+        return np.arange(len(self.y)) if self.structure.frequency else find_copies(self.codes, self.y, self.target)
 
     @property
     def copies(self) -> int:
-        """The rows that repeat an earlier one."""
-        return len(self.y) - int(self._copy_groups.max()) - 1
+        """The rows that repeat an earlier one of their subject, or of the table if it has no subjects."""
+        within = self.splitter.groups * len(self.y) + self._copy_groups
+        return len(self.y) - len(np.unique(within))
 
     @lazy
     def splitter(self) -> Splitter:
         groups, structure = self._copy_groups, self.structure
         if structure.group:
-            groups = merge_groups(groups, group_numbers(self.sample.column(structure.group)))
+            groups = join_copies(groups, self.sample.column(structure.group))
         return Splitter.stratified(self.target.strata(self.y), groups, read_times(self.sample, structure.time))
 
     def plan(self, request: Request, effort: Effort) -> Plan[Split]:
@@ -93,9 +113,11 @@ class TableRows(Rows[Split]):
         )
         if request.test is None:
             return plan
-        return replace(
-            plan, external=read_external(request.test, self.sample, self.target, self.structure, request.options)
-        )
+        external = read_external(request.test, self.sample, self.target, self.structure, request.options)
+        # Columns are watched for the test table's wild cells too. Their limits are still learned in training.
+        both = pd.concat([self.X, external.data.X], ignore_index=True)
+        self.watched = list(find_wild_cells(both, self.target.responses(np.concatenate([self.y, external.data.y]))))
+        return replace(plan, external=external)
 
     def training(self, split: Split) -> TableTraining:
         rows = split.train
@@ -110,6 +132,7 @@ class TableRows(Rows[Split]):
             weights=self.weights[rows],
             splitter=self.splitter.take(rows),
             table_rows=len(self.y),
+            watched=[*self.wild, *self.watched],
         )
 
     def predict(self, split: Split, fits: Mapping[str, Predicts]) -> tuple[dict[str, np.ndarray], Fold]:
@@ -127,6 +150,7 @@ class TableTraining(Training):
     weights: np.ndarray
     splitter: Splitter
     table_rows: int
+    watched: list[str]  # the columns that have wild cells somewhere
 
     @property
     def size(self) -> int:
@@ -142,11 +166,11 @@ class TableTraining(Training):
 
     @lazy
     def varies(self) -> bool:
-        return bool(np.ptp(self.y) > 0 and np.ptp(self.matrix("dummies").X, axis=0).any())
+        return bool(np.ptp(self.y, axis=0).any() and np.ptp(self.matrix("indicators").X, axis=0).any())
 
     def _encoded(self, kind: str) -> tuple[Encoding, np.ndarray]:
         def encode() -> Any:
-            encoder = Encoding(kind)
+            encoder = Encoding(kind, sort=False, limit=self.watched if kind != "codes" else ())
             return encoder, encoder.fit_transform(self.X)
 
         return self.once(("encoding", kind), encode)
@@ -157,8 +181,14 @@ class TableTraining(Training):
     def encoder(self, kind: str) -> Encoding:
         return self._encoded(kind)[0]
 
-    def outcomes(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.y, self.weights
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        return self.y, self.weights, self.splitter.time
+
+    def pilot(self, rows: int) -> Pilot:
+        some = np.sort(np.random.default_rng(self.seed).permutation(len(self.y))[:rows])
+        return Pilot.of(
+            self.matrix("codes").X[some], self.y[some], self.weights[some], self.splitter.take(some), self.seed
+        )
 
     def on_columns(self, used: np.ndarray) -> TableTraining:
         if used.all():

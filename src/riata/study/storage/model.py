@@ -25,7 +25,7 @@ from riata.tables.names import some
 from riata.targets import TARGETS, Target
 from riata.terms.encoding import Encoding
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same, but has no calibration, no limits and no codes
 DESCRIPTION = "model.json"
 LARGEST_UNPACKED = 8 << 30
 ROWS_AT_ONCE = 50_000
@@ -168,7 +168,7 @@ def _read(archive: ZipFile, file: Path) -> Model:
     schema, encoder = Schema.from_dict(description["schema"]), Encoding.from_dict(description["encoder"])
     kinds = {column.name: column.kind for column in schema.columns}
     if (
-        description["format"] != FORMAT
+        description["format"] not in range(1, FORMAT + 1)
         or not target.suits_classes
         or len({label for label in classes if isinstance(label, str)}) != len(classes)
         or encoder.kind != predictor.encoding

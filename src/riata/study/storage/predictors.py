@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -67,26 +67,35 @@ class Linear(Predictor):
 
 @dataclass(frozen=True)
 class Forest(Predictor):
+    """With a `slope`, its predictions are calibrated about the null prediction `center`."""
+
     kind, encoding = "forest", "codes"
 
     target: Target
     trees: Any  # the engine's forest: an estimator would make a prediction wait for scikit-learn to load
     arrays: Callable[[], Arrays]
     even_votes: float = 1.0
+    slope: float = 1.0
+    center: Any = None
     present: np.ndarray | None = None
 
     @classmethod
     def of(cls, target: Target, estimator: Any) -> Self:
         return cls(target, estimator.forest_, estimator.to_arrays, present=getattr(estimator, "classes_", None))
 
-    def predict(self, matrix: np.ndarray) -> np.ndarray:
+    def means(self, matrix: np.ndarray) -> np.ndarray:
+        """Of the leaves' values."""
         from riata.forest.predicting.averaging import predict
 
-        means = self.target.for_all_classes(predict(self.trees, matrix), self.present)
-        return self.target.from_forest(means, self.trees.size, self.even_votes)
+        return self.target.for_all_classes(predict(self.trees, matrix), self.present)
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        predicted = self.target.from_forest(self.means(matrix), self.trees.size, self.even_votes)
+        return predicted if self.center is None else self.target.calibrated(predicted, self.center, self.slope)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
-        return {"even_votes": self.even_votes}, self.arrays()
+        calibration = {} if self.center is None else {"calibration": {"slope": self.slope, "center": self.center}}
+        return {"even_votes": self.even_votes, **calibration}, self.arrays()
 
     @classmethod
     def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
@@ -98,7 +107,16 @@ class Forest(Predictor):
         shaped = (len(arrays["categorical"]), trees.trees.values.shape[1]) == (terms, max(classes, 1))
         if not (shaped and labelled and 0 <= votes < np.inf):
             raise ValueError("The forest does not fit the columns or the classes.")
-        return cls(target, trees, partial(dict, arrays), votes)
+        forest = cls(target, trees, partial(dict, arrays), votes)
+        if "calibration" not in description:
+            return forest
+        slope, center = (
+            float(description["calibration"]["slope"]),
+            np.array(description["calibration"]["center"], float),
+        )
+        if not (0 < slope <= 10 and center.size == max(classes, 1) and center.ndim < 2 and np.isfinite(center).all()):
+            raise ValueError("The calibration does not fit the forest.")
+        return replace(forest, slope=slope, center=center)
 
 
 PREDICTORS: dict[str, type[Predictor]] = {predictor.kind: predictor for predictor in (Linear, Forest)}

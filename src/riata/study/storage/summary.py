@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from riata.evaluation.assessment import Assessment
+from riata.report.names import model_file
 from riata.report.results import Equation, Finding, ModelResult, Results
 from riata.report.verdict import verdict
 
@@ -30,6 +31,9 @@ def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
         "gain": asdict(results.gain),
         "as_good": results.as_good,
         "key_columns": results.key_columns,
+        "evidence": results.evidence,
+        "shapes": results.shapes,
+        "cancelling": results.cancelling,
         "features": [column.name for column in data.columns],
         "left_out": left_out,
         "missing": {column.name: column.missing for column in data.columns if column.missing},
@@ -79,4 +83,9 @@ def _assessment(assessment: Assessment) -> dict[str, Any]:
 
 def _equation(equation: Equation) -> dict[str, Any]:
     coefficients = {term.name: term.coefficients for term in equation.terms}
-    return {"model": equation.model, "intercepts": equation.intercepts, "coefficients": coefficients}
+    return {
+        "model": equation.model,
+        "file": model_file(equation.model),
+        "intercepts": equation.intercepts,
+        "coefficients": coefficients,
+    }

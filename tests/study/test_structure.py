@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from riata.study.audit.subjects import find_structure
+from riata.study.audit.structure import find_structure
 from riata.study.request import Request
 from riata.study.rows.table import TableRows
 from riata.tables import ReadOptions
