@@ -80,7 +80,7 @@ def scheduler():
 
 
 def design(frame):
-    return frame[NUMBERS].fillna(frame["b"].mean()).assign(late=frame["site"] == "<b>late</b>", n=frame["site"] == "n")
+    return frame[NUMBERS].fillna(frame["b"].mean()).join(pd.get_dummies(frame["site"]))
 
 
 @pytest.mark.parametrize("model", ["ridge", "lasso", "elastic_net"])
@@ -88,7 +88,8 @@ def test_a_folder_gives_the_fit_in_memory_at_the_reported_penalty(frame, as_if_l
     found = fit("parts", "y", "--model", model)
     X = design(frame).astype(float)
     expected = riata.ElasticNet(**found["models"][model]["settings"]).fit(X, frame["y"])
-    assert coefficients(found) == pytest.approx(expected.coef_, rel=1e-5, abs=1e-3)
+    against_the_commonest = np.r_[expected.coef_[:4], expected.coef_[4:6] - expected.coef_[6]]
+    assert coefficients(found) == pytest.approx(against_the_commonest, rel=1e-5, abs=1e-3)
     assert riata.load("riata-report").predict(frame) == pytest.approx(expected.predict(X), abs=0.05)
     assert (found["rows"], found["features"], found["best"]) == (ROWS, [*NUMBERS, "site"], model)
     assert 900 < found["models"][model]["metrics"]["rmse"]["estimate"] < 1150

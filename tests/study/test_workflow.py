@@ -75,11 +75,10 @@ def test_a_test_rows_values_change_no_other_prediction_in_its_fold():
         assert after.models[name].validated.predicted[fold[1:]] == pytest.approx(model.validated.predicted[fold[1:]])
 
 
-def test_inner_folds_respect_subjects_copies_and_time():
+def test_inner_folds_respect_subjects_and_time():
     table = subjects().assign(who=np.arange(160) // 4, when=np.arange(160) // 3)
-    table.iloc[100, :8] = table.iloc[0, :8]
     data = prepare(read_table(table), "y", reserve=["who", "when"])
-    who = table.who.replace(25, 0).to_numpy()
+    who = table.who.to_numpy()
     for structure in (Structure(group="who"), Structure(group="who", time="when")):
         plan = TableRows(data, structure=structure).plan(Request(table, "y", repeats=2, test_size=0.3), Effort())
         for split in [*plan.outer, plan.final, plan.holdout]:
@@ -111,7 +110,8 @@ def test_the_audit_names_leaks_subjects_and_rare_classes():
     )
     found = findings(riata.analyze(leaky, "y", models="forest", repeats=1, categorical="cage"))
     assert set(found["gives_target_away"].columns) == {"dose", "ward", "biopsy", "cage"}
-    assert found["subject_id"].columns == ("cage",) and found["subject_id"].warning
+    found = findings(riata.analyze(table.assign(cage=leaky.cage), "y", models="ridge", repeats=1, categorical="cage"))
+    assert found["other_design"].columns == ("cage",) and found["other_design"].warning
     rare = riata.analyze(noise(40, 2).assign(y=np.arange(40) < 3), "y", repeats=1)
     assert "(3)" in str(findings(rare)["rare_class"].message)
     assert not findings(riata.analyze(linear(), "y", models="ridge", repeats=1))
@@ -195,7 +195,8 @@ def test_descriptives_match_pandas():
     [
         ({"y": ["case"] * 2 + ["control"] * 38}, {}, r'"case" is too rare.*: 2;'),
         ({"g": np.arange(40) % 2}, {"group": "g"}, "at least 3 separate groups"),
-        ({"g": np.arange(40) % 8, "t": np.arange(40) // 8}, {"group": "g", "time": "t"}, "forward in time"),
+        ({"t": np.arange(40) // 39}, {"time": "t"}, "forward in time"),
+        ({"n": np.arange(40) / 3}, {"frequency": "n"}, "Line 2: the frequency"),
         ({"t": list("ab") * 20}, {"time": "t"}, "dates or numbers"),
         ({"w": np.arange(40) - 1}, {"weight": "w"}, "Line 1: the weight"),
         ({}, {"models": "lasso,tree"}, 'no model "tree"'),

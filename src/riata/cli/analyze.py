@@ -152,16 +152,16 @@ def demo(
 def _run(work: Callable[..., "Study"], out: Path, terminal: Terminal) -> None:
     from sklearn.exceptions import ConvergenceWarning
 
-    from riata.study.storage.output import STUDY_FILES, check_folder
+    from riata.study.storage.output import folder_for
 
-    check_folder(out, STUDY_FILES)
+    folder_for(out, "study")
     # Each fold would warn of a rare class, which the audit reports once and by name.
     warnings.filterwarnings("ignore", category=UserWarning, module="riata.study.learners")
     warnings.filterwarnings("default", category=ConvergenceWarning)
     with terminal.progress() as progress:
         study = work(progress=progress)
         progress(tr("Writing the report"), 0, 1)
-        study.save(out)
+        out = study.save(out)
     _tell(study, terminal)
     terminal.say(tr("The report is in {path}", path=str(out / "report.html")), bold=True)
     if terminal.as_json:

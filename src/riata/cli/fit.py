@@ -64,16 +64,16 @@ def fit(
     from riata.report.names import listing
     from riata.study.request import Request
     from riata.study.single_fit import Fitting
-    from riata.study.storage.output import STUDY_FILES, check_folder
+    from riata.study.storage.output import folder_for
 
-    check_folder(out, STUDY_FILES)
+    folder_for(out, "fit")
     with connected(scheduler), terminal.progress() as progress:
         request = Request(
             file, target, options, task, positive, exclude, keep, group, time, weight, frequency, seed=seed
         )
         fitted = Fitting(model.value, family == Family.poisson).run(request, progress)
         progress(tr("Writing the report"), 0, 1)
-        fitted.save(out)
+        out = fitted.save(out)
 
     report = fitted.report
     terminal.introduce(report.target.name, report.rows, len(report.features), report.target.positive)

@@ -72,11 +72,10 @@ def select(
         from riata.report.selection import REDUCED_FILE, headline, summary_lines, verdict
         from riata.study.request import Request
         from riata.study.selecting import Selecting, read_methods
-        from riata.study.storage.output import check_folder
+        from riata.study.storage.output import folder_for
 
         methods = read_methods(method)
-        out = out / "selection" if (out / "model.riata").exists() else out  # never in place of a study
-        check_folder(out, ("report.html", "results.json", REDUCED_FILE))
+        folder_for(out, "selection")
         request = Request(
             file,
             target,
@@ -95,7 +94,7 @@ def select(
         with terminal.progress() as progress:
             selection = Selecting(methods, count, model.value).run(request, progress)
             progress(tr("Writing the report"), 0, 1)
-            selection.save(out)
+            out = selection.save(out)
 
         comparison = selection.report.comparison
         for note in selection.report.notes:

@@ -18,7 +18,7 @@ from riata.study.learners.base import Learner
 from riata.study.progress import Progress, no_progress
 from riata.study.request import Request
 from riata.study.rows.base import Effort
-from riata.study.storage.output import to_json, writing_folder
+from riata.study.storage.output import save_results, to_json
 from riata.study.validation import Mapper, SomeRows, Validation, validate
 from riata.targets import Target
 
@@ -37,12 +37,13 @@ class Concluded(ABC):
         """The report, and every other file but results.json."""
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write all files or none. Return the folder."""
-        folder = Path(folder).expanduser()
-        with writing_folder(folder, self.kind) as stage:
+        """Write all files or none. Return the folder, which is a subfolder if another command's results are there."""
+
+        def write(stage: Path) -> None:
             self.write(stage)
             (stage / "results.json").write_bytes(to_json(self.to_dict()).encode())
-        return folder
+
+        return save_results(Path(folder).expanduser(), self.kind, write)
 
 
 Result = TypeVar("Result", bound=Concluded)

@@ -37,6 +37,24 @@ class Model:
 
     A table is a path, or a pandas or Polars frame. Its columns are matched by name, and only `features` are needed.
     Missing cells and unseen levels are fine. `reading` takes the options of `ReadOptions`, such as `sheet`.
+
+    Attributes
+    ----------
+    name : str
+        Such as "lasso".
+    features : list of str
+        The columns that it needs.
+    classes : list of str
+        The labels in the order of `predict_proba`; of two, the second is the positive class. Empty for a number.
+
+    Examples
+    --------
+    >>> import riata
+    >>> from sklearn.datasets import load_iris
+    >>> table = load_iris(as_frame=True).frame
+    >>> folder = riata.analyze(table, "target", task="multiclass", models="ridge", repeats=1).save("iris")
+    >>> riata.load(folder).predict(table.iloc[[0, 149]]).tolist()
+    [0, 2]
     """
 
     name: str
@@ -127,7 +145,27 @@ def _typed(labels: list[str]) -> tuple[Any, ...]:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a model.riata, or the report folder that holds one. The file is data only: loading it runs no code."""
+    """Open a model.riata, or the report folder that holds one. The file is data only: loading it runs no code.
+
+    Parameters
+    ----------
+    path : str or path
+        A model.riata, or the report folder that holds one.
+
+    Returns
+    -------
+    Model
+        With `predict`, `predict_proba`, `features` and `classes`.
+
+    Examples
+    --------
+    >>> import riata
+    >>> from sklearn.datasets import load_iris
+    >>> table = load_iris(as_frame=True).frame
+    >>> folder = riata.analyze(table, "target", task="multiclass", models="ridge", repeats=1).save("iris")
+    >>> riata.load(folder).predict(table.iloc[[0, 149]]).tolist()
+    [0, 2]
+    """
     file = Path(path).expanduser()
     file = file / "model.riata" if file.is_dir() else file
     if not file.is_file():
