@@ -57,3 +57,9 @@ def test_subtotals_among_the_rows_are_skipped_and_listed(read, label):
 def test_no_row_of_random_numbers_is_taken_for_a_summary(read, seed, rows, columns, decimals, mean):
     frame = pd.DataFrame(np.random.default_rng(seed).normal(mean, 2, (rows, columns)).round(decimals)).add_prefix("v")
     assert len(read(frame.to_csv(index=False)).frame) == rows
+
+
+def test_a_typical_last_row_is_no_row_of_means(read):
+    share = np.r_[np.linspace(0.2, 0.72, 17).round(2), 0.46]
+    frame = pd.DataFrame({"mpg": np.arange(18) ** 2 + 0.5, "town": share, "road": (1 - share).round(2)})
+    assert len(read(frame.to_csv(index=False)).frame) == 18

@@ -1,8 +1,13 @@
 import csv
+import gc
 import gzip
 import io
+import subprocess
+import sys
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -259,3 +264,16 @@ def test_a_file_that_two_separators_fit_is_not_guessed_at(read, values, mark, na
     with pytest.raises(InputError, match=f"--sep {name} or --sep comma"):
         read(text)
     assert values(read(text, sep=name)) == {"weight, kg": [70.5, 80.1, 65.2], "height, cm": [170.2, 160.3, 155.9]}
+
+
+def test_a_process_that_stops_in_the_middle_of_a_stream_exits_as_it_meant_to(save):
+    script = """
+import pathlib, sys
+from riata.tables import ReadOptions
+from riata.tables.formats import files, opening
+table = opening.open_table(files.File.at(pathlib.Path(sys.argv[1])), ReadOptions(), (), False)
+next(batches := table.batches(1000))
+sys.exit(2)
+"""
+    path = save("城市,y\n".encode("gbk") + "北京市海淀区中关村,12345.678\n".encode("gbk") * 2_000_000)
+    assert subprocess.run([sys.executable, "-c", script, path], timeout=120).returncode == 2

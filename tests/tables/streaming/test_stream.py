@@ -195,6 +195,7 @@ def test_a_sum_below_many_batches_is_no_row(tmp_path):
     pd.concat([table, table.sum().to_frame().T]).to_csv(tmp_path / "t.csv", index=False)
     stream = prepare_stream(tmp_path / "t.csv", "y")
     pd.testing.assert_frame_equal(streamed(stream.files, stream.reader), table)
+    assert any("from line 3002" in str(note) for note in stream.notes)
 
 
 @pytest.mark.parametrize("ids", [np.arange(ROWS) // 500, np.arange(ROWS) % 1500 + 1])

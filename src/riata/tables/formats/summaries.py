@@ -168,14 +168,19 @@ def _are_statistics(own: list[tuple[float, Moments]], expected: bool) -> bool:
         matches = [np.isclose(value, above.statistics(), rtol=0.02, atol=_rounding(value)) for value, above in own]
         return not own or 2 * np.sum(matches, axis=0).max() > len(own)
     sums = means = 0
+    chance = 1.0
     for value, above in own:
         if above.rows >= 5 and above.low < above.high:
-            mean, total, *_, error = above.statistics()
+            mean, total, _, _, _, sd, *_, error = above.statistics()
             # The parts may have been rounded after they were added up.
             slack = _rounding(value) * (above.rows**0.5 if value % 1 else 1)
             slack = min(slack, 0.01 * abs(total), error)
             sums += abs(value - total) <= slack and (abs(value) > abs(2 * mean) or slack < 0.05 * error)
-            means += bool(value % 1) and abs(value - mean) <= _rounding(value) < 0.2 * error
+            if value % 1 and abs(value - mean) <= _rounding(value):
+                means, chance = means + 1, chance * min(1, _rounding(value) / sd)
+    # A mean is a typical value, so every cell must be one, to more digits than chance would give.
+    if sums + means < len(own) or chance > 1e-4:
+        means = 0
     beyond = any(not above.low <= value <= above.high for value, above in own if above.rows >= 10)
     if sums == 1 and not means:
         return beyond and len(own) <= 2 and any(value > 2 * above.high > 0 for value, above in own)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riata.blocks.running import Progress, Task, run_tasks
+from riata.language import Message
 from riata.runtime.threads import parallel_map
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
@@ -32,6 +33,7 @@ from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_cod
 # More values than these rule out a category, so the others need not be counted.
 MOST_VALUES = 5 * limits.LEVELS
 DIGEST_ROWS = 1_000_000
+_MOST_NOTES = 10
 
 
 class Tally(NamedTuple):
@@ -39,6 +41,7 @@ class Tally(NamedTuple):
 
     counts: dict[str, Counter[Any]]
     extremes: dict[str, Counter[float]]
+    notes: list[Message]
 
 
 def survey_in_pieces(files: Files, progress: Progress | None, head: Table, choices: Choices) -> Survey:
@@ -52,6 +55,7 @@ def survey_in_pieces(files: Files, progress: Progress | None, head: Table, choic
     table = replace(head, columns=dict(head.columns), roles=head.roles | roles, problems={})
     numeric = [name for name in dict.fromkeys(head.measured() + names) if head.columns[name].kind == "number"]
     tally = _take_tally(files, head, names, _with_possible_codes(files, head, numeric), target, progress)
+    table.notes = list({str(note): note for note in head.notes + tally.notes[:_MOST_NOTES]}.values())
     digests, faulty = {}, set(head.problems) - set(names)
     for name in filter(tally.counts.get, names):
         if head.roles[name] == Role.ROW_NUMBER and max(tally.counts[name].values()) == 1:
@@ -97,7 +101,7 @@ def _take_tally(
     files: Files, head: Table, names: list[str], numeric: list[str], target: str | None, progress: Progress | None
 ) -> Tally:
     if not names and not numeric:
-        return Tally({}, {})
+        return Tally({}, {}, [])
     raw = dict(zip(files.head.names, files.head.columns, strict=True))
     labels = {name for name in names if head.columns[name].kind == "category" and raw[name].type == pa.string()}
     goal, measured = None if target is None else head.columns[target], [head.columns[name] for name in numeric]
@@ -140,10 +144,11 @@ def _is_open(head: Table, name: str, choices: Choices) -> bool:
 def _tally(
     piece: Piece, names: list[str], labels: set[str], numeric: list[Column], target: Column | None, options: ReadOptions
 ) -> Tally:
-    tally = Tally({name: Counter() for name in names}, {column.name: Counter() for column in numeric})
+    tally = Tally({name: Counter() for name in names}, {column.name: Counter() for column in numeric}, [])
     with naming(piece.path):
         for cells in piece.batches({*names, *tally.extremes, *([target.name] if target else [])}, labels):
             converter = Converter(cells, options)
+            tally.notes.extend(cells.notes)
             kept = np.ones(len(cells.lines), bool) if target is None else _has_value(converter, target)
             for name in names:
                 column = converter.raw[name] if kept.all() else converter.raw[name].filter(kept)
@@ -183,7 +188,9 @@ def _merge(left: Tally, right: Tally) -> Tally:
     counts = {name: Counter(own) for name, own in left.counts.items()}
     for name in counts:
         _add(counts[name], right.counts[name])
-    return Tally(counts, {name: own + right.extremes[name] for name, own in left.extremes.items()})
+    return Tally(
+        counts, {name: own + right.extremes[name] for name, own in left.extremes.items()}, left.notes + right.notes
+    )
 
 
 def _digest(counts: Counter[Any], declared: bool) -> pa.ChunkedArray:

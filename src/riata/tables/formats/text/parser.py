@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import re
+import shutil
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +31,15 @@ BATCH_BYTES = 1 << 23
 _LINE_END = r"\r\n?|\n"
 # These hold Python callbacks. A thread of Arrow's that let go of one last, as the interpreter shut down, would abort.
 _lent_to_arrow: deque[Any] = deque(maxlen=16)
+_unfinished: WeakSet[Generator] = WeakSet()
+
+
+@atexit.register
+def _stop_reading() -> None:
+    """Arrow reads a stream ahead and calls Python to decode it, which would abort too. Closing waits for it."""
+    for tables in list(_unfinished):
+        if not tables.gi_running:  # type: ignore[attr-defined]
+            tables.close()
 
 
 @dataclass(frozen=True)
@@ -81,7 +94,8 @@ class Parser:
         uneven: deque[pyarrow.csv.InvalidRow] = deque()
         number = line = self.dialect.first_line
         source = _LineFinder(lines_of(self.file, self.encoding))
-        for table, is_last in self._tables(whole, uneven):
+        _unfinished.add(tables := self._tables(whole, uneven))
+        for table, is_last in tables:
             own: list[pyarrow.csv.InvalidRow] = []
             while uneven and (is_last or uneven[0].number - number - len(own) < len(table)):
                 own.append(uneven.popleft())
@@ -112,10 +126,10 @@ class Parser:
                     cells.take_rows(np.argsort(cells.lines, kind="stable"))
             yield cells
 
-    def _tables(self, whole: bool, uneven: deque[pyarrow.csv.InvalidRow]) -> Iterator[tuple[pa.Table, bool]]:
+    def _tables(self, whole: bool, uneven: deque[pyarrow.csv.InvalidRow]) -> Generator[tuple[pa.Table, bool]]:
         """All cells as text, and whether they are the last."""
         try:
-            with self.file.open() as stream:
+            with self._in_utf8(whole) as stream:
                 if whole:
                     table = pyarrow.csv.read_csv(**self._arguments(stream, uneven, whole, threads=True))
                     if uneven and uneven[0].number is None:  # only a single thread numbers the rows
@@ -124,17 +138,21 @@ class Parser:
                         table = pyarrow.csv.read_csv(**self._arguments(stream, uneven, whole, threads=False))
                     yield table, True
                     return
-                reader = pyarrow.csv.open_csv(**self._arguments(stream, uneven, whole, threads=False))
-                held: list[pa.RecordBatch] = []
-                for batch in reader:
-                    if sum(part.get_total_buffer_size() for part in held) >= BATCH_BYTES:
-                        yield pa.Table.from_batches(held), False
-                        held = []
-                    held.append(batch)
-                yield pa.Table.from_batches(held, reader.schema), True
+                yield from _gathered(pyarrow.csv.open_csv(**self._arguments(stream, uneven, whole, threads=False)))
         except (pa.ArrowInvalid, UnicodeError) as error:
             deque(self._records(), maxlen=0)  # names the line of an open quote or a wrong encoding
             raise InputError(Message("A row is too long to read. Shorten its longest cells.")) from error
+
+    @contextmanager
+    def _in_utf8(self, whole: bool) -> Iterator[pa.NativeFile]:
+        with self.file.open() as stream:
+            if encoding_name(self.encoding) == "UTF-8":
+                yield stream
+                return
+            with pa.transcoding_input_stream(stream, self.encoding, "utf-8") as recoded:
+                if not whole:
+                    _lent_to_arrow.append(recoded)
+                yield pa.BufferReader(_copied(recoded)) if whole else recoded
 
     def _arguments(
         self, stream: pa.NativeFile, uneven: deque[pyarrow.csv.InvalidRow], whole: bool, threads: bool
@@ -143,15 +161,13 @@ class Parser:
             uneven.append(row)
             return "skip"
 
-        if encoding_name(self.encoding) != "UTF-8":
-            stream = pa.transcoding_input_stream(stream, self.encoding, "utf-8")
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self.dialect.separator,
             newlines_in_values=self._may_quote,
             ignore_empty_lines=False,
             invalid_row_handler=hand_back,
         )
-        _lent_to_arrow.append((stream, parsing))
+        _lent_to_arrow.append(parsing)
         names = list(map(str, range(len(self.names))))
         # Each block must have many rows. Those of a stream are small, as Arrow reads dozens ahead.
         block = max(BLOCK, len(names) << 13) if whole else min(BLOCK, BATCH_BYTES)
@@ -196,6 +212,22 @@ class _LineFinder:
     def lines(self, first: int, count: int) -> list[str]:
         skip, self.number = first - self.number, first + count
         return list(islice(self.rest, skip, skip + count))
+
+
+def _gathered(reader: pa.RecordBatchReader) -> Iterator[tuple[pa.Table, bool]]:
+    held: list[pa.RecordBatch] = []
+    for batch in reader:
+        if sum(part.get_total_buffer_size() for part in held) >= BATCH_BYTES:
+            yield pa.Table.from_batches(held), False
+            held = []
+        held.append(batch)
+    yield pa.Table.from_batches(held, reader.schema), True
+
+
+def _copied(stream: pa.NativeFile) -> pa.Buffer:
+    copy = pa.BufferOutputStream()
+    shutil.copyfileobj(stream, copy, BLOCK)
+    return copy.getvalue()
 
 
 def _line_breaks(column: pa.ChunkedArray) -> np.ndarray | int:

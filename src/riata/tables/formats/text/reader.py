@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from riata.language import Message
-from riata.runtime.threads import parallel_map
+from riata.runtime.threads import parallel_map, thread_count
 from riata.tables.formats.cells import Cells, TableFile, stacked
 from riata.tables.formats.files import File
 from riata.tables.formats.summaries import SummaryRows
@@ -71,7 +72,8 @@ class TextFile(TableFile):
             return cells
 
         held, usual = None, 0
-        for cells in self.parser.batches(whole=size is None):
+        texts = self.parser.batches(whole=size is None)
+        for cells in _ahead(texts) if size and thread_count() > 1 else texts:
             is_short, usual = 2 * len(cells.lines) < usual, len(cells.lines)
             if held and is_short:  # it may hold little but a footer, which is judged by the rows above it
                 cells = stacked([held, cells])
@@ -87,6 +89,15 @@ class TextFile(TableFile):
 
         numeric = [index for index in self.parser.dialect.numbers if self.names[index] not in labels]
         parallel_map(convert, numeric, None if len(cells.lines) > 10_000 else 1)
+
+
+def _ahead(batches: Iterator[Cells]) -> Iterator[Cells]:
+    """Arrow parses a stream on one thread, so the next batch is parsed while this one is converted and used."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while cells := coming.result():
+            coming = thread.submit(next, batches, None)
+            yield cells
 
 
 def _may_hold_nines(block: bytes) -> bool:
