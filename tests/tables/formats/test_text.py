@@ -1,13 +1,10 @@
 import csv
-import gc
 import gzip
 import io
 import subprocess
 import sys
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

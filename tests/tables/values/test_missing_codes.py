@@ -23,6 +23,7 @@ def table_of(values, added, **options):
         (RANDOM.uniform(650, 2000, 200).round(), [-200] * 25),
         (RANDOM.gamma(1.5, 150, 200).round(), [-200] * 25),
         (AGES, [-1] * 5),
+        (NOISE * 5 + 10, [-200] * 2),
         (AGES, [999, 999]),
         (AGES, [-999, 9999]),
         (AGES, [7777, 9999, 9999]),

@@ -91,7 +91,8 @@ def _with_possible_codes(files: Files, head: Table, numeric: list[str]) -> list[
             return True
         extremes = extremes_of(values)
         for value in (value for own in told for value in (own or {}).get(name, ())):
-            extremes[value] += 3  # as if repeated
+            if np.isfinite(value):
+                extremes[value] += 3  # as if repeated
         return bool(find_codes(values, extremes))
 
     return list(filter(is_suspect, numeric))

@@ -80,11 +80,12 @@ def _are_codes(outer: np.ndarray, rest: np.ndarray, rows: int, sign: int) -> boo
             return outer[0] > 0 and _are_far_nines(outer, rest, repeated)
         if repeated or outer[-1] >= 999 or (outer[-1] >= 99 and gap > span):
             return _is_wide_at_the_edge(gap, rest)
-    if not (repeated and len(rest) >= 10 and all(map(_is_round, outer))):
+    if len(rest) < 10 or not all(map(_is_round, outer)):
         return False
-    if alone_in_sign:
+    if alone_in_sign and repeated:
         return _is_wide_at_the_edge(gap, rest) and gap > outer[-1] - outer[0]
-    return sign < 0 < outer[0] and len(outer) == 1 and gap > 10 * span
+    # A negative number that recurs exactly, far from all others, is a code even if some of them are negative too.
+    return sign < 0 < outer[0] and len(outer) == 1 and rows > 1 and gap > 3 * span
 
 
 def _are_far_nines(outer: np.ndarray, rest: np.ndarray, repeated: bool) -> bool:
