@@ -63,3 +63,8 @@ def test_a_typical_last_row_is_no_row_of_means(read):
     share = np.r_[np.linspace(0.2, 0.72, 17).round(2), 0.46]
     frame = pd.DataFrame({"mpg": np.arange(18) ** 2 + 0.5, "town": share, "road": (1 - share).round(2)})
     assert len(read(frame.to_csv(index=False)).frame) == 18
+
+
+@pytest.mark.filterwarnings("error")
+def test_infinity_in_the_last_row_is_a_stray_cell(read):
+    assert list(read(TEXT + "p40,inf,1.5,2.5\n").problems) == ["a"]

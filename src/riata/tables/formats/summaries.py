@@ -105,7 +105,7 @@ class SummaryRows:
         for row in range(first, count):
             filled = list(islice(_filled(cells, row), 4 * _COLUMNS))
             own = [
-                (values[row], above[i]) for i, values in numbers.items() if above[i].rows and values[row] == values[row]
+                (values[row], above[i]) for i, values in numbers.items() if above[i].rows and np.isfinite(values[row])
             ]
             label = _summary_label(cells, filled)
             has_begun = any(next(_filled(cells, other), None) for other in range(start, row))
@@ -196,7 +196,7 @@ def _column_of_subtotals(cells: Cells) -> int | None:
     for index, column in enumerate(cells.columns[:4]):
         rows = _group_totals(column[:_HEAD_ROWS]) if column.type == pa.string() else np.empty(0, np.intp)
         if len(rows) and 1 < (row := rows[0]) < len(column) - 1:
-            own = [values for values in _numbers(cells).values() if values[row] == values[row]]
+            own = [values for values in _numbers(cells).values() if np.isfinite(values[row])]
             sums = sum(bool(np.isclose(values[row], np.nansum(values[:row]), rtol=0.01, atol=0)) for values in own)
             if own and 2 * sums >= len(own) and (len(rows) > 1 or re.search(_SUBTOTAL, column[row].as_py(), re.I)):
                 return index
