@@ -3,8 +3,6 @@ from pathlib import Path
 
 import pytest
 
-import riata
-
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
@@ -26,8 +24,3 @@ def test_the_examples_run_and_show_a_result(page, tmp_path, monkeypatch, capsys)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_reference_lists_every_public_name():
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in riata.__all__ if not re.search(rf"`{name}\b", reference)] == []

@@ -101,7 +101,7 @@ def _publish(stage: Path, kind: str) -> list[str]:
     folder, new, notes = stage.parent, stage / NEW, []
     written, earlier = ledger_for(new, kind), recorded_in(folder)
     _check_ours(folder, written)
-    leaving = set()
+    leaving: set[str] = set()
     if (held := _kind_in(folder)) and held != kind:
         moved = {name: entry for name, entry in earlier.items() if entry.kind == held}
         _copy_run(folder, moved, new / held)
