@@ -74,3 +74,12 @@ def test_the_classic_case(run):
     for model in ("least_squares", "ridge"):
         assert first[model] + second[model] == pytest.approx(1, abs=0.2)
         assert found["comparison"]["held_out_rmse"][model] == pytest.approx(1, abs=0.2)
+
+
+def test_a_wild_cell_decides_no_held_out_error_and_hides_no_dependency(run):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 200))
+    y, a[7] = a + b + noise, 5432
+    pd.DataFrame({"a": a, "b": b, "total": a + b, "y": y}).to_csv("slip.csv", index=False)
+    found = json.loads(run("diagnose", "slip.csv", "--target", "y", "--json").stdout)
+    assert found["comparison"]["held_out_rmse"]["ridge"] == pytest.approx(1, abs=0.2)
+    assert found["rank"] == 2 and any("a (5432)" in note for note in found["notes"])

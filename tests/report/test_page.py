@@ -35,9 +35,9 @@ def test_a_table_is_cut_on_the_page_and_whole_in_its_file(tmp_path):
     assert "&lt;b&gt;x&lt;/b&gt;" in html and "<i>" not in html and "<u>" not in html
     assert "0.250 to 0.750" in html and "1 of 2 rows" in html and "=1+a" not in html
     assert (tmp_path / "tables/scores.csv").read_text(encoding="utf-8-sig").splitlines() == [
-        "<i>,AUC,AUC (lower limit),AUC (upper limit),Share,Kept",
-        "<b>x</b>,0.5,0.25,0.75,0.123456,Yes",
-        "'=1+a,,,,2,No",
+        '"<i>","AUC","AUC (lower limit)","AUC (upper limit)","Share","Kept"',
+        '"<b>x</b>",0.5,0.25,0.75,0.123456,"Yes"',
+        '"\'=1+a",,,,2,"No"',
     ]
 
 

@@ -96,6 +96,3 @@ class IncompleteMoments:
         cross[self.columns] += change[:, None] * cross[marks]
         cross[:, self.columns] += change * cross[:, marks]
         return Moments(self.moments.weight, mean, cross)
-
-
-Gapped = IncompleteMoments

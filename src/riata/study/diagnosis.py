@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,12 @@ from riata.study.large_diagnosis import Sample, can_hold, summarize
 from riata.study.progress import Progress, no_progress
 from riata.study.storage.output import save_results, to_json
 from riata.tables import ReadOptions
+from riata.tables.names import some
 from riata.tables.streaming.stream import Stream, prepare_stream
 from riata.tables.table import Wanted
 from riata.tables.target import TargetColumn
 from riata.targets import target_of
+from riata.terms.limits import find_wild_cells, within_limits
 
 KIND = "diagnosis"
 CLASSIC_WEIGHTS = {"x1": 2.0, "x2": -1.0, "x3": 0.5, "x4": 1.5, "x5": -2.0}
@@ -50,12 +53,13 @@ def diagnose_files(
     if can_hold(stream):
         rows, notes = _all_rows(stream, group)
         diagnosing(1, 2)
-        diagnosis = _diagnose(rows, stream.target, seed)
+        diagnosis, remarks = _diagnose(rows, stream.target, seed)
     else:
         summary, notes = summarize(stream, group, seed, reading), stream.notes
         diagnosing(1, 2)
-        diagnosis = summary.diagnosis(_diagnose(summary.sample, stream.target, seed) if stream.target else None)
-    return TableDiagnosis(diagnosis, stream.files.name, stream.target.name if stream.target else None, notes)
+        sampled, remarks = _diagnose(summary.sample, stream.target, seed) if stream.target else (None, [])
+        diagnosis = summary.diagnosis(sampled)
+    return TableDiagnosis(diagnosis, stream.files.name, stream.target.name if stream.target else None, notes + remarks)
 
 
 def _all_rows(stream: Stream, group: str | None) -> tuple[Sample, list[Message]]:
@@ -68,12 +72,23 @@ def _all_rows(stream: Stream, group: str | None) -> tuple[Sample, list[Message]]
     return Sample(pd.concat(frames, ignore_index=True)), stream.notes
 
 
-def _diagnose(rows: Sample, column: TargetColumn | None, seed: int) -> Diagnosis:
+def _diagnose(rows: Sample, column: TargetColumn | None, seed: int) -> tuple[Diagnosis, list[Message]]:
+    """Wild cells would decide the fits. They stay for the collinearity, as limiting them breaks exact dependencies."""
     if column is None or rows.y is None:
-        return diagnose(rows.X)
+        return diagnose(rows.X), []
     target = target_of(column)
     y = pd.Series(target.labelled(rows.y), name=target.name)
-    return diagnose(rows.X, y, groups=rows.groups, positive=target.positive, random_state=seed)
+    of = partial(diagnose, y=y, groups=rows.groups, positive=target.positive, random_state=seed)
+    wild = find_wild_cells(rows.X, target.responses(rows.y))
+    if not wild:
+        return of(rows.X), []
+    limited = of(within_limits(rows.X, {name: cells.limit for name, cells in wild.items()}))
+    note = Message(
+        "Cells far beyond the rest of their column: {names}. Least squares and ridge read each as the column's nearest "
+        "ordinary value; the correlations and VIFs take it as it is. Check whether they are slips.",
+        names=some((f"{name} ({cells.values[0]:.6g})" for name, cells in wild.items()), 5),
+    )
+    return replace(of(rows.X, compare=False), comparison=limited.comparison), [note]
 
 
 def classic_case(seed: int = 0) -> TableDiagnosis:

@@ -14,7 +14,8 @@ from riata.blocks import Batch, Partition, Source
 from riata.blocks.columns import columns_of, with_gaps
 from riata.blocks.running import Progress
 from riata.diagnostics import Diagnosis, diagnose_moments
-from riata.diagnostics.terms import missing_note, too_small
+from riata.diagnostics.inputs import too_small
+from riata.diagnostics.missing import missing_note
 from riata.language import Message
 from riata.study.rows.batches import SMALL_CELLS, encoded, encoder_of, slices
 from riata.tables import Column
@@ -23,7 +24,7 @@ from riata.tables.streaming.stream import Reader, Stream
 from riata.terms.encoding import Encoding
 
 if TYPE_CHECKING:  # it brings Numba, which a table that is read whole does not need
-    from riata.blocks.gaps import Gapped
+    from riata.blocks.gaps import IncompleteMoments
 
 SAMPLE_CELLS = 2_000_000
 # With more terms their moments are as large as any table that could be held, so the rows are held instead.
@@ -33,8 +34,8 @@ MOST_TERMS = 3_000
 class Gathered(NamedTuple):
     """The moments of the complete rows and of the others, and the sampled rows. The moments end with a dummy target."""
 
-    complete: Gapped
-    gapped: Gapped
+    complete: IncompleteMoments
+    gapped: IncompleteMoments
     gaps: int
     sample: list[pd.DataFrame]
 
@@ -99,14 +100,14 @@ def _frames(reader: Reader, terms: int, has_target: bool, piece: Piece) -> Itera
 
 
 def _gather(encoder: Encoding, share: float, seed: int, batch: Batch) -> Gathered:
-    from riata.blocks.gaps import Gapped
+    from riata.blocks.gaps import IncompleteMoments
 
     sample = batch.X[batch.draws(seed) <= share * 2.0**64]
     X = encoded(batch.X, encoder)
     columns, gaps = columns_of(X), np.zeros(len(X), np.int64)
     for index in with_gaps(columns):
         gaps += np.isnan(columns[index])
-    complete, gapped = Gapped.in_cells(X, np.zeros((1, len(X))), np.ones(len(X)), np.minimum(gaps, 1), 2)
+    complete, gapped = IncompleteMoments.in_cells(X, np.zeros((1, len(X))), np.ones(len(X)), np.minimum(gaps, 1), 2)
     return Gathered(complete, gapped, int(gaps.sum()), [sample])
 
 

@@ -7,12 +7,11 @@ import math
 import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -81,7 +80,7 @@ def _may_take(folder: Path, kind: str) -> bool:
     return gives_way and not (folder / held).is_file() and not files_in(folder / held)
 
 
-def _check_ours(folder: Path, names: Iterable[str]) -> None:
+def _check_ours(folder: Path, names: Collection[str]) -> None:
     ours = recorded_in(folder)
     for name in names:
         if os.path.lexists(folder / name) and name not in ours:
@@ -146,21 +145,6 @@ def writing_file(path: Path) -> Iterator[Path]:
         (stage / NEW).mkdir()
         yield stage / NEW / path.name
         (stage / NEW / path.name).replace(path)
-
-
-# FORMER NAMES, to delete once workflow.py and the commands call `folder_for` and `save_results`.
-STUDY_FILES = ("report.html", "results.json", MODEL_FILE)
-
-
-def check_folder(folder: Path, names: Iterable[str]) -> None:
-    _check_ours(folder, list(names))
-
-
-@contextmanager
-def writing_folder(folder: Path, kind: str) -> Iterator[Path]:
-    with TemporaryDirectory() as temporary:
-        yield Path(temporary)
-        save_results(folder, kind, partial(shutil.copytree, temporary, dirs_exist_ok=True))
 
 
 def to_json(value: Any) -> str:
