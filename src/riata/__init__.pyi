@@ -2,6 +2,7 @@ from .diagnostics import diagnose as diagnose
 from .errors import InputError as InputError
 from .models.forest.estimators import RandomForestClassifier as RandomForestClassifier
 from .models.forest.estimators import RandomForestRegressor as RandomForestRegressor
+from .models.forest.estimators import RandomSurvivalForest as RandomSurvivalForest
 from .models.linear.conversions import convert_penalty as convert_penalty
 from .models.linear.elastic_net import ElasticNet as ElasticNet
 from .models.linear.elastic_net import ElasticNetCV as ElasticNetCV

@@ -11,7 +11,7 @@ from riata.models.forest import streaming
 
 @pytest.fixture
 def small_subsamples(monkeypatch):
-    monkeypatch.setattr(streaming, "POOL_ROWS", 500)
+    monkeypatch.setattr(streaming, "SUBSAMPLE_ROWS", 500)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 """Random forests, from arrays to arrays.
 
 Each part imports only from those before it: intrinsics, coding, trees, sparse_rows, predicting, and then growing,
-explaining and storage.
+explaining and storage, and last survival.
 """

@@ -25,7 +25,7 @@ class Response(NamedTuple):
         """The Gini impurity of two classes is twice the variance of their 0/1 scores, so they split as numbers do."""
         scores = labels.astype(np.float64)
         return cls(
-            labels.astype(np.uint32), np.eye(count), scores, _relative(weights), one_hot=True, ordered=count <= 2
+            labels.astype(np.uint32), np.eye(count), scores, relative_weights(weights), one_hot=True, ordered=count <= 2
         )
 
     @classmethod
@@ -33,7 +33,7 @@ class Response(NamedTuple):
         values, labels = np.unique(y.astype(np.float64), return_inverse=True)
         centred = values / 2 - values[len(values) // 2] / 2
         scores = centred / (np.abs(centred).max() or 1)
-        return cls(labels.astype(np.uint32), values.reshape(-1, 1), scores[labels], _relative(weights))
+        return cls(labels.astype(np.uint32), values.reshape(-1, 1), scores[labels], relative_weights(weights))
 
     @property
     def observed(self) -> np.ndarray:
@@ -47,6 +47,6 @@ class Response(NamedTuple):
         )
 
 
-def _relative(weights: np.ndarray) -> np.ndarray:
+def relative_weights(weights: np.ndarray) -> np.ndarray:
     weights = weights / weights.max()
     return np.maximum(weights / weights.mean(), 1e-100)

@@ -9,6 +9,8 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.forest.storage import forest_from_arrays, forest_to_arrays, read_array, require
+from riata.forest.survival.leaves import LeafTimes
+from riata.forest.survival.storage import leaf_times_from_arrays
 from riata.forest.trees import Forest
 from riata.language import Message
 
@@ -43,8 +45,15 @@ def read_class_forest(arrays: Mapping[str, np.ndarray]) -> Forest:
 
 def read_number_forest(arrays: Mapping[str, np.ndarray]) -> Forest:
     forest = _read_trees(arrays)
-    require(forest.trees.values.shape[1] == 1 and "classes" not in arrays, "values")
+    require(forest.trees.values.shape[1] == 1 and not {"classes", "event_times"} & set(arrays), "values")
     return forest
+
+
+def read_survival_forest(arrays: Mapping[str, np.ndarray]) -> tuple[Forest, LeafTimes]:
+    """The trees, which predict risks, and what curves need besides."""
+    forest = _read_trees(arrays)
+    require(forest.trees.values.shape[1] == 1, "values")
+    return forest, leaf_times_from_arrays(arrays, len(forest.trees.values))
 
 
 def _read_trees(arrays: Mapping[str, np.ndarray]) -> Forest:

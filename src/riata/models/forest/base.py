@@ -11,17 +11,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from riata.blocks.from_dask import is_source, open_source
+from riata.blocks.from_dask import is_source
 from riata.blocks.lazy import lazy_on_dask
 from riata.docstrings import with_shared
 from riata.forest.explaining.perturbation import Perturber
-from riata.forest.growing.sampling import out_of_bag_mask
 from riata.forest.predicting.averaging import find_leaves, predict
 from riata.models.base import absent
 from riata.models.forest import inspection
 from riata.models.forest.arrays import restore_columns, to_arrays
 from riata.models.forest.export import tree_text
-from riata.models.forest.fit_record import fingerprint
 from riata.models.forest.fitting import ForestFitting
 from riata.models.forest.inputs import read_rows
 from riata.models.forest.inspection import PartialDependence, PermutationImportance
@@ -65,14 +63,15 @@ class BaseForest(ForestFitting):
 
         A Dask collection or a `riata.blocks.Source` is read a batch at a time. If it is long, each tree bootstraps an
         even sample of 131,072 rows (fewer if X is wide; a larger count as `max_samples` raises it), to which
-        fractions among the parameters then refer.
+        fractions among the parameters then refer. A survival forest needs its table in memory.
 
         Parameters
         ----------
         X : array, sparse matrix, data frame, Dask collection or Source of shape (rows, columns)
             It may hold NaN, and a frame may hold text and categories. Infinity and dates are refused.
         y : array-like of shape (rows,)
-            The target. A source may bring its own.
+            The target. A source may bring its own. For a survival forest, the columns (time, event) or (start, stop,
+            event), or scikit-survival's structured array.
         sample_weight : array-like of shape (rows,), optional
             Only the ratios matter, and a row of weight 0 is as if absent.
 
@@ -98,7 +97,7 @@ class BaseForest(ForestFitting):
         try:
             if is_source(X):
                 with limited_threads(self.n_jobs):
-                    self._fit_source(open_source(X, y, sample_weight))
+                    self._fit_source(X, y, sample_weight)
             else:
                 self._fit_table(X, y, sample_weight, fitted["_fit_record"] if resuming else None)
         except BaseException:
@@ -146,6 +145,8 @@ class BaseForest(ForestFitting):
     ) -> PermutationImportance:
         """How much the squared error (the Brier score, for classes) rises when a column is shuffled (Breiman, 2001).
 
+        For a survival forest, the error is minus the log likelihood of the risks, taken as log hazard ratios.
+
         Parameters
         ----------
         X : array, sparse matrix or data frame of shape (rows, columns)
@@ -177,15 +178,12 @@ class BaseForest(ForestFitting):
         """
         check_row_order(X, y=y, sample_weight=sample_weight)
         forest, X = self._forest(), read_rows(self, X)
-        X, _, response, _ = self._weighted_rows(X, self._read_y(y, X.shape[0]), sample_weight)
-        record, oob_mask = getattr(self, "_fit_record", None), None
-        if record and record.draws and record.fingerprint == fingerprint(X, response):
-            oob_mask = out_of_bag_mask(record.seeds, response.weights, record.draws)
+        rows = self._weighted_rows(X, self._read_y(y, X.shape[0]), sample_weight)
         return inspection.permutation_importance(
-            Perturber(forest, X, oob_mask, self.n_jobs),
-            partial(self._row_losses, observed=response.observed),
-            response.weights,
-            inspection.read_groups(self, X, groups),
+            Perturber(forest, rows.X, self._oob_mask(rows), self.n_jobs),
+            partial(self._row_losses, observed=rows.response.observed),
+            rows.response.weights,
+            inspection.read_groups(self, rows.X, groups),
             n_repeats,
             np.random.default_rng(random_state),
         )

@@ -44,6 +44,7 @@ class RandomForestClassifier(ScoresSources, ClassifierMixin, BaseForest):
         The impurity. The last two are the same.
     max_features : int, float, "sqrt", "log2" or None, default="sqrt"
         The columns tried at each split: a count, a fraction, a function of their number, or None for all.
+    $min_samples_leaf
     $growth
     class_weight : dict, "balanced" or "balanced_subsample", optional
         A weight for each class, or equal total weights in the table, or in each tree's sample.

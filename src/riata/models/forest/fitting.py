@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from riata.blocks.from_dask import open_source
 from riata.blocks.source import Source
 from riata.errors import InputError
 from riata.forest.coding.binning import Bins, find_bins
@@ -70,6 +71,13 @@ class ForestFitting(ForestParameters, ABC):
     def _reweigh(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return weights
 
+    def _grow(self, training: TrainingSet, seeds: np.ndarray, first: int) -> list[TreeBatch]:
+        """The trees from number `first` on, for a table in memory."""
+        return grow(training, seeds[first:], self.n_jobs)
+
+    def _finish_leaves(self, rows: WeightedRows, seeds: np.ndarray, parameters: TreeParameters) -> None:
+        """Give the leaves of `forest_` what they need besides the means of their rows' values."""
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "forest_")
 
@@ -86,14 +94,15 @@ class ForestFitting(ForestParameters, ABC):
         training, seeds = self._training_set(rows), self._draw_seeds()
         seeds, batches = earlier.resume(rows.X, training, seeds) if earlier else (seeds, [])
         grown = sum(len(batch.trees.starts) - 1 for batch in batches)
-        batches += grow(training, seeds[grown:], self.n_jobs)
+        batches += self._grow(training, seeds, grown)
         self._set_forest(batches, training.bins, rows.response, training.parameters)
+        self._finish_leaves(rows, seeds, training.parameters)
         self._record(rows, seeds, training.parameters)
         if self.warm_start:
             self._fit_record = self._fit_record._replace(batches=tuple(batches), coding=coding_of(training))
 
-    def _fit_source(self, source: Source) -> None:
-        source, seeds = source.counted(), self._draw_seeds()
+    def _fit_source(self, X: Any, y: Any, sample_weight: Any) -> None:
+        source, seeds = open_source(X, y, sample_weight).counted(), self._draw_seeds()
         plan = streaming.plan_subsamples(source, self.n_estimators, self.max_samples, int(seeds[0]))
         if self.oob_score and plan.fraction < 1:
             raise InputError("This table is too long for oob_score. Hold some rows out, and score the forest on them.")
@@ -150,6 +159,13 @@ class ForestFitting(ForestParameters, ABC):
         self._fit_record = FitRecord(fingerprint(rows.X, rows.response), seeds, parameters.draws)
         if self.oob_score:
             self._score_out_of_bag(rows, out_of_bag_mask(seeds, rows.response.weights, parameters.draws))
+
+    def _oob_mask(self, rows: WeightedRows) -> np.ndarray | None:
+        """Which trees never saw which of these rows. None unless they are the training rows, and were bootstrapped."""
+        record = getattr(self, "_fit_record", None)
+        if record and record.draws and record.fingerprint == fingerprint(rows.X, rows.response):
+            return out_of_bag_mask(record.seeds, rows.response.weights, record.draws)
+        return None
 
     def _score_out_of_bag(self, rows: WeightedRows, oob_mask: np.ndarray) -> None:
         forest = self._forest()

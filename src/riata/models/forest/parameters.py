@@ -91,6 +91,12 @@ class ForestParameters(IgnoredByForests, BaseEstimator):
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             raise InputError("oob_score and max_samples need bootstrap=True.")
 
+    def _columns_to_try(self, columns: int) -> float | str | None:
+        return self.max_features
+
+    def _leaf_size(self, rows: int) -> float:
+        return self.min_samples_leaf
+
     def _tree_parameters(self, rows: int, columns: int) -> TreeParameters:
         if 2 * rows > MAX_NODES or columns > MAX_COLUMNS:
             raise InputError(
@@ -101,8 +107,9 @@ class ForestParameters(IgnoredByForests, BaseEstimator):
                 )
             )
         named: dict[Any, int] = {"sqrt": isqrt(columns), "log2": columns.bit_length() - 1, None: columns}
-        max_features = _count(named.get(self.max_features, self.max_features), columns, int)
-        leaf = min(rows, _count(self.min_samples_leaf, rows, ceil))
+        wanted = self._columns_to_try(columns)
+        max_features = _count(named.get(wanted, wanted), columns, int)
+        leaf = min(rows, _count(self._leaf_size(rows), rows, ceil))
         return TreeParameters(
             max_features=min(max_features, columns),
             max_depth=int(min(self.max_depth or rows, rows)),

@@ -9,13 +9,15 @@ PASSAGES = {
         n_estimators : int, default=100
             The number of trees.
         """,
+    "min_samples_leaf": """
+        min_samples_leaf : int or float, default=1
+            The fewest distinct rows in a leaf: a count, or a fraction of all rows.
+        """,
     "growth": """
         max_depth : int, optional
             The most splits from the root to a leaf. By default there is no limit.
         min_samples_split : int or float, default=2
             The fewest distinct rows in a node that is split: a count, or a fraction of all rows.
-        min_samples_leaf : int or float, default=1
-            The fewest distinct rows in a leaf, likewise.
         bootstrap : bool, default=True
             Whether each tree draws its rows with replacement. If not, it takes every row once.
         max_samples : int or float, optional
@@ -63,6 +65,11 @@ PASSAGES = {
         >>> X = pd.DataFrame({"city": ["Oslo", "Lima"] * 20, "rooms": [1, 2, None, 4, 5] * 8})
         >>> y = [9, 4] * 20
         >>> forest = RandomForestRegressor(20, max_features=None, random_state=0).fit(X, y)
+        """,
+    "example_survival": """
+        >>> from riata import RandomSurvivalForest
+        >>> X, y = [[0], [1]] * 20, [[9, False], [2, True]] * 20
+        >>> forest = RandomSurvivalForest(20, random_state=0).fit(X, y)
         """,
     "example_classifier": """
         >>> from riata import RandomForestClassifier

@@ -43,6 +43,7 @@ class RandomForestRegressor(ScoresSources, RegressorMixin, BaseForest):
     max_features : int, float, "sqrt", "log2" or None, default=1/3
         The columns tried at each split: a count, a fraction, a function of their number, or None for all, which is
         scikit-learn's default.
+    $min_samples_leaf
     $growth
     $ignored
 

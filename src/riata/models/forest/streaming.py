@@ -31,7 +31,7 @@ from riata.forest.growing.training import TrainingSet, TreeParameters
 from riata.models import inputs
 from riata.models.forest.inputs import as_pandas, read_rows
 
-POOL_ROWS = 1 << 17  # of a subsample
+SUBSAMPLE_ROWS = 1 << 17
 _SUBSAMPLE_CELLS = 1 << 24  # of the first subsample, which is held as numbers to find the bins
 _CODED_CELLS = 1 << 26  # of all subsamples together, at two bytes each
 _CODED_ROWS = 1 << 21
@@ -85,11 +85,11 @@ def plan_subsamples(source: Source, n_estimators: int, max_samples: float | None
     first = source.first().X
     width, asked = first.shape[1], int(max_samples) if isinstance(max_samples, Integral) else 1
     mostly_zeros = sparse.issparse(first) and 10 * first.nnz < first.shape[0] * width
-    if mostly_zeros and width * POOL_ROWS > _SUBSAMPLE_CELLS:
+    if mostly_zeros and width * SUBSAMPLE_ROWS > _SUBSAMPLE_CELLS:
         # One subsample can be held as its nonzeros, so width does not shrink it.
-        size = max(asked, min(POOL_ROWS, _SUBSAMPLE_CELLS * first.shape[0] // (first.nnz or 1)))
+        size = max(asked, min(SUBSAMPLE_ROWS, _SUBSAMPLE_CELLS * first.shape[0] // (first.nnz or 1)))
         return Plan(seed, min(size / source.rows, 1.0), 1)
-    size = min(source.rows, max(asked, min(POOL_ROWS, _SUBSAMPLE_CELLS // width)))
+    size = min(source.rows, max(asked, min(SUBSAMPLE_ROWS, _SUBSAMPLE_CELLS // width)))
     affordable = max(1, min(_CODED_CELLS // width, _CODED_ROWS) // size)
     return Plan(seed, size / source.rows, min(ceil(source.rows / size), n_estimators, affordable))
 
