@@ -4,6 +4,8 @@ from .models.forest.estimators import RandomForestClassifier as RandomForestClas
 from .models.forest.estimators import RandomForestRegressor as RandomForestRegressor
 from .models.forest.estimators import RandomSurvivalForest as RandomSurvivalForest
 from .models.linear.conversions import convert_penalty as convert_penalty
+from .models.linear.cox import CoxNet as CoxNet
+from .models.linear.cox import CoxNetCV as CoxNetCV
 from .models.linear.elastic_net import ElasticNet as ElasticNet
 from .models.linear.elastic_net import ElasticNetCV as ElasticNetCV
 from .models.linear.elastic_net import Lasso as Lasso

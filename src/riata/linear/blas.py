@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import scipy
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
@@ -13,6 +14,13 @@ from numba.extending import get_cython_function_address
 from riata.linear.arrays import Floats
 from riata.runtime.compiling import inner, intrinsic, kernel, leaf
 from riata.runtime.threads import blas_architectures
+
+# With the wrong width of integer the routines would read and write beyond the arrays.
+if scipy.show_config("dicts").get("Build Dependencies", {}).get("blas", {}).get("cython blas ilp64"):
+    raise ImportError(
+        "This SciPy was built with 64-bit integers in scipy.linalg.cython_blas (ILP64), and riata's solvers need "
+        "32-bit ones. Install SciPy's usual build, from PyPI or conda-forge."
+    )
 
 # A routine is linked by name: its address, compiled in, would not be valid in the next process.
 for _library, _names in {"blas": ("dgemm", "dgemv", "dsyrk", "dtrsm", "dtrsv"), "lapack": ("dpotrf",)}.items():

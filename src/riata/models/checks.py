@@ -49,6 +49,9 @@ class Checks:
     def _target(self, y: Any, rows: int, start: int) -> Any:
         if self.family.has_classes:
             return inputs.as_labels(y, "y", rows, start)
+        if (table := self.family.as_table(y)) is not None:
+            inputs.check_length(table, "y", rows)
+            return table
         numbers = (inputs.as_numbers if self.several_targets else inputs.as_vector)(y, "y", rows, start)
         self.family.check_values(numbers)
         return numbers

@@ -9,8 +9,9 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.language import Message, tr
-from riata.linear.arrays import Floats
+from riata.linear.arrays import Floats, Indices
 from riata.linear.path.solution import Solution
+from riata.linear.path.validation import Validated
 from riata.linear.settings import Settings
 from riata.models.inputs import names_or_numbers
 
@@ -19,18 +20,28 @@ class SeparationError(InputError):
     """Some columns separate the classes, so the unpenalised coefficients are infinite."""
 
 
-def review(
-    solution: Solution, settings: Settings, names: Sequence[str] | None, fold_violations: Floats | None = None
-) -> None:
+def review(solution: Solution, settings: Settings, names: Sequence[str] | None, folds: Validated | None = None) -> None:
     """Raise if the solution does not exist, and give at most one warning about what falls short."""
     notes = []
+
+    def listed(columns: Indices) -> list[str]:
+        every = names_or_numbers(names, len(solution.deviation))
+        return [every[column] for column in columns[:8]] + ["…"] * (len(columns) > 8)
+
     if len(solution.separating):
-        names = names_or_numbers(names, len(solution.deviation))
-        columns = [names[column] for column in solution.separating[:8]] + ["…"] * (len(solution.separating) > 8)
-        message = _separation(columns, forced=solution.alphas[-1] > 0)
+        message = _separation(listed(solution.separating), forced=solution.alphas[-1] > 0)
         if solution.alphas[0] == 0:
             raise SeparationError(message)
         notes.append(str(message))
+    elif folds and len(folds.limited):
+        notes.append(
+            tr(
+                "In a cross-validation fold, {columns} separates the outcomes, and what is forced in has no penalty. "
+                "Its coefficient was capped there, so the held-out loss is rough. Merge rare levels, or do not force "
+                "it in.",
+                columns=listed(folds.limited),
+            )
+        )
     if len(solution.unrelaxed):
         notes.append(
             tr(
@@ -42,8 +53,8 @@ def review(
     limit = max(100 * settings.tol, 1e-5) if by_descent else 5e-3
     if not solution.violations.max() <= limit:
         notes.append(_unconverged(tr("The fit"), solution.alphas, solution.violations, limit))
-    elif fold_violations is not None and not fold_violations.max() <= limit:
-        notes.append(_unconverged(tr("A cross-validation fold"), solution.alphas, fold_violations, limit))
+    elif folds and not folds.worst_violations.max() <= limit:
+        notes.append(_unconverged(tr("A cross-validation fold"), solution.alphas, folds.worst_violations, limit))
     if notes:
         from sklearn.exceptions import ConvergenceWarning
 

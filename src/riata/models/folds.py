@@ -16,11 +16,14 @@ from riata.linear.path.validation import Split
 from riata.models.inputs import check_length
 
 
-def splits_of(cv: Any, X: Any, y: Floats, weights: Floats, groups: Any, classes: Any, seed: Any) -> list[Split]:
-    """`y` holds places among `classes`, if there are any."""
+def splits_of(
+    cv: Any, X: Any, y: Floats, weights: Floats, groups: Any, classes: Any, seed: Any, events: bool = False
+) -> list[Split]:
+    """`y` holds places among `classes`, if there are any. They are shared out evenly, as are `events`."""
     from sklearn.model_selection import LeaveOneGroupOut
 
-    rows, target = len(y), y if classes is None else y.astype(np.int64)
+    stratified = events or classes is not None
+    rows, target = len(y), y.astype(np.int64) if stratified else y
     if not hasattr(cv, "split") or type(cv).__module__.startswith("sklearn.model_selection"):
         X = np.empty((rows, 0))  # they only count its rows, but would first copy a CSC matrix
     if groups is not None:
@@ -28,7 +31,7 @@ def splits_of(cv: Any, X: Any, y: Floats, weights: Floats, groups: Any, classes:
     if isinstance(cv, Integral):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
-            cv = list(_splitter(int(cv), target, groups, classes is not None, seed).split(X, target, groups))
+            cv = list(_splitter(int(cv), target, groups, stratified, seed).split(X, target, groups))
     elif np.isscalar(cv):
         raise InputError(f"cv must be a whole number, a splitter, (train, test) pairs or fold labels; got {cv!r}.")
     elif hasattr(cv, "__len__") and not hasattr(cv, "split") and np.isscalar(next(iter(cv), None)):
@@ -44,6 +47,21 @@ def splits_of(cv: Any, X: Any, y: Floats, weights: Floats, groups: Any, classes:
     if classes is not None:
         _check_classes(splits, y.astype(np.int64), weights, classes)
     return splits
+
+
+def check_events(splits: list[Split], weighted_events: Floats) -> None:
+    count = np.count_nonzero(weighted_events)
+    if not all(weighted_events[train].any() for train, _ in splits):
+        raise InputError(
+            Message(
+                "A training fold has no events: the number of events is {count}. "
+                "Collect more of them, or fit at a fixed alpha.",
+                count=count,
+            )
+        )
+    if count < min(len(splits), 5):
+        text = tr("The number of events is only {count}, so the chosen alpha is uncertain.", count=count)
+        warnings.warn(text, UserWarning, stacklevel=5)
 
 
 def check_count(count: int) -> None:

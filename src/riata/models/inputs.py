@@ -222,6 +222,19 @@ def check_classes(classes: Any, weights: Any) -> None:
         raise InputError(Message("y has only one class, {label}. A classifier needs at least two.", label=present[0]))
 
 
+def as_strata(strata: Any, rows: int) -> tuple[Any, Any]:
+    """The sorted labels, and each row's place among them."""
+    labels = np.asarray(strata)
+    check_length(labels, "strata", rows)
+    advice = "strata must be one label for each row, all numbers or all text, and none missing."
+    try:
+        if labels.size > rows or (labels != labels).any():
+            raise InputError(advice)
+        return np.unique(labels.ravel(), return_inverse=True)
+    except TypeError:
+        raise InputError(advice) from None
+
+
 def as_offsets(offset: Any, rows: int, outputs: int) -> Floats:
     """rows × outputs"""
     offsets = as_numbers(offset, "offset", rows).reshape(rows, -1)

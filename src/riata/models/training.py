@@ -17,16 +17,18 @@ from riata.blocks.rows import BlockRecipe, SourceRows
 from riata.blocks.running import is_dask
 from riata.blocks.shared_passes import map_in_step
 from riata.blocks.source import Batch, Source
+from riata.errors import InputError
+from riata.language import Message
 from riata.linear.design import rows as passes
 from riata.linear.design.rows import Block
 from riata.linear.path import validation
 from riata.linear.path.fitter import Sample, prefers_moments
-from riata.linear.path.validation import Fold, Split
+from riata.linear.path.validation import Fold
 from riata.linear.settings import Settings
 from riata.models import frames, inputs
 from riata.models.checks import Checks, Description
 from riata.models.first_pass import first_pass
-from riata.models.folds import splits_of
+from riata.models.folds import check_events, splits_of
 from riata.models.source_folds import in_fixed_order, with_folds
 from riata.runtime.threads import parallel_map
 
@@ -61,7 +63,11 @@ class InMemory:
         if self.cv is None:
             return Samples(passes.moments(block) if prefers_moments(block, settings, fits) else block, [], block=block)
         classes = self.description.classes and self.description.classes.labels
-        splits: list[Split] = splits_of(self.cv, X, block.response.y, weights, groups, classes, self.seed)
+        splits = splits_of(
+            self.cv, X, block.response.y, weights, groups, classes, self.seed, settings.family.has_events
+        )
+        if settings.family.has_events:
+            check_events(splits, block.response.y * weights)
         if prefers_moments(block, settings, fits, min(len(splits), 10)):
             return Samples(*validation.folds_of_moments(block, splits), block=block)
         return Samples(block, validation.folds_of_rows(block, splits), block=block)
@@ -113,5 +119,12 @@ def read_training_data(
     """`given` holds the caller's arguments. Without `cv` there are no folds."""
     if not is_source(given.X):
         return InMemory(given, checks, cv, seed)
+    if not checks.family.row_separable:
+        message = Message(
+            "The {family} family compares rows with each other, so it cannot read them a batch at a time. "
+            "Give X in memory: as an array, a sparse matrix or a frame.",
+            family=checks.family.name,
+        )
+        raise InputError(message)
     source = open_source(given.X, given.y, given.weights, given.offsets, given.groups)
     return Streamed(given.X, source, checks, cv, seed, needs_moments)

@@ -1,4 +1,4 @@
-"""What holds for every family in the registry."""
+"""What holds for every family in the registry whose loss is a sum over rows."""
 
 import math
 import pickle
@@ -16,7 +16,8 @@ from riata.linear.families.registry import FAMILIES, family_for_classes, family_
 from riata.linear.families.response import Response, loss_and_gradient
 
 ROWS = 11
-EVERY_FAMILY = [*map(family_named, FAMILIES), *(family_named("tweedie", power=power) for power in (1, 1.1, 2))]
+BY_ROW = [name for name, family in FAMILIES.items() if family.row_separable]
+EVERY_FAMILY = [*map(family_named, BY_ROW), *(family_named("tweedie", power=power) for power in (1, 1.1, 2))]
 
 
 @pytest.fixture(params=EVERY_FAMILY, ids=repr)
@@ -52,7 +53,7 @@ def test_the_gradient_is_the_derivative_of_the_loss(response, predictor):
 
 
 def test_the_curvature_is_the_derivative_of_the_gradient(response, predictor):
-    own, shared = response.curvature(predictor.copy())
+    own, shared, _ = response.curvature(predictor.copy())
     for output, row in np.ndindex(predictor.shape):
         column = own[:, row] * ((np.arange(len(own)) == output) - (shared[output, row] if len(shared) else 0))
         assert_allclose(column, differences(response, predictor, (output, row))[1][:, row], atol=1e-7)

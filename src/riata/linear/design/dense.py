@@ -128,7 +128,7 @@ class DenseDesign:
     def evaluate(self, response: Response, points: Floats) -> tuple[Floats, Floats]:
         def part(start: int, stop: int) -> tuple[Floats, Floats]:
             losses, gradients = np.zeros(len(points) // response.outputs), np.zeros(points.shape)
-            tiles.evaluate(self.matrix, response, points, start, stop, losses, gradients)
+            tiles.evaluate(self.matrix, response, points, (start, stop, tiles.LEAST_ROWS), losses, gradients)
             return losses, gradients
 
         parts = in_spans(part, self.rows, self._work(2 * len(points)))

@@ -33,7 +33,7 @@ def times(X: Any, coefs: Floats) -> Floats:
 
 @kernel
 def _add_products(X: Any, coefs: Floats, start: int, stop: int, out: Floats) -> None:
-    """For one vector this is at least four times as fast as a design's tiles, which copy X before they multiply."""
+    """For one vector this is at least three times as fast as a design's tiles, which copy X before they multiply."""
     rows, columns = range(np.uint64(start), np.uint64(stop)), range(np.uint64(len(coefs)))
     if X.strides[0] < X.strides[1]:
         for j in columns:

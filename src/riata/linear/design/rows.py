@@ -10,12 +10,15 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.base import Design, design_of
+from riata.linear.design.coupling import subtract_coupling
 from riata.linear.design.dense import DenseDesign
 from riata.linear.design.moments import ColumnMoments, Moments
 from riata.linear.families.family import Family
 from riata.linear.families.response import Response, loss_and_gradient
+from riata.runtime.threads import parallel_map
 
 Result = TypeVar("Result")
+_SHARED_LOSSES = 60_000  # predictors whose loss is worth waking a thread for
 
 
 class Rows(Protocol):
@@ -52,7 +55,7 @@ class Block:
         return isinstance(self.design, DenseDesign) and self.response.family.row_separable
 
     def reweighted(self, multipliers: Any) -> Block:
-        return Block(self.design, self.response._replace(weights=self.response.weights * multipliers))
+        return Block(self.design, self.response.reweighted(multipliers))
 
 
 class RowCount(NamedTuple):
@@ -136,15 +139,25 @@ def evaluate_all(columns: Indices, points: Floats, block: Block, part: Block | N
 
 def _loss_and_gradient(predictors: Floats, block: Block) -> tuple[Floats, Floats]:
     losses = np.zeros(len(predictors) // block.response.outputs)
-    loss_and_gradient(block.response, 0, block.design.rows, predictors, losses)
+    outputs = block.response.outputs
+
+    def fits(part: slice) -> None:
+        own = predictors[part.start * outputs : part.stop * outputs]
+        loss_and_gradient(block.response, 0, block.design.rows, own, losses[part])
+
+    if len(losses) > 1 and predictors.size > _SHARED_LOSSES:
+        parallel_map(fits, [slice(fit, fit + 1) for fit in range(len(losses))])
+    else:
+        fits(slice(0, len(losses)))
     return losses, block.design.correlate(predictors)
 
 
 def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
     """The loss's Hessian at one point (outputs × columns). Each output has its `members` and its intercept."""
-    own, shared = block.response.curvature(block.design.multiply(point))
+    own, shared, coupling = block.response.curvature(block.design.multiply(point))
     if len(members) == 1:
-        return block.design.cross(own[0], block.design)
+        subtract_coupling(coupling, block.design, gram := block.design.cross(own[0], block.design))
+        return gram
     designs = [selected(columns, block).design for columns in members]
     edges = np.cumsum([0] + [len(columns) + 1 for columns in members])
     spans = [slice(edges[k], edges[k + 1]) for k in range(len(members))]

@@ -16,6 +16,7 @@ from riata.runtime.compiling import inner, kernel, leaf
 from riata.runtime.intrinsics import prefetch
 
 _TILE_ENTRIES = 32_768  # a quarter of a megabyte
+LEAST_ROWS = 128  # in a tile whose loss is taken
 
 
 class Dense(NamedTuple):
@@ -99,10 +100,14 @@ def multiply(matrix: Dense, points: Floats, start: int, stop: int, out: Floats) 
 
 @kernel
 def evaluate(
-    matrix: Dense, response: Response, points: Floats, start: int, stop: int, losses: Floats, gradients: Floats
+    matrix: Dense, response: Response, points: Floats, span: tuple[int, int, int], losses: Floats, gradients: Floats
 ) -> None:
-    """Add the loss and its gradient at each point, reading each tile from memory once."""
-    height = _tile_height(points.shape[1], stop - start, 128)
+    """Add the loss and its gradient at each point, reading each tile from memory once.
+
+    `span` has the rows' start and stop, and the least number of them in a tile.
+    """
+    start, stop, least = span
+    height = _tile_height(points.shape[1], stop - start, least)
     tile, predictors = aligned(points.shape[1], height), aligned(len(points), height)
     for top in range(start, stop, height):
         length = min(height, stop - top)

@@ -30,3 +30,10 @@ def log1p(value: float) -> float:
     for index in range(len(_ATANH_SERIES)):
         total = total * square + _ATANH_SERIES[index]
     return total * ratio
+
+
+def log(value: float) -> float:
+    """For positive values."""
+    bits = np.float64(value).view(np.int64)
+    mantissa = np.int64(bits & ((1 << 52) - 1) | (1023 << 52)).view(np.float64)
+    return ((bits >> 52) - 1023) * math.log(2) + log1p(mantissa - 1)

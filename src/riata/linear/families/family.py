@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from riata.linear.arrays import Floats
+from riata.errors import InputError
+from riata.linear.arrays import Floats, Indices
 
 
 class NoParameters(NamedTuple):
     """The fields of a family that has none."""
+
+
+class Coupling(Protocol):
+    """A matrix B, terms × rows, as a named tuple. The Hessian by the predictor is diag(own) - BᵀB."""
+
+    @property
+    def scales(self) -> Floats:
+        """One for each term."""
+
+    def apply(self, columns: Floats, out: Floats) -> None:
+        """out = columns[: len(out)] @ B.T. It is compiled."""
 
 
 class Family:
@@ -21,6 +33,7 @@ class Family:
     name: ClassVar[str]
     link_name: ClassVar[str]
     has_classes: ClassVar[bool] = False  # y is given as class numbers
+    has_events: ClassVar[bool] = False  # the solvers' y is 1 for an event and else 0, and folds share them out
     needs_positive_total: ClassVar[bool] = False  # of y, which a stream must then add up for `check_total`
     quadratic: ClassVar[bool] = False  # squared error: constant curvature, a finite optimum, and moments suffice
     row_separable: ClassVar[bool] = True  # the loss is a sum over rows, so it can be taken a tile at a time
@@ -42,6 +55,22 @@ class Family:
     def parameters(self) -> dict[str, Any]:
         """With the name, what `family_named` needs to make this family again."""
         return self._asdict()  # type: ignore[attr-defined]
+
+    def as_table(self, y: Any) -> Floats | None:
+        """For a family whose y has several columns, the caller's y, checked. None for the others."""
+        return None
+
+    def with_strata(self, y: Floats, strata: Indices) -> Floats:
+        """A checked y that also tells each row's stratum."""
+        raise InputError(f"The {self.name} family has no strata. They are for family 'cox'.")
+
+    def on_rows(self, y: Floats, weights: Floats) -> tuple[Family, Floats]:
+        """The family and the y that kernels get. A loss that joins rows works out here how it joins them."""
+        return self, y
+
+    def reweighted(self, weights: Floats) -> Family:
+        """What `on_rows` would have given for these weights."""
+        return self
 
     def check_values(self, y: Floats) -> None:
         """Raise `InputError` if one of these finite numbers cannot occur. They may be one batch of many."""
@@ -97,9 +126,10 @@ class Family:
         """The summed weighted loss. Overwrites the predictor with the loss's derivative by it."""
         raise NotImplementedError
 
-    def curvature(self, y: Floats, weights: Floats, predictor: Floats, shared: Floats) -> None:
+    def curvature(self, y: Floats, weights: Floats, predictor: Floats, shared: Floats) -> Coupling | None:
         """Overwrite the predictor with `own`, such that row i's weighted Hessian is diag(own_i) - own_i shared_iᵀ.
 
-        `own` cannot be negative. With one output, `shared` is empty.
+        `own` cannot be negative. With one output, `shared` is empty. A loss that joins rows gives the rest of its
+        Hessian as a `Coupling`.
         """
         raise NotImplementedError

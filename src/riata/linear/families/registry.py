@@ -6,6 +6,7 @@ from typing import Any
 
 from riata.errors import InputError
 from riata.linear.families.binomial import Binomial
+from riata.linear.families.cox import Cox
 from riata.linear.families.family import Family
 from riata.linear.families.gaussian import Gaussian
 from riata.linear.families.multinomial import Multinomial
@@ -13,7 +14,7 @@ from riata.linear.families.poisson import Poisson
 from riata.linear.families.tweedie import Gamma, Tweedie
 
 FAMILIES: dict[str, type[Family]] = {
-    family.name: family for family in (Gaussian, Binomial, Multinomial, Poisson, Gamma, Tweedie)
+    family.name: family for family in (Gaussian, Binomial, Multinomial, Poisson, Gamma, Tweedie, Cox)
 }
 
 

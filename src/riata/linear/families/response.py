@@ -8,14 +8,17 @@ import numpy as np
 from numba.extending import register_jitable
 
 from riata.linear.arrays import Floats, Indices
-from riata.linear.families import elementary
-from riata.linear.families.family import Family
+from riata.linear.families import cox, elementary
+from riata.linear.families.family import Coupling, Family
 from riata.linear.methods import method
 from riata.runtime.compiling import OPTIONS, kernel
 
 _inlined: Any = register_jitable(**OPTIONS, forceinline=True, _nrt=False)
 _inlined(elementary.exp)
 _inlined(elementary.log1p)
+_inlined(elementary.log)
+for _function in cox.COMPILED:
+    register_jitable(**OPTIONS)(_function)
 _loss_and_gradient, _curvature = method("loss_and_gradient"), method("curvature")
 
 
@@ -32,7 +35,13 @@ class Response(NamedTuple):
         if offsets is not None and family.quadratic:
             y, offsets = y - offsets[0], None
         offsets = np.empty((outputs, 0)) if offsets is None else np.array(offsets, float, order="C")
-        return Response(family, outputs, np.array(y, float), np.array(weights, float), offsets)
+        weights = np.array(weights, float)
+        family, y = family.on_rows(y, weights)
+        return Response(family, outputs, np.array(y, float), weights, offsets)
+
+    def reweighted(self, multipliers: Any) -> Response:
+        weights = self.weights * multipliers
+        return Response(self.family.reweighted(weights), self.outputs, self.y, weights, self.offsets)
 
     def take(self, rows: Indices) -> Response:
         offsets = self.offsets.take(rows, axis=1) if self.offsets.size else self.offsets
@@ -41,11 +50,10 @@ class Response(NamedTuple):
     def saturated_loss(self) -> float:
         return self.family.saturated_loss(self.y, self.weights)
 
-    def curvature(self, predictor: Floats) -> tuple[Floats, Floats]:
-        """The arrays `own` and `shared` of `Family.curvature` for one fit. The predictor is overwritten."""
+    def curvature(self, predictor: Floats) -> tuple[Floats, Floats, Coupling | None]:
+        """`own`, `shared` and the coupling of `Family.curvature` for one fit. The predictor is overwritten."""
         shared = np.empty((self.outputs if self.outputs > 1 else 0, len(self.y)))
-        curvature(self, predictor, shared)
-        return predictor, shared
+        return predictor, shared, curvature(self, predictor, shared)
 
 
 @kernel
@@ -62,8 +70,8 @@ def loss_and_gradient(response: Response, start: int, stop: int, predictors: Flo
 
 
 @kernel
-def curvature(response: Response, predictor: Floats, shared: Floats) -> None:
+def curvature(response: Response, predictor: Floats, shared: Floats) -> Coupling | None:
     for output in range(response.outputs):
         for i in range(response.offsets.shape[1]):
             predictor[output, i] += response.offsets[output, i]
-    _curvature(response.family, response.y, response.weights, predictor, shared)
+    return _curvature(response.family, response.y, response.weights, predictor, shared)

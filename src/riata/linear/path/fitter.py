@@ -97,12 +97,21 @@ class Fitter:
         rows = self.sample.map(partial(passes.standardized, scaling.center, scaling.factor, self._level, weight))
         objective = Objective(rows, self.summary.saturated_loss / weight, self.penalty, settings)
         start = np.zeros(len(self.penalty.lower))
-        with_offsets = settings.fit_intercept and len(self.summary.offset_sums) > 0
-        if settings.fit_intercept and settings.family.has_intercept:
+        with_intercept = settings.fit_intercept and settings.family.has_intercept
+        with_offsets = with_intercept and len(self.summary.offset_sums) > 0
+        if with_intercept:
             start[objective.intercepts] = settings.family.link(self.target_mean) - self._level
             if with_offsets:
                 start[objective.intercepts] -= settings.family.typical_offset(self.summary.offset_sums / weight)
         return ScreeningSolver(objective, start, optimal=not with_offsets)
+
+    def largest_deviation(self, column: int) -> float:
+        """How far any row with weight lies from this column's centre."""
+        assert not isinstance(self.sample, Moments)
+        center = self.scaling.center
+        rows = self.sample.map(partial(passes.standardized, center, np.ones(len(center)), 0.0, 1.0))
+        rows = rows.map(partial(passes.selected, np.array([column])))
+        return rows.reduce(partial(passes.largest_change, np.array([[1.0, 0.0]])), max)
 
     def grid(self, count: int, depth: float | None = None) -> Floats:
         """Geometric alphas, from where every penalised coefficient is zero down to `depth` times that."""

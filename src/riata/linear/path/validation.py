@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,15 +14,28 @@ from riata.linear.design import rows as passes
 from riata.linear.design.moments import Moments, StackedMoments
 from riata.linear.design.rows import Block
 from riata.linear.path.fitter import SATURATED, Fitter, Sample
-from riata.linear.path.solution import Solution
+from riata.linear.path.solution import NONE, Solution
 from riata.linear.settings import Settings
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import parallel_map
 
+
+class Increment(NamedTuple):
+    """Held-out rows, under a loss that joins rows. Theirs is what they add to the training rows' loss.
+
+    For Cox's this is the cross-validated partial likelihood (Verweij and van Houwelingen, 1993).
+    """
+
+    train: Block
+    both: Block
+
+
 Split = tuple[Indices, Indices]
-Fold = Callable[[], tuple[Sample, Sample]]  # gives the training and the held-out sample when they are needed
+HeldOut = Sample | Increment
+Fold = Callable[[], tuple[Sample, HeldOut]]  # gives the training and the held-out sample when they are needed
 _GROWTH = 20  # alphas added at a time
 _DEEPEST = 1e-10  # the smallest alpha over the largest
+_LARGEST_EFFECT = 5.0  # on any training row's predictor, of a forced column that separates a fold
 _FLAT = 1e-4  # a curve that falls by less than this share in a step has reached its floor
 
 
@@ -31,12 +45,14 @@ class Validated(NamedTuple):
     se_loss: Floats
     fold_losses: Floats
     worst_violations: Floats  # over the folds
+    limited: Indices  # forced columns that separate the outcomes in some fold
 
 
 class _Score(NamedTuple):
     losses: Floats
     weight: float
     violations: Floats
+    limited: Indices
     end: Solution | None
 
 
@@ -59,9 +75,13 @@ def _mark_subset(train: Indices, test: Indices, subset: int, subsets: Indices, s
 
 
 def folds_of_rows(block: Block, splits: Sequence[Split]) -> list[Fold]:
-    def fold(split: Split) -> tuple[Sample, Sample]:
-        train, test = (block.reweighted(np.bincount(rows, minlength=block.design.rows)) for rows in split)
-        return train, test
+    def fold(split: Split) -> tuple[Sample, HeldOut]:
+        in_train, in_test = (np.bincount(rows, minlength=block.design.rows) for rows in split)
+        train = block.reweighted(in_train)
+        if block.response.family.row_separable:
+            return train, block.reweighted(in_test)
+        both = in_train + in_test
+        return train, Increment(train, block if (both == 1).all() else block.reweighted(both))
 
     return [partial(fold, split) for split in splits]
 
@@ -97,11 +117,11 @@ def folds_of_moments(block: Block, splits: Sequence[Split]) -> tuple[Moments, li
 
 def _as_moments(fold: Fold) -> tuple[Sample, Sample]:
     train, test = fold()
-    assert not isinstance(train, Moments) and not isinstance(test, Moments)
+    assert isinstance(train, Block) and isinstance(test, Block)
     return train.reduce(passes.moments, Moments.merge), test.reduce(passes.moments, Moments.merge)
 
 
-def held_out_loss(test: Sample, solution: Solution) -> tuple[Floats, float]:
+def held_out_loss(test: HeldOut, solution: Solution) -> tuple[Floats, float]:
     """The mean squared error or deviance at each alpha, and the rows' weight."""
     if isinstance(test, Moments):
         errors = test.mean_squared_errors(solution.coefs, solution.columns, solution.center, solution.levels)
@@ -109,8 +129,32 @@ def held_out_loss(test: Sample, solution: Solution) -> tuple[Floats, float]:
     points = np.concatenate([solution.coefs, solution.levels[:, :, None]], axis=2).reshape(
         -1, len(solution.columns) + 1
     )
-    losses, weight = test.reduce(partial(passes.deviance, solution.columns, solution.center, points), passes.add_pairs)
+    deviance = partial(passes.deviance, solution.columns, solution.center, points)
+    if isinstance(test, Increment):
+        (both, both_weight), (train, train_weight) = deviance(test.both), deviance(test.train)
+        losses, weight = both - train, max(both_weight - train_weight, 0.0)
+    else:
+        losses, weight = test.reduce(deviance, passes.add_pairs)
     return losses / (weight or 1), weight
+
+
+def _finite_fit(fitter: Fitter, settings: Settings, alphas: Floats, start: Solution | None) -> tuple[Solution, Indices]:
+    """A fold's path, and the forced columns that had to be given bounds because they separate its outcomes.
+
+    Their coefficients would otherwise stop wherever rounding left them, and so would the held-out loss.
+    """
+    solution, limited = fitter.solve(alphas, start), NONE
+    while len(solution.separating):
+        columns = np.setdiff1d(solution.separating[settings.factors[solution.separating] == 0], limited)
+        if not len(columns):
+            break
+        limits = np.full(len(settings.factors), np.inf)
+        limits[columns] = [_LARGEST_EFFECT / fitter.largest_deviation(column) for column in columns]
+        settings = replace(
+            settings, lower=np.maximum(settings.lower, -limits), upper=np.minimum(settings.upper, limits)
+        )
+        solution, limited = Fitter(fitter.sample, settings).solve(alphas, start), np.union1d(limited, columns)
+    return solution, limited
 
 
 def cross_validate(
@@ -133,8 +177,8 @@ def cross_validate(
             return whole.solve(alphas, start)
         train, test = fold()
         count = train.weight * rows_per_weight if isinstance(train, Moments) else None
-        solution = Fitter(train, settings, count).solve(alphas, start)
-        return _Score(*held_out_loss(test, solution), solution.violations, solution.last() if grow else None)
+        solution, limited = _finite_fit(Fitter(train, settings, count), settings, alphas, start)
+        return _Score(*held_out_loss(test, solution), solution.violations, limited, solution.last() if grow else None)
 
     parts: list[Validated] = []
     starts: list[Solution | None] = [None] * (len(folds) + 1)
@@ -155,7 +199,10 @@ def cross_validate(
     if len(parts) == 1:
         return parts[0]
     measures = (np.concatenate([part[field] for part in parts], axis=-1) for field in range(1, 5))
-    return Validated(Solution.joined([part.solution for part in parts]), *measures)
+    mean, error, losses, violations = measures
+    return Validated(
+        Solution.joined([part.solution for part in parts]), mean, error, losses, violations, parts[0].limited
+    )
 
 
 def _averaged(solution: Solution, scores: list[_Score]) -> Validated:
@@ -163,4 +210,6 @@ def _averaged(solution: Solution, scores: list[_Score]) -> Validated:
     shares = weights / weights.sum()
     mean = shares @ losses
     error = np.hypot.reduce(np.sqrt(shares / max(np.count_nonzero(weights) - 1, 1))[:, None] * (losses - mean))
-    return Validated(solution, mean, error, losses, np.array([score.violations for score in scores]).max(axis=0))
+    violations = np.array([score.violations for score in scores]).max(axis=0)
+    limited = np.concatenate([score.limited for score in scores])
+    return Validated(solution, mean, error, losses, violations, np.unique(limited) if len(limited) else NONE)

@@ -11,6 +11,7 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design import tiles
+from riata.linear.design.coupling import subtract_coupling_of_tile
 from riata.linear.design.dense import DenseDesign
 from riata.linear.design.rows import Block
 from riata.linear.families.response import Response, curvature
@@ -28,6 +29,7 @@ class CompiledWorkingSet(NamedTuple):
 
     matrix: tiles.Dense
     response: Response
+    span: tuple[int, int, int]  # as `tiles.evaluate` takes it
     saturated_loss: float
     state: ActiveSet
     diagonal: Floats
@@ -37,29 +39,30 @@ class CompiledWorkingSet(NamedTuple):
     def of(work: WorkingSet) -> CompiledWorkingSet | None:
         """None if the set is of another kind, or its steps are long enough to share among threads."""
         block, settings, width = work.rows, work.objective.settings, len(work.variables)
-        if not (isinstance(block, Block) and block.by_tiles and work.quadratic):
+        if not (isinstance(block, Block) and isinstance(block.design, DenseDesign) and work.quadratic):
             return None
-        assert isinstance(block.design, DenseDesign)
         steps = block.design.size * (64 + width / 2) + 16 * width**3 * settings.has_ridge
         if settings.outputs > 1 or settings.solver == "cd" or steps > _ONE_THREAD:
             return None
         shared = work.quadratic.active, work.quadratic.hessian.diagonal, work.curved_at
-        return CompiledWorkingSet(block.design.matrix, block.response, work.objective.saturated_loss, *shared)
+        span = 0, block.design.rows, tiles.LEAST_ROWS if block.by_tiles else block.design.rows
+        return CompiledWorkingSet(block.design.matrix, block.response, span, work.objective.saturated_loss, *shared)
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         losses, gradients = np.full(len(points), -self.saturated_loss), np.zeros(points.shape)
-        tiles.evaluate(self.matrix, self.response, points, 0, len(self.response.y), losses, gradients)
+        tiles.evaluate(self.matrix, self.response, points, self.span, losses, gradients)
         return losses, gradients
 
     def renew_hessian(self, points: Floats, fit: int) -> None:
         rows, gram = len(self.response.y), self.state.gram
         roots = np.empty((1, rows))
         tiles.multiply(self.matrix, points[fit : fit + 1], 0, rows, roots)
-        curvature(self.response, roots, roots[:0])
+        coupling = curvature(self.response, roots, roots[:0])
         for i in range(rows):
             roots[0, i] = np.sqrt(roots[0, i])
         gram.fill(0.0)
         tiles.cross(self.matrix, self.matrix, True, roots[0], 0, rows, gram)
+        subtract_coupling_of_tile(coupling, self.matrix, rows, gram)
         self.state.factor.size[0] = 0
         for j in range(len(gram)):
             self.state.active[j], self.diagonal[j], self.curved_at[j] = False, gram[j, j], points[fit, j]

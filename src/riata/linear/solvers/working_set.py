@@ -23,6 +23,7 @@ from riata.runtime.threads import lazy
 
 _SMALL_GRAM = 1500  # variables: a Gram matrix of this order is always affordable
 _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
+_COUPLED = 3e7  # entries: the coupled columns, which are dense, are always affordable up to this many
 _PATIENCE = 300  # sweeps at one alpha that prove it slow
 _INEXACT = 0.01  # descent need only cut the violation to this share, as the quadratic is itself no better
 _FAR, _ROUGH = 0.1, 0.2  # and above this violation, only to this share
@@ -89,6 +90,9 @@ class WorkingSet:
         if not isinstance(self.rows, Block):
             return True
         design, size = self.rows.design, len(self.variables)
+        if not self.objective.settings.family.row_separable and size <= _SMALL_GRAM:
+            # Descent on the columns leaves the coupling out, and so takes many more steps.
+            return design.rows * size <= max(2 * design.size, _COUPLED)
         if self.objective.settings.solver == "cd":
             return size <= min(design.rows, _SMALL_GRAM) and not isinstance(design, SparseDesign)
         if self.objective.settings.solver == "active_set" or (self.slow_descent and size <= _LARGE_GRAM):
@@ -178,6 +182,8 @@ class WorkingSet:
             return *quadratic.step(penalty, problems, fits), 1.0
         quadratic.slack = inexact * min(violation, 10.0)
         points, report = quadratic.step(penalty, problems, fits)
+        if not self.objective.settings.family.row_separable:
+            return points, report, 1.0
         # A step that moves the predictor by d changes the curvature by about d. The check of the batch confirms it.
         return points, report, min(3 * quadratic.typical_move(report[QUADRATIC, 0]) + inexact, 1.0)
 
@@ -203,5 +209,5 @@ class WorkingSet:
         design, response = self.rows.design, self.rows.response
         flat = response.family.quadratic
         predictor = np.zeros((1, design.rows)) if flat else design.multiply(self.grid(point[None]))
-        own, shared = response.curvature(predictor)
+        own, shared, _ = response.curvature(predictor)
         return Quadratic(on_columns(self.scaled, self.outputs, own, shared), self.objective.settings)

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riata.blocks.source import Batch
-from riata.linear.arrays import Floats
+from riata.linear.arrays import Floats, Indices
 from riata.linear.design.base import design_of
 from riata.linear.design.moments import ColumnMoments, Moments
 from riata.linear.design.rows import Block
+from riata.linear.families.family import Family
 from riata.linear.path.validation import Fold
 from riata.linear.settings import Settings
-from riata.models import inputs
+from riata.models import frames, inputs
 from riata.models.checks import Checks, ClassTotals, Description
 from riata.models.first_pass import SufficientStatistics
 from riata.models.linear.options import Options
@@ -75,6 +76,7 @@ def prepare(
     cv: Any = None,
     seed: Any = 0,
     n_alphas: int | None = None,
+    strata: Any = None,
 ) -> Dataset:
     """Without `cv` there are no folds. `n_alphas` is how many will be solved, if not the options' whole grid."""
     data = read_training_data(Batch(X, y, sample_weight, offset, groups), Checks(options.family_for()), cv, seed)
@@ -83,6 +85,9 @@ def prepare(
     if description.classes:
         multipliers = _class_multipliers(options.class_weight, description.classes)
         encode = partial(_with_class_numbers, description.classes.labels, multipliers, settings.outputs)
+    if strata is not None:
+        frames.check_row_order(X, strata=strata)
+        encode = partial(_with_strata, settings.family, inputs.as_strata(strata, description.rows)[1])
     if settings.family.needs_positive_total:
         settings.family.check_total(description.target_total)
     with one_blas_thread(), np.errstate(invalid="ignore", over="ignore"):
@@ -92,6 +97,10 @@ def prepare(
 
 def _unchanged(batch: Batch) -> Batch:
     return batch
+
+
+def _with_strata(family: Family, strata: Indices, batch: Batch) -> Batch:
+    return batch._replace(y=family.with_strata(batch.y, strata))
 
 
 def _with_class_numbers(labels: Any, multipliers: Floats | None, outputs: int, batch: Batch) -> Batch:

@@ -43,7 +43,7 @@ def cv_path_of(data: Dataset, alphas: Any = None, l1_ratios: Sequence[float] | N
     curves = [(result.solution.alphas, result.fold_losses) for result in results]
     place = int(np.argmin(least))
     best = results[place]
-    path = _reviewed(best.solution, candidates[place], best.worst_violations)
+    path = _reviewed(best.solution, candidates[place], best)
     return CVPath(path, best.mean_loss, best.se_loss, best.fold_losses, searched, curves)
 
 
@@ -74,14 +74,14 @@ def _with_exact_least_squares(solution: Solution, data: Dataset) -> Solution:
     return solution
 
 
-def _reviewed(solution: Solution, data: Dataset, fold_violations: Floats | None = None) -> Path:
+def _reviewed(solution: Solution, data: Dataset, folds: validation.Validated | None = None) -> Path:
     description, settings = data.description, data.settings
-    review(solution, settings, description.names, fold_violations)
+    review(solution, settings, description.names, folds)
     own = slice(None) if settings.outputs > 1 else 0
     return Path(
         alphas=solution.alphas,
         coefs=solution.dense_coefs()[:, own],
-        intercepts=solution.intercepts[:, own],
+        intercepts=solution.intercepts[:, own] if settings.family.has_intercept else np.zeros(len(solution.alphas)),
         certificate=solution.violations,
         explained=solution.explained,
         iterations=solution.iterations.astype(np.int64),

@@ -27,7 +27,7 @@ from riata.models.linear.results import CVPath, Path, likeliest
 from riata.models.scoring import ScoresSources
 from riata.runtime.threads import limited_threads, one_blas_thread
 
-_FOR_NUMBERS = [name for name, family in FAMILIES.items() if not family.has_classes]
+_FOR_NUMBERS = [name for name, family in FAMILIES.items() if not (family.has_classes or family.has_events)]
 _AS_IN_FIT_PATH = ("fit_intercept", "standardize", "penalty_factor", "upper_bounds", "adaptive", "relax", "solver")
 _POLISHED = 1e-6  # a certificate that a further fit at the chosen alpha would not improve
 
@@ -231,9 +231,12 @@ class AtOneAlpha(Net):
         >>> riata.Lasso(0.5).fit([[-1], [1]], [-2, 2]).coef_.round(6)
         array([1.5])
         """
+        return self._fit(X, y, sample_weight, offset)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Self:
         options, alpha = self._options(l1_ratio=self.l1_ratio), self._alpha()
         with one_blas_thread():
-            data = prepare(X, y, options, sample_weight, offset, n_alphas=1)
+            data = prepare(X, y, options, sample_weight, offset, n_alphas=1, strata=strata)
             self._keep_fit(path_of(data, alpha), 0)
         remember_columns(self, X, data.description.width, data.description.names)
         self._statistics = data.statistics
@@ -300,14 +303,17 @@ class Tuned(RoutesGroups, Net):
         >>> riata.LassoCV(cv=5).fit(X, y, groups=X["age"]).mse_path_.shape
         (100, 5)
         """
+        return self._fit(X, y, sample_weight, groups, offset)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, offset: Any, strata: Any = None) -> Self:
         inputs.check_choice(self.rule, "rule", ("min", "1se"))
         counted, ratios = isinstance(self.alphas, Integral), as_l1_ratios(self.l1_ratio)
         alphas = None if counted else inputs.as_alphas(self.alphas)
         count = self.alphas if alphas is None else len(alphas)
         options = self._options(l1_ratio=ratios[0], n_alphas=count, alpha_min_ratio=self.eps)
-        cv = 10 if self.cv is None else self.cv
+        cv, fits = 10 if self.cv is None else self.cv, count * len(ratios)
         with limited_threads(self.n_jobs), one_blas_thread():
-            data = prepare(X, y, options, sample_weight, offset, groups, cv, self.random_state, count * len(ratios))
+            data = prepare(X, y, options, sample_weight, offset, groups, cv, self.random_state, fits, strata)
             self.cv_path_ = found = cv_path_of(data, alphas, ratios)
             index = found.index_min if self.rule == "min" else found.index_1se
             self.alpha_, self.l1_ratio_ = float(found.alphas[index]), found.l1_ratio

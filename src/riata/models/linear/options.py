@@ -36,6 +36,7 @@ _ADVICE = {
     "foldid": "Give `cv_path` the labels as `cv`.",
     "type_measure": "The loss is the squared error or the deviance. For another, put an estimator in GridSearchCV.",
     "keep": "For held-out predictions, put an estimator in cross_val_predict.",
+    "cox_ties": "Use `ties`.",
     "parallel": "Every core is used already.",
 }
 
@@ -46,6 +47,7 @@ class Options:
 
     family: str = "gaussian"
     power: float | None = None
+    ties: str | None = None
     l1_ratio: float = 1.0
     penalty_factor: Any = None
     n_alphas: int = 100
@@ -90,7 +92,7 @@ class Options:
 
     @lazy
     def _named_family(self) -> Family:
-        return family_named(self.family, power=self.power)
+        return family_named(self.family, power=self.power, ties=self.ties)
 
     def settings(self, description: Description) -> Settings:
         names, columns = description.names, description.width
@@ -112,7 +114,7 @@ class Options:
             outputs=family.outputs(classes),
             l1_ratio=float(self.l1_ratio),
             standardize=bool(self.standardize),
-            fit_intercept=bool(self.fit_intercept),
+            fit_intercept=bool(self.fit_intercept) or not family.has_intercept,  # centring then changes nothing
             adaptive=bool(self.adaptive),
             relax=float(self.relax),
             solver=self.solver,

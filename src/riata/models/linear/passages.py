@@ -13,7 +13,8 @@ PASSAGES = {
 
             Σ w_i loss(y_i, b0 + x_i·b) + alpha Σ v_j (l1_ratio |b_j| + (1 - l1_ratio) b_j² / 2)
 
-        The loss is half the squared error, or half the family's deviance.""",
+        The loss is half the squared error, or half the family's deviance. For the cox family the first sum is minus
+        the log partial likelihood over the total weight, and there is no b0.""",
     "X": """
         X : array, sparse matrix, data frame or source of shape (n_samples, n_features)
             Numbers. A Dask array or frame, or a `riata.blocks.Source`, is read a batch at a time.""",
@@ -25,7 +26,15 @@ PASSAGES = {
             With the columns of the fit. For a Dask array or frame the result is a lazy Dask array.""",
     "y": """
         y : array-like of shape (n_samples,)
-            Numbers, or class labels for a model of classes. A `Source` brings its own.""",
+            Numbers, or class labels for a model of classes. A `Source` brings its own. The cox family takes the columns
+            (time, event) or (start, stop, event), or scikit-survival's structured array.""",
+    "strata": """
+        strata : array-like of shape (n_samples,), optional
+            For a Cox model, a label for each row. Each stratum has its own baseline hazard.""",
+    "ties": """
+        ties : {"efron", "breslow"}, default="efron"
+            How a Cox model takes events at one time. Efron's rule is the more accurate. Only under Breslow's does a
+            whole-number weight equal repeating the row.""",
     "targets": """
         y : array-like of shape (n_samples,) or (n_samples, n_targets)
             Numbers. A `Source` brings its own.""",
@@ -40,9 +49,9 @@ PASSAGES = {
         groups : array-like of shape (n_samples,), optional
             Rows with the same value stay in one fold.""",
     "family": """
-        family : {"gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie"}, default="gaussian"
-            The loss: for numbers, two classes, several classes, counts, positive amounts, or amounts that may be 0.
-            The last three have the log link.""",
+        family : {"gaussian", "binomial", "multinomial", "poisson", "gamma", "tweedie", "cox"}, default="gaussian"
+            The loss: for numbers, two classes, several classes, counts, positive amounts, amounts that may be 0, or
+            times to an event. The last four have the log link.""",
     "power": """
         power : float, optional
             The Tweedie family's variance grows as the mean to this power, which is 1 or above, and 1.5 by default.
@@ -88,8 +97,8 @@ PASSAGES = {
             End a default grid once more columns than this are in use.""",
     "cv": """
         cv : int, splitter, iterable of (train, test) or array-like of shape (n_samples,), default=10
-            A count of shuffled folds (stratified for classes), a scikit-learn splitter, pairs of row numbers, or a fold
-            label for each row.""",
+            A count of shuffled folds (stratified for classes and events), a scikit-learn splitter, pairs of row
+            numbers, or a fold label for each row.""",
     "shuffle_seed": """
         random_state : int, RandomState or None, default=0
             Shuffles a count of folds. The solvers draw no random numbers.""",

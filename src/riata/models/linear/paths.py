@@ -32,6 +32,7 @@ def fit_path(
     penalty_factor: Any = None,
     *,
     offset: Any = None,
+    strata: Any = None,
     **options: Any,
 ) -> Path:
     """Fit the lasso, the elastic net or ridge along a grid of penalties.
@@ -51,6 +52,7 @@ def fit_path(
     $sample_weight
     $penalty_factor
     $offset
+    $strata
     **options
         Any of the other parameters.
 
@@ -61,6 +63,7 @@ def fit_path(
     Other Parameters
     ----------------
     $power
+    $ties
     $grid
     $scaling
     $class_weight
@@ -77,7 +80,8 @@ def fit_path(
     """
     chosen = Options.of(family=family, l1_ratio=l1_ratio, penalty_factor=penalty_factor, **options)
     with one_blas_thread():
-        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=None if alphas is None else np.size(alphas))
+        count = None if alphas is None else np.size(alphas)
+        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=count, strata=strata)
         return path_of(data, alphas)
 
 
@@ -92,12 +96,14 @@ def cv_path(
     alphas: Any = None,
     sample_weight: Any = None,
     offset: Any = None,
+    strata: Any = None,
     random_state: Any = 0,
     **options: Any,
 ) -> CVPath:
     """Cross-validate `fit_path` on the squared error or the deviance.
 
-    Each fold learns its means, scales and adaptive factors from its own training rows.
+    Each fold learns its means, scales and adaptive factors from its own training rows. For the cox family a fold's
+    deviance is what its rows add to that of the training rows (Verweij and van Houwelingen, 1993).
 
     Parameters
     ----------
@@ -111,6 +117,7 @@ def cv_path(
         By default a grid as in `fit_path`, continued for as long as the loss falls at its end.
     $sample_weight
     $offset
+    $strata
     $shuffle_seed
     **options
         Any of the other parameters.
@@ -123,6 +130,7 @@ def cv_path(
     ----------------
     $family
     $power
+    $ties
     $penalty_factor
     $grid
     $scaling
@@ -141,7 +149,9 @@ def cv_path(
     chosen = Options.of(l1_ratio=ratios[0], **options)
     count = len(ratios) * (chosen.n_alphas if alphas is None else np.size(alphas))
     with one_blas_thread():
-        data = prepare(X, y, chosen, sample_weight, offset, groups, 10 if cv is None else cv, random_state, count)
+        data = prepare(
+            X, y, chosen, sample_weight, offset, groups, 10 if cv is None else cv, random_state, count, strata
+        )
         return cv_path_of(data, alphas, ratios)
 
 
@@ -254,10 +264,13 @@ def ridge_path(X: Any, y: Any = None, alphas: Any = None, sample_weight: Any = N
     >>> riata.ridge_path([[-1], [1]], [-2, 2], alphas=[6, 2, 0]).coefs.round(6).ravel()
     array([0.5, 1. , 2. ])
     """
-    offset, given = options.pop("offset", None), None if alphas is None else inputs.as_alphas(alphas)
+    offset, strata = options.pop("offset", None), options.pop("strata", None)
+    given = None if alphas is None else inputs.as_alphas(alphas)
     chosen = Options.of(l1_ratio=0, **options)
     with one_blas_thread():
-        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=None if given is None else len(given))
+        data = prepare(
+            X, y, chosen, sample_weight, offset, n_alphas=None if given is None else len(given), strata=strata
+        )
         weight = data.description.row_count.weight
         path = path_of(data, None if given is None else given / weight)
     return replace(path, alphas=path.alphas * weight if given is None else given)

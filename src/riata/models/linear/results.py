@@ -353,7 +353,8 @@ class CVPath:
     def index_min(self) -> int:
         """The position of `alpha_min`."""
         # Rounding must not choose between fits that are the same.
-        return int(np.argmax(self.mean_loss <= self.mean_loss.min() * (1 + 1e-10)))
+        least = self.mean_loss.min()
+        return int(np.argmax(self.mean_loss <= least + 1e-10 * abs(least)))
 
     @property
     def index_1se(self) -> int:
