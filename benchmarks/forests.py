@@ -19,6 +19,8 @@ from sklearn import ensemble, inspection
 from timing import correlated, in_r, seconds
 
 import riata
+from riata.survival.concordance import concordance
+from riata.survival.outcome import as_outcome
 
 NEW_ROWS = 5_000
 Row = tuple[str, str, list[float], list[float] | None]  # what, unit, each library's figure, each library's error
@@ -70,6 +72,29 @@ def in_ranger(X: np.ndarray, y: np.ndarray, trees: int = 100, options: str = "")
 def with_ranger(times: list[float], call: str, X: np.ndarray, y: np.ndarray, before: str = "") -> list[float]:
     answer = in_r(f"library(ranger); {before}", call, X=X, y=y)
     return [*times, answer[0]] if answer else times
+
+
+def survival() -> Iterator[Row]:
+    """Beside both of ranger's split rules. The errors are one minus the concordance, of riata and of ranger."""
+    X, signal, new_X, new_signal = make(3_000, classes=0)
+    random = np.random.default_rng(1)
+
+    def follow_up(log_hazards: np.ndarray) -> np.ndarray:
+        death, dropout = random.exponential(np.exp(-log_hazards)), random.exponential(2, len(log_hazards))
+        return np.column_stack([np.minimum(death, dropout), death <= dropout])
+
+    y, new_y, model = follow_up(signal), follow_up(new_signal), riata.RandomSurvivalForest(random_state=0)
+    ours = seconds(partial(model.fit, X, y))
+    for rule in ("maxstat", "logrank"):
+        options = f"num.trees = 100, splitrule = '{rule}', time.interest = 150, oob.error = FALSE, verbose = FALSE"
+        call = f"ranger(x = X, y = survival::Surv(y[, 1], y[, 2]), {options}, num.threads = 0)"
+        times, errors = [ours], None
+        if answer := in_r("library(ranger)", call, "rowSums(predict(fit, new_X)$chf)", X=X, y=y, new_X=new_X):
+            times += [np.nan, answer[0]]  # scikit-learn has no survival forest
+            errors = [
+                float(1 - concordance(as_outcome(new_y), risk).value) for risk in (model.predict(new_X), answer[1])
+            ]
+        yield f"Fit {len(X):,} × 30, survival, 100 trees; ranger's {rule}", "s", times, errors
 
 
 def permutation() -> Iterator[Row]:
@@ -146,6 +171,7 @@ CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "classes": partial(fitting, "10 classes", rows=20_000, classes=10),
     "missing": partial(fitting, "10% missing", rows=20_000, missing=0.1),
     "million": partial(fitting, "2 classes", 10, rows=1_000_000),
+    "survival": survival,
     "permutation": permutation,
     "predict": predicting,
     "few-trees": few_trees,
@@ -163,7 +189,7 @@ def main() -> None:
     for name in names:
         for what, unit, (ours, *others), errors in CASES[name]():
             scores = "{:.4f}, {:.4f}".format(*errors) if errors else ""
-            ratios = " | ".join([*(f"{theirs / ours:.1f}x" for theirs in others), ""][:2])
+            ratios = " | ".join([*("" if np.isnan(theirs) else f"{theirs / ours:.1f}x" for theirs in others), ""][:2])
             print(f"| {what} | {ours:.3g} {unit} | {ratios} | {scores} |", flush=True)
 
 
