@@ -4,7 +4,8 @@
 
 Each trial draws a table from a known population, and validates the models on it as `riata.analyze` does. The truth for
 a model is its method's score on new rows at this sample size: the mean, over all trials, of what its final fit scores
-on fresh rows. The truth for the corrected headline is that of whichever method the trial chose.
+on fresh rows. The truth for the corrected headline is that of whichever method the trial chose. Each trial also scores a
+separate test table, as `--test` does; the truth for that is the fresh score of the very fit that was tested.
 """
 
 import argparse
@@ -16,9 +17,11 @@ from scipy.special import expit
 
 from riata.study.analysis import Analysis
 from riata.study.conclusions.choice import choose
+from riata.study.conclusions.results import assess_test
 from riata.study.request import Request
 
-FRESH_ROWS = 3000
+FRESH_ROWS = 20_000
+TEST_ROWS = (60, 300, 1500)
 
 
 @dataclass(frozen=True)
@@ -62,13 +65,17 @@ def trial(population, seed, models, repeats):
     random = np.random.default_rng(seed)
     table, fresh = population.draw(population.rows, random), population.draw(FRESH_ROWS, random)
     group = "subject" if population.visits > 1 else None
-    validation, _ = Analysis(models).validate(Request(table, "y", group=group, repeats=repeats, seed=seed))
+    # Subjects of the test table must not be taken for those of the training table.
+    test = fresh[: TEST_ROWS[seed % len(TEST_ROWS)]].apply(lambda column: column + 10**6 * (column.name == "subject"))
+    fresh = fresh[max(TEST_ROWS) :]
+    validation, _ = Analysis(models).validate(Request(table, "y", group=group, test=test, repeats=repeats, seed=seed))
+    tested = assess_test(validation)
     scorer, choice, records = validation.scorer, choose(validation, validation.names), []
     for name in validation.names:
         actual = scorer.metrics.score(fresh["y"].to_numpy(), validation.fits[name].predict(fresh))
         if actual.get("precision") == 0:  # a fit that calls no row positive has none
             actual["precision"] = np.nan
-        intervals = {"each model": scorer.estimates(validation.predictions(name))}
+        intervals = {"each model": scorer.estimates(validation.predictions(name)), "test table": tested[name].metrics}
         if name == choice.name:
             intervals["headline"] = choice.metrics
         for kind, estimates in intervals.items():
@@ -91,6 +98,8 @@ def main():
         table = pd.DataFrame([record for records, _ in trials for record in records], columns=columns)
         truths = table[table["kind"] == "each model"].groupby(["model", "metric"])["actual"].mean().rename("truth")
         table = table.join(truths, on=["model", "metric"])
+        table["truth"] = table["truth"].where(table["kind"] != "test table", table["actual"])
+        table = table.dropna(subset=["truth", "low"])
         table["covered"] = table["truth"].between(table["low"], table["high"])
         print(f"\n{name}: beats the baseline in {np.mean([beats for _, beats in trials]):.1%} of the trials")
         print(table.pivot_table("covered", "kind", "metric", sort=False).round(3).to_string(), flush=True)

@@ -19,7 +19,7 @@ def copied_rows(X: np.ndarray) -> np.ndarray:
     _, first, counts = np.unique(pattern, return_index=True, return_counts=True)
     if len(first) == len(X):
         return np.arange(len(X))
-    expected = np.maximum(_from_independent_columns(X, first), _from_near_misses(X[first]))
+    expected = np.maximum(_from_independent_columns(X, first, counts), _from_near_misses(X[first]))
     unlikely = expected < 0.5
     copied = unlikely & (counts > 1)
     if copied.sum() <= 2 * expected[unlikely].sum():
@@ -33,14 +33,14 @@ def _numbered(X: np.ndarray) -> np.ndarray:
     return np.unique(X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel(), return_inverse=True)[1]
 
 
-def _from_independent_columns(X: np.ndarray, first: np.ndarray) -> np.ndarray:
-    """How often each of the distinct rows `first` would come again, if the columns were drawn apart."""
+def _from_independent_columns(X: np.ndarray, first: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """How often each of the distinct rows `first` would come again, if the other rows' columns were drawn apart."""
     expected, typical = np.full(len(first), float(len(first))), float(len(X))
     for column in X.T:
         if typical < 1 and expected.sum() < 0.01:
             break
         _, value, sizes = np.unique(column, return_inverse=True, return_counts=True)
-        expected *= sizes[value[first]] / len(X)
+        expected *= (sizes[value[first]] - counts) / len(X)
         typical *= float(np.sum((sizes / len(X)) ** 2))
     # Where even a typical row would come again, no row is surely a copy.
     return expected if typical < 1 else np.full(len(first), np.inf)

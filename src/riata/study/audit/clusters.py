@@ -74,7 +74,7 @@ def _likeness(labels: np.ndarray, ranks: pd.DataFrame, ordered: bool) -> float:
     shares = 1 - steps[same].mean() / apart[apart > 0]
     # Two facts about each subject, such as age and height, tell subjects apart however much the rest varies.
     facts = (shares > 0.99) & (2 * ranks.nunique() > max((~same).sum(), 2 * FEWEST_SUBJECTS - 1))
-    chance = min(0.8, 3 / np.sqrt(min(same.sum(), (~same).sum() if ordered else np.inf) * min(ranks.shape[1], 4)))
+    chance = min(0.8, 2.2 / np.sqrt(min(same.sum(), (~same).sum() if ordered else np.inf) * min(ranks.shape[1], 4)))
     return float(shares.median()) if shares.median() > max(ALIKE, chance) else ALIKE * (facts.sum() >= 2)
 
 

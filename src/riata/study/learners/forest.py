@@ -19,6 +19,7 @@ from riata.targets import Target
 MOST_LEAVES = 10_000
 STREAMED_LEAF = 5
 LEAF_SIZES = (1, 5, 20, 80)
+FLATTEST = 0.02  # a calibration that keeps the order of the predictions
 PILOT_ROWS = 3_000
 PILOT_TREES = 25  # in each of a trial's two halves
 
@@ -122,7 +123,7 @@ class _Tuner:
 
     def _held_out(self, settings: Settings, seed: int) -> np.ndarray:
         """The leaves' means for each row, from trees that saw nothing of it; NaN where there are none."""
-        X, y, weights, folds = self.pilot
+        X, y, weights, folds, _ = self.pilot
 
         def fit(rows: Any, trees: int, **options: Any) -> Any:
             options |= {"min_samples_leaf": settings.min_samples_leaf, "max_features": settings.max_features}
@@ -140,7 +141,10 @@ class _Tuner:
         return means
 
     def _calibration(self, trial: _Trial) -> float:
-        """The slope of least held-out loss, if it gains more than one fitted number would by chance."""
+        """The slope of least held-out loss, if it gains more than one fitted number would by chance.
+
+        Settings were chosen on the same rows, so a lead over the baseline that few subjects bear out is discounted.
+        """
         target, y, weights = self.target, self.pilot.y[trial.rows], self.pilot.weights[trial.rows]
         predicted = target.from_forest(trial.means, 2 * PILOT_TREES // 3, 1.0)
         center = target.null_prediction(self.pilot.y, self.pilot.weights)
@@ -148,5 +152,7 @@ class _Tuner:
         def loss(slope: float) -> float:
             return target.metrics.mean_loss(y, target.calibrated(predicted, center, slope), weights)
 
-        best = minimize_scalar(loss, bounds=(0.02, target.boldest_calibration), options={"xatol": 0.01})
-        return round(float(best.x), 2) if best.fun < loss(1) * (1 - 1 / len(y)) else 1.0
+        best = minimize_scalar(loss, bounds=(FLATTEST, target.boldest_calibration), options={"xatol": 0.01})
+        evidence = self.pilot.subjects * (1 - best.fun / (loss(0) or 1))
+        slope = max(FLATTEST, float(best.x) * (1 - 1 / max(evidence, 1)))
+        return 1.0 if evidence > 4 and best.fun >= loss(1) * (1 - 1 / len(y)) else round(slope, 2)

@@ -83,12 +83,13 @@ class Pilot(NamedTuple):
     y: np.ndarray
     weights: np.ndarray
     folds: list[Fold] | None
+    subjects: int
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray, splitter: Splitter, seed: int) -> Pilot:
         independent = splitter.time is None and splitter.groups.max() + 1 > 0.95 * len(y)
         folds = [] if independent else [fold for fold in splitter.folds(3, seed=seed) if len(fold[0]) > 1]
-        return cls(X, y, weights, folds or None)
+        return cls(X, y, weights, folds or None, int(splitter.groups.max()) + 1)
 
 
 class Predicts(Protocol):

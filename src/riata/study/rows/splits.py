@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,9 +53,13 @@ def _split(splitter: Splitter, fold: Fold, inner_folds: int, random: np.random.G
     train, test = fold
     if not _learnable(splitter, train):
         return None
-    folds = splitter.take(train).folds(inner_folds, seed=random)
-    inner = [(fit, check) for fit, check in folds if _learnable(splitter, train[fit])]
-    return Split(train, test, inner, int(random.integers(2**31))) if len(inner) >= 2 else None
+    own = splitter.take(train)
+    # Tuning sees no test row in either way, so where the early periods lack a class it may shuffle.
+    for way in (own, replace(own, time=None)):
+        inner = [(fit, check) for fit, check in way.folds(inner_folds, seed=random) if _learnable(splitter, train[fit])]
+        if len(inner) >= 2:
+            return Split(train, test, inner, int(random.integers(2**31)))
+    return None
 
 
 def _learnable(splitter: Splitter, rows: np.ndarray) -> bool:
