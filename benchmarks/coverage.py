@@ -4,8 +4,8 @@
 
 Each trial draws a table from a known population, and validates the models on it as `riata.analyze` does. The truth for
 a model is its method's score on new rows at this sample size: the mean, over all trials, of what its final fit scores
-on fresh rows. The truth for the corrected headline is that of whichever method the trial chose. Each trial also scores a
-separate test table, as `--test` does; the truth for that is the fresh score of the very fit that was tested.
+on fresh rows. The truth for the corrected headline is that of whichever method the trial chose. Each trial also scores
+a separate test table, as `--test` does; the truth for that is the fresh score of the very fit that was tested.
 """
 
 import argparse

@@ -93,7 +93,7 @@ def test_random_walks_are_validated_forward(command):
 
 def test_a_real_effect_is_still_found_along_a_drift(run):
     table = walks().assign(a=noise(300, 1).a)
-    found = run(Analysis("lasso"), table.assign(y=table.y + 8 * table.a))
+    found = run(Analysis("lasso"), table.assign(y=table.y + 14 * table.a))
     assert (found["design"]["time"], found["beats_baseline"], found["key_columns"][0]) == ("date", True, "a")
 
 

@@ -32,7 +32,7 @@ MOST_PRINTED = 40
 
 def conclude_study(validation: Validation[TableRows], findings: list[Finding], select: str) -> Results:
     rows, scorer, methods, external = validation.rows, validation.scorer, validation.methods, validation.plan.external
-    choice, tested = choose(validation, validation.names), _test(validation)
+    choice, tested = choose(validation, validation.names), assess_test(validation)
     best = choice.name
 
     def result(name: str) -> ModelResult:
@@ -82,7 +82,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
     )
 
 
-def _test(validation: Validation[TableRows]) -> dict[str, Assessment]:
+def assess_test(validation: Validation[TableRows]) -> dict[str, Assessment]:
     """Each model on the held-out split or the test table."""
     rows, external, names = validation.rows, validation.plan.external, [BASELINE, *validation.names]
     if holdout := validation.holdout:

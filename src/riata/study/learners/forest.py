@@ -20,6 +20,7 @@ MOST_LEAVES = 10_000
 STREAMED_LEAF = 5
 LEAF_SIZES = (1, 5, 20, 80)
 FLATTEST = 0.02  # a calibration that keeps the order of the predictions
+SURE_EVIDENCE = 8  # the subjects times the share of the loss that is saved; by chance it is about 1
 PILOT_ROWS = 3_000
 PILOT_TREES = 25  # in each of a trial's two halves
 
@@ -154,5 +155,7 @@ class _Tuner:
 
         best = minimize_scalar(loss, bounds=(FLATTEST, target.boldest_calibration), options={"xatol": 0.01})
         evidence = self.pilot.subjects * (1 - best.fun / (loss(0) or 1))
-        slope = max(FLATTEST, float(best.x) * (1 - 1 / max(evidence, 1)))
-        return 1.0 if evidence > 4 and best.fun >= loss(1) * (1 - 1 / len(y)) else round(slope, 2)
+        discount = 1 - 1 / max(float(evidence), 1)
+        if evidence < SURE_EVIDENCE:
+            return round(max(FLATTEST, min(float(best.x), 1) * discount), 2)
+        return round(float(best.x) * discount, 2) if best.fun < loss(1) * (1 - 1 / len(y)) else 1.0
