@@ -6,19 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riata.forest.coding.binning import MISSING
+from riata.forest.coding.binning import MISSING, Bins
 from riata.forest.coding.codes import Codes
 from riata.forest.growing.response import Response
 from riata.forest.growing.sampling import draw_bag
-from riata.forest.intrinsics import at, entry
-from riata.forest.predicting.averaging import TreeSubset, add_trees
+from riata.forest.intrinsics import at, entry, inlined, integer
+from riata.forest.predicting.traversal import TraversalBuffers, block_rows, descend, from_row, is_plain
+from riata.forest.sparse_rows import SparseWorkspace
 from riata.forest.survival.scores import EXPECTED
-from riata.forest.trees import Forest
+from riata.forest.trees import Forest, Trees
 from riata.runtime.threads import parallel_map
 from riata.survival.curves import RiskTable
 from riata.survival.outcome import EVENT, START, STOP
 
 MAX_TIMES = 255  # so that a count of them fits in a byte
+BATCH_ROWS, BATCH_TREES = 1 << 16, 25  # small trees are filled several to a task, to spread its cost
 PRIOR_EVENTS = 1.0  # added to a leaf's observed and expected events, so that one with few says little
 
 
@@ -42,34 +44,52 @@ class LeafTimes(NamedTuple):
     spells: Spells  # the weights of a leaf add up to 1
 
 
+class _Sample(NamedTuple):
+    """The training rows, and how bags are drawn from them."""
+
+    spells: Spells
+    order: np.ndarray  # of the rows by time
+    expected: np.ndarray
+    weights: np.ndarray
+    draws: int
+
+
+class _Workspace(NamedTuple):
+    random: np.ndarray  # by tree: the state of its generator
+    bag: np.ndarray
+    leaves: np.ndarray  # by row of the bag, counted through the whole forest
+    places: np.ndarray  # by leaf: where its next spell goes
+    buffers: TraversalBuffers
+
+
 def fill_leaves(
     forest: Forest, codes: Codes, response: Response, seeds: np.ndarray, draws: int, n_jobs: int | None
 ) -> tuple[Forest, LeafTimes]:
     """Send each tree's bag to its leaves. The new forest predicts the log of their observed over expected events."""
     is_leaf = forest.trees.nodes & MISSING == MISSING
-    leaves_before = np.append(0, np.cumsum(is_leaf))
-    trees = forest.trees._replace(outcomes=(leaves_before[:-1] * is_leaf).astype(np.uint32))
-    numbered = forest._replace(trees=trees._replace(values=np.arange(float(leaves_before[-1]))[:, None]))
-    firsts = leaves_before[trees.starts]
-    times, rows = coarsen(response.observed, response.weights)
-    order = np.lexsort((rows.entries, rows.events, rows.exits))
-    expected = response.observed[:, EXPECTED].copy()
+    trees = forest.trees._replace(outcomes=(np.cumsum(is_leaf, dtype=np.uint32) - 1) * is_leaf)
+    times, spells = coarsen(response.observed, response.weights)
+    order = np.lexsort((spells.entries, spells.events, spells.exits))
+    sample = _Sample(spells, order, response.observed[:, EXPECTED].copy(), response.weights, draws)
+    rows, tallies = len(order), np.zeros((np.count_nonzero(is_leaf), 4))
+    places = np.empty(len(tallies), np.int64)
+    size = max(1, min(BATCH_TREES, BATCH_ROWS // rows))
 
-    def fill_tree(tree: int) -> tuple[np.ndarray, ...]:
-        bag = np.empty(len(order))
-        draw_bag(seeds[tree : tree + 1].copy(), response.weights, draws, bag)
-        leaves = add_trees(numbered, TreeSubset(np.array([tree])), codes, np.zeros((len(bag), 1)))
-        leaves = leaves[:, 0].astype(np.int64) - firsts[tree]
-        count, size = firsts[tree + 1] - firsts[tree], np.count_nonzero(bag)
-        tallies, spells = np.zeros((count, 4)), Spells(*(np.empty(size, array.dtype) for array in rows))
-        _sort_by_leaf(rows, expected, order, leaves, bag, tallies, np.empty(count, np.int64), spells)
-        return tallies, *spells
+    def fill_batch(first: int) -> Spells:
+        batch = np.arange(first, min(first + size, forest.size))
+        filled = Spells(*(np.empty(len(batch) * rows, array.dtype) for array in spells))
+        buffers = TraversalBuffers.of(codes, rows)
+        work = _Workspace(seeds.copy(), np.empty(rows), np.empty(rows, np.uint32), places, buffers)
+        table = codes.without_nonzeros(), SparseWorkspace.of(codes)
+        count = _fill(forest.bins, trees, batch, *table, sample, work, tallies, filled)
+        return Spells(*(array[:count].copy() for array in filled))
 
-    tallies, *spells = map(np.concatenate, zip(*parallel_map(fill_tree, range(forest.size), n_jobs), strict=True))
+    batches = parallel_map(fill_batch, range(0, forest.size, size), n_jobs)
     sizes, _, observed, expected = tallies.T
     risks = np.log((observed + PRIOR_EVENTS) / (expected + PRIOR_EVENTS))
     starts = np.append(0, np.cumsum(sizes.astype(np.int64)))
-    return forest._replace(trees=trees._replace(values=risks[:, None])), LeafTimes(times, starts, Spells(*spells))
+    leaf_times = LeafTimes(times, starts, Spells(*map(np.concatenate, zip(*batches, strict=True))))
+    return forest._replace(trees=trees._replace(values=risks[:, None])), leaf_times
 
 
 def coarsen(outcome: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Spells]:
@@ -94,31 +114,60 @@ def coarsen(outcome: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Spell
 
 
 @entry
-def _sort_by_leaf(
-    rows: Spells,
-    expected: np.ndarray,
-    order: np.ndarray,
-    leaves: np.ndarray,
-    bag: np.ndarray,
+def _fill(
+    bins: Bins,
+    trees: Trees,
+    batch: np.ndarray,
+    codes: Codes,
+    sparse_work: SparseWorkspace | None,
+    sample: _Sample,
+    work: _Workspace,
     tallies: np.ndarray,
-    places: np.ndarray,
     spells: Spells,
-) -> None:
-    """A counting sort of the bag into `spells`. Each leaf's tally is its rows, weight, events and expected events."""
-    for row in range(len(bag)):
-        leaf = at(leaves[row])
-        tallies[leaf, 0] += bag[row] > 0
-        tallies[leaf, 1] += bag[row]
-        tallies[leaf, 2] += bag[row] * rows.events[row]
-        tallies[leaf, 3] += bag[row] * expected[row]
-    filled = 0
-    for leaf in range(len(places)):
-        places[leaf] = filled
-        filled += int(tallies[leaf, 0])
-    for row in order:
-        if bag[row] > 0:
-            leaf = at(leaves[row])
-            place = at(places[leaf])
-            places[leaf] += 1
+) -> int:
+    """Tally the leaves of some trees, write their spells in turn, and return how many there are."""
+    buffers, plain, step, filled = work.buffers, is_plain(codes), block_rows(sparse_work), integer(0)
+    for tree in batch:
+        start, stop = trees.starts[tree], trees.starts[tree + 1]
+        levels = (bins.level_starts, trees.level_codes[tree])
+        draw_bag(work.random[tree:], sample.weights, sample.draws, work.bag)
+        for first in range(0, len(work.bag), step):
+            count = integer(0)
+            for row in range(min(step, len(work.bag) - first)):
+                buffers.rows[at(count)] = row
+                count += work.bag[at(first + row)] > 0
+            descend(trees.nodes[start:stop], from_row(codes, first), sparse_work, plain, levels, buffers, count)
+            for row in buffers.rows[:count]:
+                work.leaves[at(first + row)] = trees.outcomes[at(start + buffers.leaves[row])]
+        _tally(sample, work, tallies)
+        for node in range(start, stop):
+            if trees.nodes[node] & MISSING == MISSING:
+                work.places[trees.outcomes[node]] = filled
+                filled += integer(tallies[trees.outcomes[node], 0])
+        _place(sample, work, tallies, spells)
+    return filled
+
+
+@inlined
+def _tally(sample: _Sample, work: _Workspace, tallies: np.ndarray) -> None:
+    """A leaf's tally is its rows, its weight, its events and its expected events."""
+    for row in range(len(work.bag)):
+        if work.bag[row] > 0:
+            leaf, weight = work.leaves[row], work.bag[row]
+            tallies[leaf, 0] += 1
+            tallies[leaf, 1] += weight
+            tallies[leaf, 2] += weight * sample.spells.events[row]
+            tallies[leaf, 3] += weight * sample.expected[row]
+
+
+@inlined
+def _place(sample: _Sample, work: _Workspace, tallies: np.ndarray, spells: Spells) -> None:
+    """The last step of a counting sort of the bag by leaf."""
+    rows = sample.spells
+    for row in sample.order:
+        if work.bag[row] > 0:
+            leaf = work.leaves[row]
+            place = at(work.places[leaf])
+            work.places[leaf] += 1
             spells.entries[place], spells.exits[place] = rows.entries[row], rows.exits[row]
-            spells.events[place], spells.weights[place] = rows.events[row], bag[row] / tallies[leaf, 1]
+            spells.events[place], spells.weights[place] = rows.events[row], work.bag[row] / tallies[leaf, 1]

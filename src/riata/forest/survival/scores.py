@@ -19,8 +19,8 @@ from riata.survival.outcome import EVENT, START, STOP
 
 EXPECTED = 3  # the column of a response's values that follows the outcome's three
 # The log-rank test is blind to hazards that cross, so some trees weigh each time by a power of the share of events that
-# are still to come. The trees take these powers in turn.
-POWERS = (0, 0, 0, 0, 3, 3)
+# are still to come. The trees take these powers in turn, in runs that are long enough to repay a task.
+POWERS = (0,) * 8 + (3,) * 4
 
 
 def survival_response(outcome: np.ndarray, weights: np.ndarray) -> Response:
