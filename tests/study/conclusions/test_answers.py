@@ -68,9 +68,9 @@ def test_a_forest_of_coarse_columns_is_no_worse_than_the_baseline(run, signal):
 
 def test_a_forest_is_not_tuned_to_recognise_subjects(run):
     who = np.repeat(np.arange(40), 10)
-    table = noise(40).loc[who].reset_index(drop=True) + noise(400, seed=1) / 10
-    found = run(Analysis("forest"), table.assign(patient_id=who, y=who % 2))
-    assert found["gain"]["estimate"] < 0.08
+    tables = (noise(40, seed=seed).loc[who].reset_index(drop=True) + noise(400, seed=9) / 10 for seed in range(4))
+    gains = [run(Analysis("forest"), table.assign(patient_id=who, y=who % 2))["gain"] for table in tables]
+    assert all(gain["low"] < 0 for gain in gains) and np.median([gain["estimate"] for gain in gains]) < 0.04
 
 
 def test_a_levels_name_changes_nothing(run):
