@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from riata.linear.families.family import Family
 from riata.linear.families.gaussian import Gaussian
 from riata.runtime.compiling import brief
 from riata.runtime.threads import lazy
+
+_PLAIN_COLUMN = np.array([[1.0], [-np.inf], [np.inf]])
 
 
 class NotFinite(ArithmeticError):
@@ -39,8 +41,10 @@ class Settings:
     resolution: float = 1e-14  # a column whose standard deviation is below this share of its mean is constant
 
     @staticmethod
-    def plain(columns: int) -> Settings:
-        return Settings(np.ones(columns), np.full(columns, -np.inf), np.full(columns, np.inf))
+    def plain(columns: int, **others: Any) -> Settings:
+        """Every column has the factor 1 and no bounds."""
+        factors, lower, upper = _PLAIN_COLUMN.repeat(columns, axis=1)
+        return Settings(factors, lower, upper, **others)
 
     @property
     def has_ridge(self) -> bool:
@@ -52,7 +56,7 @@ class Settings:
 
     @lazy
     def bounded(self) -> bool:
-        return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
+        return bool(np.count_nonzero(np.isfinite(self.lower) | np.isfinite(self.upper)))
 
 
 class Scaling(NamedTuple):

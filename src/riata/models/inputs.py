@@ -138,7 +138,7 @@ def as_numbers(values: Any, name: str, rows: int, start: int = 0) -> Floats:
             f"{name} must hold numbers ({error}). For classes, use LogisticNet or a family for them."
         ) from None
     check_length(numbers, name, rows)
-    if not (np.abs(numbers) < LARGEST).all():
+    if np.count_nonzero(np.abs(numbers) < LARGEST) < numbers.size:
         first = tuple(np.argwhere(~(np.abs(numbers) < LARGEST))[0])
         row = start + int(first[0])
         if np.isfinite(numbers[first]):

@@ -2,9 +2,11 @@ import warnings
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import metrics
 from sklearn.datasets import load_breast_cancer
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
 from riata import InputError, LassoCV, LogisticNet, LogisticNetCV, cv_path, fit_path
@@ -125,3 +127,20 @@ def test_splits_outside_the_table_are_refused(cube):
     for split in [([0, 1, 2], [8]), ([-1, 1, 2], [3]), ([0, 1], [])]:
         with pytest.raises(InputError, match="split"):
             cv_path(cube, np.arange(8.0), [split])
+
+
+@pytest.mark.parametrize(
+    ("family", "l1_ratio", "columns"), [("binomial", 1, 5), ("multinomial", 1, 5), ("binomial", 0, 90)]
+)
+def test_a_forced_column_that_separates_one_fold_is_capped_and_named(simulate, family, l1_ratio, columns):
+    X, y = simulate(80, columns, family)
+    folds = np.arange(80) % 4
+    X[:, 4] = 0
+    for label in np.unique(y):  # only the first fold has such rows outside class 1
+        X[np.flatnonzero((y == label) & ((folds == 0) | (label == 1)))[: 6 if label == 1 else 1], 4] = 1
+    options = {"family": family, "l1_ratio": l1_ratio, "alphas": [0.3, 0.1, 0.03], "penalty_factor": {3: 0, 4: 0}}
+    losses = []
+    for storage in (np.asarray, sparse.csr_array, sparse.csc_array):
+        with pytest.warns(ConvergenceWarning, match=r"In a cross-validation fold, \W*x4\W* separates"):
+            losses.append(cv_path(storage(X), y, folds, **options).fold_losses)
+    assert_allclose(losses[1:], [losses[0]] * 2, rtol=1e-4)

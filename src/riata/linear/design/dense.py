@@ -175,7 +175,10 @@ class DenseDesign:
         def fill(part: int) -> None:
             tiles.subset_products(self.matrix, targets, weights, labels, parts[part], pivots[part], products[part])
 
-        parallel_map(fill, range(len(parts)))
+        if len(parts) == 1:
+            fill(0)
+        else:
+            parallel_map(fill, range(len(parts)))
         pieces = StackedMoments.from_products(pivots.reshape(-1, width), products.reshape(-1, width + 1, width + 1))
         if count == 1 or len(parts) == 1:
             return pieces

@@ -113,15 +113,19 @@ class StackedMoments:
 
     def pooled(self, without: int = -1) -> Moments:
         """The others are merged, as subtracting one from the total would cancel."""
+        if len(self.weights) == 1 and without < 0:
+            return self._first()
         return self._as_one(np.arange(len(self.weights)) != without)
 
     def only(self, subset: int) -> Moments:
         return self._as_one(np.arange(len(self.weights)) == subset)
 
     def _as_one(self, chosen: Mask) -> Moments:
-        one = self.regrouped(chosen - 1, 1)
-        mirror(one.crosses[0])
-        return Moments(float(one.weights[0]), one.means[0], one.crosses[0])
+        return self.regrouped(chosen - 1, 1)._first()
+
+    def _first(self) -> Moments:
+        mirror(cross := self.crosses[0])
+        return Moments(float(self.weights[0]), self.means[0], cross)
 
     def merge(self, other: StackedMoments) -> StackedMoments:
         """Subset by subset."""

@@ -65,9 +65,8 @@ class RowCount(NamedTuple):
 
     @staticmethod
     def of(weights: Floats) -> RowCount:
-        return RowCount(
-            float(weights.sum()), int(np.count_nonzero(weights)), bool((weights == np.floor(weights)).all())
-        )
+        fractions = np.count_nonzero(weights != np.floor(weights))
+        return RowCount(float(weights.sum()), int(np.count_nonzero(weights)), not fractions)
 
     def merge(self, other: RowCount) -> RowCount:
         whole = self.whole_weights and other.whole_weights

@@ -176,14 +176,13 @@ def _rescale(sets: RiskSets, exponents: Floats) -> tuple[Floats, Floats, float]:
 def _add_expected_events(means: RiskSetMeans, hazards: Floats, out: Floats) -> None:
     """Add each row's risk times the hazards of the terms at which it is at risk: the running sums, transposed."""
     rows, risks, carries, entries, terms, factors, _ = means
-    own, total = np.zeros(len(rows)), 0.0
+    own, total, carry = np.zeros(len(rows)), 0.0, 0.0
     for k in range(len(entries)):
         own[entries[k]] += factors[k] * hazards[terms[k]]
     for back in range(len(rows)):
         entry = np.uint64(len(rows) - 1 - back)
-        total += own[entry]
+        total, carry = carry * total + own[entry], carries[entry]
         out[rows[entry]] += risks[entry] * total
-        total *= carries[entry]
 
 
 COMPILED = (_risk_sums, _rescale, _add_expected_events)

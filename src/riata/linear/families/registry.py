@@ -23,7 +23,7 @@ def family_named(name: str, **parameters: Any) -> Family:
     if not isinstance(name, str) or name not in FAMILIES:
         raise InputError(f"family must be one of {', '.join(map(repr, FAMILIES))}; got {name!r}.")
     given = {key: value for key, value in parameters.items() if value is not None}
-    if foreign := given.keys() - FAMILIES[name]().parameters.keys():
+    if given and (foreign := given.keys() - FAMILIES[name]().parameters.keys()):
         key = min(foreign)
         owners = " or ".join(repr(other) for other, family in FAMILIES.items() if key in family().parameters)
         raise InputError(f"The {name} family has no {key}. It is for family {owners}.")

@@ -145,7 +145,7 @@ class Fitter:
                 ended |= segment.losses < (1 - stop_at) * solver.null_loss
             if max_features < np.inf:
                 ended |= self._columns_in_use(segment) > max_features
-            if ended.any():
+            if np.count_nonzero(ended):
                 kept.append(segment.head(int(ended.argmax()) + 1))
                 break
             kept.append(segment)
@@ -156,13 +156,13 @@ class Fitter:
         return replace(solution, separating=self._separating(solver, solution), unrelaxed=unrelaxed)
 
     def _separating(self, solver: PathSolver, solution: Solution) -> Indices:
-        if solver.separating is None:
-            return NONE
-        # A direction in the rows' span mixes all columns.
-        own = len(solver.separating) == len(self.penalty.lower)
-        return (
-            np.unique(np.flatnonzero(solver.separating) % (len(self.settings.factors) + 1)) if own else solution.columns
-        )
+        separating = solver.separating
+        if separating is not None and len(separating) != len(self.penalty.lower):
+            # A direction in the rows' span mixes all columns. Under a penalty only the null model's can separate.
+            if solution.alphas[-1] == 0:
+                return solution.columns
+            separating = self._solver.separating
+        return NONE if separating is None else np.unique(np.flatnonzero(separating) % (len(self.settings.factors) + 1))
 
     def _segments(self, alphas: Floats, start: Solution | None) -> tuple[Iterator[Segment], PathSolver]:
         settings, sample = self.settings, self.sample

@@ -24,6 +24,7 @@ _BATCH_DEPTH = 0.5  # its last alpha over its first, at least
 _NEAR = 0.9  # a variable joins the set if it is expected to come this close to entering
 _LARGEST_VIOLATION = 4e-3
 _STILL_NEAR = 0.85  # and after a failed check it stays if it came this close
+_HUGE = 100.0  # for a coefficient of a standardised column
 _FEW = 160  # variables: no more than this are not worth screening
 
 
@@ -98,12 +99,28 @@ class ScreeningSolver:
 
     def _separating(self, work: WorkingSet, solved: newton.Solved) -> Mask | None:
         """At a finite optimum Newton's steps vanish. If classes are separated, each moves some log odds by about 1."""
-        if not solved.last or work.largest_change(step := solved.points[-1] - solved.last.point) < 0.1:
+        if not solved.last:
+            return None
+        step = self._runaway(work, solved.last)
+        if step is None and work.largest_change(step := solved.points[-1] - solved.last.point) < 0.1:
             return None
         step[np.isin(work.variables, self.objective.intercepts)] = 0
         separating = np.zeros(len(self._movable), bool)
         separating[work.variables[np.abs(step) > 0.01 * np.abs(step).max()]] = True
         return separating
+
+    def _runaway(self, work: WorkingSet, last: Evaluation) -> Floats | None:
+        """The huge coefficients, if doubling them does not raise the loss.
+
+        A column that orders all the event times gets so far that its curvature is lost in rounding, and steps stall.
+        """
+        sizes, penalty = np.abs(last.point), work.penalty
+        if not sizes.max() > _HUGE:
+            return None
+        unbounded = np.isinf(np.where(last.point > 0, penalty.upper, penalty.lower))
+        step = last.point * (unbounded & (sizes > max(_HUGE, 0.01 * sizes.max())))
+        no_worse = work.evaluate((last.point + step)[None])[0][0] <= last.loss + 1e-9 * self.null_loss
+        return step if no_worse and work.largest_change(step) > _HUGE else None
 
     def along(self, alphas: Floats) -> Iterator[Segment]:
         # A lone fit is polished, as that costs one more step.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from riata.linear.settings import Scaling, Settings
 from riata.runtime.compiling import kernel
 
 NONE = np.empty(0, np.int64)
+_ONE = np.ones(1)
 
 
 class Segment(NamedTuple):
@@ -38,12 +40,12 @@ def _place(points: Floats, outputs: Indices, places: Indices, factors: Floats, o
 
 def _in_original_units(segments: list[Segment], factor: Floats, outputs: int) -> tuple[Indices, Floats, Floats]:
     """The columns that are ever used, their coefficients, and the intercepts of the centred columns."""
-    width = len(factor) + 1
+    width, factor = len(factor) + 1, np.concatenate([factor, _ONE])
     if all(len(segment.variables) == outputs * width for segment in segments):
         points = np.concatenate([segment.points for segment in segments]).reshape(-1, outputs, width)
-        points[:, :, :-1] *= factor
+        points *= factor
         return np.arange(width - 1), points[:, :, :-1], points[:, :, -1]
-    used, factor = np.zeros(width, bool), np.append(factor, 1.0)
+    used = np.zeros(width, bool)
     used[-1] = True
     for segment in segments:
         used[segment.variables[segment.points.any(axis=0)] % width] = True
@@ -79,7 +81,7 @@ class Solution:
         """`level` was taken off y."""
         measures = segments[0][2:] if len(segments) == 1 else np.hstack([segment[2:] for segment in segments])
         losses, violations, iterations = measures
-        if not np.isfinite(losses.sum()):
+        if not math.isfinite(losses.sum()):
             violations = np.where(np.isfinite(losses), violations, np.inf)
         columns, coefs, levels = _in_original_units(segments, scaling.factor, settings.outputs)
         alphas, levels = alphas[: len(losses)], levels + level

@@ -102,8 +102,9 @@ class RidgeSolver:
             self._describe(columns.weight, columns.mean, columns.squares, targets @ weights / columns.weight)
         if self.solver == "dual" and (apart := dominant_columns(self._scales, self.rows)).any():
             self._basis = RowBasis(design, self.scaling.center, self.factor, apart, weights)
-            plain = Settings.plain(self._basis.features.columns)
-            plain = replace(plain, standardize=False, fit_intercept=settings.fit_intercept)
+            plain = Settings.plain(
+                self._basis.features.columns, standardize=False, fit_intercept=settings.fit_intercept
+            )
             self.reduced = RidgeSolver(self._basis.features, targets, weights, plain, "spectral")
 
     def use(self, moments: Moments) -> None:
@@ -118,7 +119,7 @@ class RidgeSolver:
         self.weight, self.mean, self.scaling = weight, mean, scaling_of(mean, squares / weight, self.settings)
         self.levels = target_means * self.settings.fit_intercept
         self.factor = self.scaling.factor / self.scaling.ratio  # onto the penalty's scale
-        self._used = np.flatnonzero(self.factor)
+        self._used = self.factor.nonzero()[0]
         self._scales = (self.factor > 0) / self.scaling.ratio  # of the columns, on the penalty's scale
 
     @property
@@ -281,7 +282,7 @@ def _solve_if_conditioned(matrix: Floats, alpha: float, right_sides: Floats, con
     scales = diagonal**-0.5
     scaled = matrix * scales
     scaled *= scales[:, None]
-    np.fill_diagonal(scaled, 1)
+    scaled.flat[:: len(scaled) + 1] = 1
     norm = lapack.dlange("1", scaled.T)
     factor, failed = lapack.dpotrf(scaled.T, lower=True, overwrite_a=True, clean=False)
     if failed or lapack.dpocon(factor, norm, uplo="L")[0] * condition < 1:

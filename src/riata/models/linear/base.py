@@ -28,7 +28,7 @@ class LinearModel(BaseEstimator):
 
     def _keep(self, coef: Floats, intercept: Any, deviations: Floats) -> None:
         self.coef_, self.standardized_coef_ = coef, coef * deviations
-        self.intercept_ = intercept if np.ndim(intercept) else float(intercept)
+        self.intercept_ = intercept if intercept.ndim else float(intercept)
 
     def _keep_fit(self, path: Path, index: int) -> None:
         self._keep(path.coefs[index].copy(), path.intercepts[index], path.deviations)

@@ -97,7 +97,7 @@ class ProportionalHazards(Net):
         --------
         $trial
         >>> riata.CoxNet().fit(X, y).predict([[1, 0, 0, 0, 0], [0, 1, 0, 0, 0]]).round(1)
-        array([ 1. , -0.5])
+        array([ 1. , -0.4])
         """
         return self._linear_predictor(X, offset)
 
@@ -161,7 +161,7 @@ class ProportionalHazards(Net):
         --------
         $trial
         >>> round(riata.CoxNet().fit(X, y).score(X, y), 2)
-        0.75
+        0.74
         """
         frames.check_row_order(X, y=y, sample_weight=sample_weight)
         risk, outcome = self._linear_predictor(X, offset), as_outcome(y, needs_event=False)
@@ -211,7 +211,7 @@ class CoxNet(ProportionalHazards, AtOneAlpha):
     --------
     $trial
     >>> riata.CoxNet(0.1).fit(X, y).coef_.round(1)
-    array([ 0.8, -0.3,  0. ,  0. ,  0. ])
+    array([ 0.7, -0.2,  0. ,  0. ,  0. ])
     """
 
     alpha: float = 0.01

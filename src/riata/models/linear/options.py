@@ -75,8 +75,9 @@ class Options:
         family = self.family_for()
         inputs.check_choice(self.solver, "solver", ("auto", "cd", "active_set"))
         for name in ("l1_ratio", "relax"):
-            if np.ndim(getattr(self, name)) or not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must be one number between 0 and 1; got {getattr(self, name)!r}.")
+            share = getattr(self, name)
+            if not (isinstance(share, float) or np.ndim(share) == 0) or not 0 <= share <= 1:
+                raise InputError(f"{name} must be one number between 0 and 1; got {share!r}.")
         if self.alpha_min_ratio is not None and not 0 < self.alpha_min_ratio < 1:
             raise InputError(f"alpha_min_ratio must be above 0 and below 1; got {self.alpha_min_ratio!r}.")
         if self.n_alphas < 1 or self.max_iter < 1 or not self.tol >= 0:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -52,7 +51,7 @@ class BaseRidge(ScoresSources, MultiOutputMixin, RegressorMixin, ModelWithInfere
 
     def _settings(self, description: Description) -> Settings:
         inputs.check_choice(self.solver, "solver", SOLVERS + ignored.RIDGE_SOLVERS)
-        return replace(Settings.plain(description.width), resolution=description.resolution, **self._scaling())
+        return Settings.plain(description.width, resolution=description.resolution, **self._scaling())
 
     def _method(self, description: Description) -> str:
         return "auto" if self.solver in ignored.RIDGE_SOLVERS else self.solver
