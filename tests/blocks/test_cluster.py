@@ -73,7 +73,7 @@ def test_a_bad_value_on_a_worker_is_named(client, table):
 
 
 def test_a_forest_is_the_one_grown_on_threads(cluster, table, split, monkeypatch):
-    monkeypatch.setattr(forest_sources, "POOL_ROWS", 200)
+    monkeypatch.setattr(forest_sources, "SUBSAMPLE_ROWS", 200)
     (X, y), model = table(), riata.RandomForestRegressor(12, random_state=0)
     expected = clone(model).fit(split(X, y))
     with Client(cluster):

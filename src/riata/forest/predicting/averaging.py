@@ -89,6 +89,15 @@ def add_trees(forest: Forest, subset: TreeSubset, codes: Codes, sums: np.ndarray
     return sums
 
 
+def out_of_bag(forest: Forest, codes: Codes, oob_mask: np.ndarray) -> np.ndarray:
+    """Each row's mean over the trees that never saw it, or NaN if all did."""
+    sums = np.zeros((oob_mask.shape[1], forest.trees.values.shape[1]))
+    with np.errstate(invalid="ignore"):
+        return (
+            add_trees(forest, TreeSubset(np.arange(forest.size), oob_mask), codes, sums) / oob_mask.sum(axis=0)[:, None]
+        )
+
+
 def staged_out_of_bag(forest: Forest, codes: Codes, oob_mask: np.ndarray, n_jobs: int | None) -> Iterator[np.ndarray]:
     """The out-of-bag predictions of the first tree, the first two, and so on. Rows that all have seen get NaN."""
     shape = (oob_mask.shape[1], forest.trees.values.shape[1])

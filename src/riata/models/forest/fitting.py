@@ -20,7 +20,7 @@ from riata.forest.growing.joining import join
 from riata.forest.growing.response import Response
 from riata.forest.growing.sampling import out_of_bag_mask
 from riata.forest.growing.training import TrainingSet, TreeParameters
-from riata.forest.predicting.averaging import staged_out_of_bag
+from riata.forest.predicting.averaging import out_of_bag, staged_out_of_bag
 from riata.forest.trees import Forest
 from riata.models.forest import streaming
 from riata.models.forest.fit_record import FitRecord, coding_of, fingerprint
@@ -150,9 +150,9 @@ class ForestFitting(ForestParameters, ABC):
     ) -> None:
         self.forest_ = join(batches, bins, response.values, self.n_jobs)
         self.n_outputs_ = 1
-        in_bag, out_of_bag = reduce(np.add, (batch.gains for batch in batches))
+        in_bag, held_out = reduce(np.add, (batch.gains for batch in batches))
         self.gini_importances_ = _shares(in_bag)
-        self.feature_importances_ = _shares(out_of_bag if parameters.draws else in_bag)
+        self.feature_importances_ = _shares(held_out if parameters.draws else in_bag)
 
     def _record(self, rows: WeightedRows, seeds: np.ndarray, parameters: TreeParameters) -> None:
         """For a forest whose trees all drew from `rows`."""
@@ -166,6 +166,12 @@ class ForestFitting(ForestParameters, ABC):
         if record and record.draws and record.fingerprint == fingerprint(rows.X, rows.response):
             return out_of_bag_mask(record.seeds, rows.response.weights, record.draws)
         return None
+
+    def _out_of_bag_means(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For the training rows, all of positive weight, without the cost of `oob_errors_`."""
+        forest, oob_mask = self._forest(), self._oob_mask(self._weighted_rows(X, y, weights))
+        assert oob_mask is not None
+        return out_of_bag(forest, encode_compactly(forest.select(X), forest.bins, self.n_jobs), oob_mask)
 
     def _score_out_of_bag(self, rows: WeightedRows, oob_mask: np.ndarray) -> None:
         forest = self._forest()

@@ -11,6 +11,7 @@ from riata.language import Message
 from riata.report.results import Finding
 from riata.study.rows.base import Rows
 from riata.study.rows.columns import counts_cases
+from riata.study.rows.stream import first_rows
 from riata.study.rows.table import TableRows
 from riata.tables.names import some
 from riata.targets import Target
@@ -23,7 +24,7 @@ EVENTS_PER_COLUMN = 5
 def check(rows: Rows) -> list[Finding]:
     """Ids and constants are already in the notes. Of a stream only the first rows are seen, so nothing is counted."""
     if not isinstance(rows, TableRows):
-        return [*_giveaways(TableRows(rows.sample, rows.target)), *_wild(rows)]
+        return [*_giveaways(TableRows(first_rows(rows.sample), rows.target)), *_wild(rows)]
     return [*_giveaways(rows), *_copies(rows), *_wild(rows), *_counts(rows), *_classes(rows), *_missing(rows)]
 
 

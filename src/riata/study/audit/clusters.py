@@ -29,12 +29,16 @@ class Cluster:
 
 def find_cluster(rows: TableRows) -> Cluster | None:
     """The column within whose values the other predictors, or the target, hardly change. A code goes first."""
+    if not (candidates := _repeating(rows)):
+        return None
     # Copies of a row are alike whatever they are grouped by, and in a sorted file neighbours would be too.
-    distinct = np.flatnonzero(~rows.X.iloc[:, :MOST_COLUMNS].duplicated())[:MOST_ROWS]
+    distinct = np.flatnonzero(~rows.X.iloc[:MOST_ROWS, :MOST_COLUMNS].duplicated())
     distinct = np.random.default_rng(0).permutation(distinct)
     ranks = pd.DataFrame(rows.codes[distinct, :MOST_COLUMNS], columns=rows.names[:MOST_COLUMNS]).rank()
     found = []
-    for name, column in _repeating(rows, distinct).items():
+    for name, column in candidates.items():
+        if column.iloc[distinct].count() < 1.5 * column.iloc[distinct].nunique() and name in rows.names:
+            continue  # only copies repeat it
         labels, others = group_numbers(column), ranks.drop(columns=name, errors="ignore")
         values = column.to_numpy() if column.dtype == np.float64 else None
         is_measurement = values is not None and _is_measurement(values[distinct], others)
@@ -47,9 +51,9 @@ def find_cluster(rows: TableRows) -> Cluster | None:
     return max(found, key=lambda cluster: cluster.precedence, default=None)
 
 
-def _repeating(rows: TableRows, among: np.ndarray) -> dict[str, pd.Series]:
+def _repeating(rows: TableRows) -> dict[str, pd.Series]:
     """Labels and numbers with several rows to a value. Dates, durations and free text are never among them."""
-    data, codes = rows.sample, np.sort(rows.codes[among], axis=0)
+    data, codes = rows.sample, np.sort(rows.codes[:MOST_ROWS], axis=0)
     values = (np.diff(codes, axis=0) > 0).sum(axis=0) + 1
     repeat = (values >= FEWEST_SUBJECTS) & (np.count_nonzero(~np.isnan(codes), axis=0) >= 1.5 * values)
     whole = ~(codes[:, repeat] % 1 > 0).any(axis=0)

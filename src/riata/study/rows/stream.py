@@ -31,7 +31,7 @@ from riata.study.rows.columns import read_times, read_weights
 from riata.study.rows.splits import too_little, too_rare
 from riata.study.rows.surveys import Outcomes, survey_outcomes, survey_tails, survey_values
 from riata.study.rows.table import without_columns
-from riata.tables import Column
+from riata.tables import Column, Dataset
 from riata.tables.dataset import no_predictors, no_target_note
 from riata.tables.streaming.pieces import Piece
 from riata.tables.streaming.stream import Stream
@@ -42,6 +42,7 @@ from riata.terms.limits import WildCells
 # Up to here, tuning and fitting are repeated in each of five folds.
 NESTED_ROWS = 100_000
 TEST_ROWS = 20_000
+GLANCE_ROWS = 2_000
 # A single test set needs so many groups.
 FEWEST_TEST_GROUPS = 50
 # With more terms, the products of all pairs would take more memory than the rows.
@@ -76,6 +77,11 @@ def is_small(stream: Stream) -> bool:
     """Whether the rows are few enough to hold, and to validate by nested cross-validation."""
     rows = stream.files.rows
     return rows <= NESTED_ROWS and _can_hold(rows, len(encoder_of(stream, "dummies").sources_))
+
+
+def first_rows(data: Dataset) -> Dataset:
+    """Enough of a stream's head to judge a column by."""
+    return replace(data, X=data.X[:GLANCE_ROWS], y=data.y[:GLANCE_ROWS], rows=data.rows[:GLANCE_ROWS])
 
 
 def _can_hold(rows: float, terms: int) -> bool:
@@ -139,12 +145,15 @@ class StreamRows(Rows[Cut]):
         """A cell that can wreck a fit swells its column's variance, so only such columns are searched."""
         if self.moments is None:
             return None
-        encoder, head = self.encoders["indicators"], self.sample.X
+        encoder, head = self.encoders["indicators"], first_rows(self.sample).X
         numeric = np.flatnonzero(~encoder.categorical_)
         variances = pd.Series(
             self.moments.cross.diagonal()[numeric] / self.moments.weight, self.names[encoder.sources_[numeric]]
         )
-        usual = head[variances.index].clip(*head[variances.index].quantile([0.001, 0.999]).to_numpy(), axis=1).var()
+        values = head[variances.index].to_numpy()
+        usual = (
+            pd.DataFrame(np.clip(values, *pd.DataFrame(values).quantile([0.005, 0.995]).to_numpy())).var().to_numpy()
+        )
         swollen = [self.sample.table.columns[name] for name in variances.index[variances > 2 * usual]]
         if not swollen:
             return None
@@ -183,7 +192,7 @@ class StreamRows(Rows[Cut]):
 
     def _telling_columns(self) -> tuple[int, ...]:
         """A few columns in which only copies of a row agree. There are none if chance makes equal rows."""
-        head, chosen, expected = self.sample.X.iloc[:, :50], [], float(self.stream.files.rows)
+        head, chosen, expected = first_rows(self.sample).X.iloc[:, :50], [], float(self.stream.files.rows)
         ties = [(column.value_counts(normalize=True, dropna=False) ** 2).sum() for _, column in head.items()]
         for place in np.argsort(ties, kind="stable").tolist():
             chosen.append(place)
