@@ -66,6 +66,9 @@ def analyze(
     out: Out = DEFAULT_FOLDER,
     positive: reading.Positive = None,
     task: reading.Task = None,
+    duration: reading.Duration = None,
+    entry: reading.Entry = None,
+    horizon: reading.Horizon = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
@@ -93,6 +96,7 @@ def analyze(
     Examples:
       riata analyze patients.csv --target outcome
       riata analyze visits.xlsx --target relapse --group patient --keep age --lang zh
+      riata analyze trial.csv --target died --duration months --horizon 12 --horizon 60
       riata analyze sales.csv --target price --time date --models ridge,forest
       riata analyze 2023.csv --target outcome --test 2024.csv --out validated
     """
@@ -105,6 +109,9 @@ def analyze(
             target,
             task=task,
             positive=positive,
+            duration=duration,
+            entry=entry,
+            horizon=horizon,
             exclude=exclude,
             keep=keep,
             group=group,
@@ -172,9 +179,11 @@ def _tell(study: "Study", terminal: Terminal) -> None:
     from riata.report.verdict import verdict
 
     results, data = study.results, study.results.data
-    terminal.introduce(data.target, data.rows, len(data.columns), data.positive_class)
+    terminal.introduce(data.target, data.rows, len(data.columns), data.positive_class if data.classes else None)
     for note in [*data.notes, *(finding.message for finding in data.findings if not finding.warning)]:
         terminal.say(note)
+    if data.kind.horizons:
+        terminal.say(data.kind.score_note())
     for name, reason in results.skipped.items():
         terminal.say(tr("{model} was skipped. {reason}", model=results.label(name), reason=reason))
     terminal.say()

@@ -38,6 +38,8 @@ def diagnose(
     keep: Keep = None,
     group: Group = None,
     task: reading.Task = None,
+    duration: reading.Duration = None,
+    entry: reading.Entry = None,
     positive: reading.Positive = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -67,6 +69,8 @@ def diagnose(
             exclude=exclude,
             keep=keep,
             group=group,
+            duration=duration,
+            entry=entry,
             seed=seed,
             progress=progress,
         )

@@ -39,6 +39,9 @@ def fit(
     family: Annotated[Family, typer.Option(help="poisson, for a target of counts.")] = Family.auto,
     positive: reading.Positive = None,
     task: reading.Task = None,
+    duration: reading.Duration = None,
+    entry: reading.Entry = None,
+    horizon: reading.Horizon = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
@@ -69,16 +72,32 @@ def fit(
     folder_for(out, "fit")
     with connected(scheduler), terminal.progress() as progress:
         request = Request(
-            file, target, options, task, positive, exclude, keep, group, time, weight, frequency, seed=seed
+            file,
+            target,
+            options,
+            task,
+            positive,
+            exclude,
+            keep,
+            group,
+            time,
+            weight,
+            frequency,
+            seed=seed,
+            duration=duration,
+            entry=entry,
+            horizons=horizon or (),
         )
         fitted = Fitting(model.value, family == Family.poisson).run(request, progress)
         progress(tr("Writing the report"), 0, 1)
         out = fitted.save(out)
 
     report = fitted.report
-    terminal.introduce(report.target.name, report.rows, len(report.features), report.target.positive)
+    positive = report.target.positive if report.target.classes else None
+    terminal.introduce(report.target.name, report.rows, len(report.features), positive)
     remarks = [item.message for item in report.findings if not item.warning and item.kind != "other_design"]
-    for note in [*report.notes, *remarks, ""]:
+    horizons = [report.target.score_note()] if report.target.horizons else []
+    for note in [*report.notes, *remarks, *horizons, ""]:
         terminal.say(note)
     terminal.say(headline(report), bold=True)
     for name, value, interval in tiles(report):

@@ -26,6 +26,7 @@ def predict(
     model: ModelFile,
     file: reading.Files,
     out: OutFile,
+    horizon: reading.Horizon = None,
     scheduler: Scheduler = None,
     *,
     options: "ReadOptions",
@@ -33,8 +34,9 @@ def predict(
 ) -> None:
     """Apply a saved model to new rows.
 
-    Writes one row for each input row, in order: the prediction and, for classes, each one's probability. Columns are
-    matched by name. Missing cells and labels that the model has not seen are fine.
+    Writes one row for each input row, in order: the prediction and, for classes, each one's probability. A survival
+    model writes a risk, and the chance of no event by each horizon. Columns are matched by name. Missing cells and
+    labels that the model has not seen are fine.
 
     \b
     Examples:
@@ -49,7 +51,7 @@ def predict(
     check_destination(out, model, file)
     model, others = model_file(model)
     with connected(scheduler), terminal.progress() as progress:
-        saved = load(model)
+        saved = load(model).at_horizons(horizon) if horizon else load(model)
         progress(tr("Predicting"), 0, 1)
         rows, notes = write_predictions(saved, file, out, options, progress)
     label, notes = label_of(saved), [*others, *notes]

@@ -12,7 +12,7 @@ from riata.cli.sharing import shared
 if TYPE_CHECKING:
     from riata.tables import ReadOptions
 
-_PANEL = "Reading the file"
+_PANEL, _SURVIVAL = "Reading the file", "Survival"
 
 
 def _option(name: str, metavar: str, help: str, panel: str | None = _PANEL) -> Any:
@@ -49,9 +49,21 @@ Transpose = Annotated[
 ]
 BelowLimit = Annotated[str | None, _option("--below-limit", "half|limit|zero", "Read <0.01 as 0.005, as 0.01 or as 0.")]
 Task = Annotated[
-    str | None, _option("--task", "TASK", "binary, multiclass or regression. By default, found from the target.", None)
+    str | None,
+    _option("--task", "TASK", "binary, multiclass, regression or survival. By default, found from the target.", None),
 ]
-Positive = Annotated[str | None, _option("--positive", "LABEL", "The class to detect, of a target with two.", None)]
+Positive = Annotated[
+    str | None, _option("--positive", "LABEL", "The class to detect, of two; or the code of the event.", None)
+]
+Duration = Annotated[
+    str | None, _option("--duration", "COLUMN", "The follow-up time; --target is then the event.", _SURVIVAL)
+]
+Entry = Annotated[
+    str | None, _option("--entry", "COLUMN", "The time at which a row came under observation.", _SURVIVAL)
+]
+Horizon = Annotated[
+    list[float] | None, _option("--horizon", "T", "A time at which to read the survival curves; repeatable.", _SURVIVAL)
+]
 Exclude = Annotated[
     list[str] | None,
     _option("--exclude", "COLUMN", "Leave out a column, a list (a,b) or a range of positions (1-5); repeatable.", None),

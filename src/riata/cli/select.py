@@ -50,6 +50,9 @@ def select(
     out: Out = DEFAULT_FOLDER,
     exclude: reading.Exclude = None,
     task: reading.Task = None,
+    duration: reading.Duration = None,
+    entry: reading.Entry = None,
+    horizon: reading.Horizon = None,
     positive: reading.Positive = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -90,6 +93,9 @@ def select(
             frequency,
             repeats=repeats,
             seed=seed,
+            duration=duration,
+            entry=entry,
+            horizons=horizon or (),
         )
         with terminal.progress() as progress:
             selection = Selecting(methods, count, model.value).run(request, progress)
@@ -100,7 +106,7 @@ def select(
         for note in selection.report.notes:
             terminal.say(note)
         if comparison.target.positive is not None:
-            terminal.say(tr("Positive class: {label}", label=comparison.target.positive))
+            terminal.say(comparison.target.positive_note())
         terminal.say()
         for line in summary_lines(comparison):
             terminal.say(line)

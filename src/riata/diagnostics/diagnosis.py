@@ -23,6 +23,7 @@ from riata.evaluation.splits import Fold, Splitter, merge_groups
 from riata.language import Message
 from riata.models import frames
 from riata.runtime.threads import one_blas_thread
+from riata.survival.outcome import is_outcome
 from riata.targets import Target
 from riata.terms.terms import Terms
 
@@ -48,7 +49,7 @@ def diagnose(
         Text and categorical columns count as categories. Cells may be missing.
     y : array of shape (n_samples,), optional
         Numbers or labels. Of collinear columns, the advice then keeps those closest to it. Rows with no target are left
-        out.
+        out. Survival, as the columns (time, event) or (start, stop, event), stands as its log-rank scores.
     compare : bool, default=True
         With y, whether to fit least squares beside ridge, which takes most of the time.
     cv : int, splitter or iterable, default=5
@@ -92,6 +93,12 @@ def diagnose(
             diagnosis.notes.insert(0, note)
         if not compare:
             return diagnosis
+        if is_outcome(y):
+            note = Message(
+                "Least squares and ridge are fitted to the log-rank scores: each row's events, less those expected in "
+                "its follow-up. Collinearity unsettles a Cox model in the same way, but these are no log hazard ratios."
+            )
+            diagnosis.notes.append(note)
         data = _affordable(data, diagnosis.notes, random_state)
         target, y = target_to_fit(values[data.kept], positive)
         folds = _folds(data, y, target, cv, groups, random_state)

@@ -13,8 +13,10 @@ from scipy import sparse
 from riata.diagnostics.factor import TEXT_PRECISION
 from riata.diagnostics.missing import FEWEST_ROWS, choose_rows
 from riata.errors import InputError
+from riata.evaluation.survival.groups import log_rank_scores
 from riata.language import Message
 from riata.models import frames
+from riata.survival.outcome import as_outcome, is_outcome
 from riata.tables import limits
 from riata.tables.names import some
 from riata.tables.target import find_target
@@ -154,14 +156,16 @@ def _encode_frame(frame: pd.DataFrame, usable: np.ndarray) -> Encoded:
 
 
 def as_target(y: Any) -> pd.Series:
-    """Floats, or a categorical of text."""
+    """Floats, or a categorical of text. A survival target becomes its log-rank scores."""
     kinds = narwhals.dependencies
     if kinds.is_into_dataframe(y) or kinds.is_into_series(y):
         y = y if isinstance(y, pd.DataFrame | pd.Series) else narwhals.from_native(y, allow_series=True).to_pandas()
+    if is_outcome(y):
+        return _log_rank_scores(y)
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = pd.DataFrame(y).iloc[:, 0]
     if np.ndim(y) != 1:
-        raise InputError("y must hold one number or label for each row.")
+        raise InputError("y must hold one number or label for each row, or the columns (time, event).")
     target = pd.Series(y).infer_objects()
     target = target.rename("y" if target.name is None else target.name)
     if target.dtype.kind not in "iuf":
@@ -169,6 +173,14 @@ def as_target(y: Any) -> pd.Series:
     if np.isinf(target := target.astype(np.float64)).any():
         raise InputError("y holds an infinite value. Correct it, or make it NaN to leave the row out.")
     return target
+
+
+def _log_rank_scores(y: Any) -> pd.Series:
+    """NaN where a time or an event is missing."""
+    known = pd.DataFrame(y).notna().all(axis=1).to_numpy()
+    scores = np.full(len(known), np.nan)
+    scores[known] = log_rank_scores(as_outcome((y if isinstance(y, pd.DataFrame) else np.asarray(y))[known]))
+    return pd.Series(scores, name="y")
 
 
 def coded_target(values: pd.Series) -> tuple[Target, np.ndarray]:

@@ -10,6 +10,7 @@ from riata.evaluation.curves import Calibration, Curve, DecisionCurve
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions
 from riata.evaluation.scoring import Scorer
+from riata.evaluation.survival.assessment import Horizon, RiskGroups
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Assessment:
     precision_recall: dict[str, Curve] = field(default_factory=dict)
     calibration: dict[str, Calibration] = field(default_factory=dict)
     decision: DecisionCurve | None = None
+    horizons: dict[float, Horizon] = field(default_factory=dict)
+    risk_groups: RiskGroups | None = None
 
     @classmethod
     def of(cls, scorer: Scorer, predictions: Predictions) -> Assessment:

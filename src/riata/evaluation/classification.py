@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class ClassificationMetrics(Metrics):
         sums, classes = self._tally_without_auc(y, predicted, weights), predicted.shape[1]
         # Both of two classes have the same AUC.
         ranked = [1, 1] if classes == 2 else range(classes)
-        ordered = {index: _ordered_pairs(y == index, predicted[:, index], weights) for index in set(ranked)}
+        ordered = {index: ordered_pairs(y == index, predicted[:, index], weights) for index in set(ranked)}
         sums["ordered"] = np.stack([ordered[index] for index in ranked], axis=-1)
         sums["pairs"] = sums["actual"] * (weights @ (1 - np.eye(classes)[y]))
         return sums
@@ -132,7 +132,7 @@ class ClassificationMetrics(Metrics):
         return {name: float(variance) for name, variance in variances.items()}
 
 
-def _ordered_pairs(positive: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def ordered_pairs(positive: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of the pairs in which the positive row scores above the negative one. Ties count half."""
     positives, negatives = np.flatnonzero(positive), np.flatnonzero(positive == 0)
     negatives = negatives[np.argsort(score[negatives], kind="stable")]
@@ -174,8 +174,12 @@ def _trials(metric: str, value: float, counts: np.ndarray, called: np.ndarray) -
     averaged = len(counts) > 2 or metric == "balanced_accuracy"
     inside = counts[counts > 0] if averaged else counts[1:]
     outside = total - inside
-    if metric == "auc":  # Hanley and McNeil's variance, as modified by Newcombe (2006)
-        trials = inside * outside / (1 + (total / 2 - 1) * ((1 - value) / (2 - value) + value / (1 + value)))
-    else:
-        trials = outside if metric == "specificity" else inside
+    tried = outside if metric == "specificity" else inside
+    trials = auc_trials(value, inside, outside) if metric == "auc" else tried
     return float(len(trials) ** 2 / (1 / trials).sum()) if trials.all() else 0.0
+
+
+def auc_trials(value: float, inside: Any, outside: Any) -> Any:
+    """From Hanley and McNeil's variance, as modified by Newcombe (2006), for so many rows in a class and outside it."""
+    overlap = (1 - value) / (2 - value) + value / (1 + value)
+    return inside * outside / (1 + ((inside + outside) / 2 - 1) * overlap)

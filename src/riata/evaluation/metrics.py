@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -68,6 +68,10 @@ class Metrics(ABC):
     ) -> dict[str, Estimate]:
         """Intervals around `values`, from their `spreads` between folds or bootstrap samples."""
 
+    def of_rows(self, y: np.ndarray, weights: np.ndarray | None) -> Self:
+        """The same for any part of these rows, with whatever must be estimated from all of them."""
+        return self
+
     def of_mean_loss(self, mean: Any) -> Any:
         """The primary metric, from the mean of `row_losses`."""
         return mean
@@ -85,11 +89,13 @@ class Metrics(ABC):
 
     def mean_loss(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The primary metric of one set of predictions."""
-        return float(self.of_mean_loss(np.average(self.row_losses(y, predicted), weights=weights)))
+        return float(self.of_mean_loss(np.average(self.of_rows(y, weights).row_losses(y, predicted), weights=weights)))
 
     def score(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> dict[str, float]:
         """Every metric of one set of predictions."""
-        sums = self.tally(y, predicted, np.ones(len(y)) if weights is None else weights, float(y.mean()))
+        sums = self.of_rows(y, weights).tally(
+            y, predicted, np.ones(len(y)) if weights is None else weights, float(y.mean())
+        )
         return {name: float(value) for name, value in self.of(sums).items()}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Sized
+from copy import copy
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Scorer:
         seed: int = 0,
     ) -> None:
         tests = [test for _, test in folds]
-        self.metrics, self.seed, self._center = metrics, seed, float(y.mean())
+        self.seed, self._center = seed, float(y.mean())
         self.held_out = HeldOut(
             y=y,
             weights=np.ones(len(y)) if weights is None else weights,
@@ -40,6 +41,13 @@ class Scorer:
             rows=np.unique(np.concatenate(tests)),
             test_to_train=sum(map(len, tests)) / sum(len(train) for train, _ in folds) if len(folds) > 1 else 0.0,
         )
+        self.metrics = metrics.of_rows(y[self.held_out.rows], self.held_out.weights[self.held_out.rows])
+
+    def by(self, metrics: Metrics) -> Scorer:
+        """The same rows and folds, scored in another way."""
+        other = copy(self)
+        other.metrics = metrics
+        return other
 
     def tallies(self, predictions: Predictions, weights: np.ndarray | None = None) -> list[Tally]:
         y, weights = self.held_out.y, self.held_out.weights if weights is None else weights

@@ -20,11 +20,11 @@ ROW, MARK = 0.42, 0.85  # inches: a ruler's height, and its longest label
 
 
 @style.styled
-def plot_nomogram(rulers: Sequence[Ruler], total: float, outcome: Ruler) -> Figure:
-    """Each of `rulers` earns 0 to 100 points. `outcome` is marked on the scale of their sum, from 0 to `total`."""
+def plot_nomogram(rulers: Sequence[Ruler], total: float, *outcomes: Ruler) -> Figure:
+    """Each of `rulers` earns 0 to 100 points. `outcomes` are marked on the scale of their sum, from 0 to `total`."""
     tens = np.arange(0, 101, 10)
     # With strong columns the outcome changes over a small part of the possible totals, so only that part is drawn.
-    marked = np.asarray(outcome[2], dtype=float)
+    marked = np.concatenate([points for _, _, points in outcomes]).astype(float)
     first, last = (marked.min(), marked.max()) if len(marked) > 1 else (0, total)
     sums = np.asarray(MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(max(first - 1, 0), min(last + 1, total)))
     stretch = 100 / np.ptp(sums)
@@ -32,7 +32,7 @@ def plot_nomogram(rulers: Sequence[Ruler], total: float, outcome: Ruler) -> Figu
         (tr("Points"), [str(tick) for tick in tens], tens),
         *rulers,
         (tr("Total points"), [f"{tick:g}" for tick in sums], (sums - sums[0]) * stretch),
-        (outcome[0], outcome[1], (marked - sums[0]) * stretch),
+        *((name, texts, (np.asarray(points) - sums[0]) * stretch) for name, texts, points in outcomes),
     ]
     names = labels([name for name, _, _ in rows], 2.0)
     left = 0.08 + HINTING * (text_width(names) + MARK / 2)  # the first label is centred on the ruler's end
@@ -42,7 +42,7 @@ def plot_nomogram(rulers: Sequence[Ruler], total: float, outcome: Ruler) -> Figu
     ax.vlines(tens, 0, len(rulers) + 0.3, color=style.GRID, linewidth=0.7, zorder=0)
     scale = style.inches(ax)[0] / 100
     for row, (name, (_, texts, points)) in enumerate(zip(names, rows, strict=True)):
-        colour = style.BLUE if 0 < row <= len(rulers) else style.ORANGE if row == len(rows) - 1 else style.INK
+        colour = style.BLUE if 0 < row <= len(rulers) else style.ORANGE if row > len(rulers) + 1 else style.INK
         ax.text((0.06 - left) / scale, row, name, va="center")
         _draw_ruler(ax, row, labels(texts, MARK, FONT), np.asarray(points, dtype=float), colour, scale)
     return figure

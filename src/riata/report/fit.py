@@ -17,6 +17,7 @@ from riata.report.page import Page
 from riata.report.results import Choice, Finding, Method
 from riata.report.verdict import cancel_out, no_lead, other_designs
 from riata.targets import Target
+from riata.targets.base import Baseline
 
 if TYPE_CHECKING:
     from riata.models.linear.results import CVPath
@@ -43,6 +44,7 @@ class FitReport:
     strength: np.ndarray
     coefficients: np.ndarray | None  # outputs × terms; None for a forest
     intercepts: np.ndarray | None
+    baseline: Baseline
     settings: dict[str, float]
     tuned: CVPath | None  # for the target divided by `scale`
     scale: float

@@ -90,7 +90,7 @@ def _data(results: Results) -> Iterator[str]:
             columns=len(data.columns),
             rows=data.rows,
         )
-    yield from data.kind.data_methods(data.class_counts)
+    yield from data.kind.data_methods(data.y)
     if any(column.categorical for column in data.columns):
         yield tr("Categorical columns entered the linear models as indicator variables.")
     if any(column.missing for column in data.columns):
@@ -145,6 +145,11 @@ def _inference(results: Results) -> Iterator[str]:
         yield tr("It was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best))
     if results.importance:
         yield tr("Importance was measured by permuting columns in held-out rows, with near twins permuted together.")
+    if results.refit and results.refit.fitted:
+        yield tr(
+            "Hazard ratios with intervals came from a Cox model refitted without a penalty, in which proportional "
+            "hazards were tested as by Grambsch and Therneau (1994)."
+        )
     if set(results.shapes.values()) - {"unclear"}:
         yield tr(
             "Directions were read from one regression with a broken line for each key column, and a bootstrap of it."

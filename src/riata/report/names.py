@@ -45,6 +45,11 @@ def term_name(name: str) -> str:
     return head + sign + tr("(missing)") if level == MISSING_LEVEL else name
 
 
+def term_title(column: str, level: str | None) -> str:
+    """As an equation has it."""
+    return column if level is None else f"[{column} = {term_name(level)}]"
+
+
 def running(name: str) -> str:
     """A model's or a metric's name in the middle of a sentence."""
     return name[0].lower() + name[1:] if current_language() == "en" and name[1].islower() else name

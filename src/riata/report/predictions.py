@@ -30,9 +30,11 @@ def add_predictions(page: Page, results: Results) -> None:
 
 def _columns(data: Data, assessments: Mapping[str, Assessment]) -> list[tuple[str, list[object]]]:
     kind = data.kind
-    columns = [(tr("Observed"), kind.labelled(next(iter(assessments.values())).observed).tolist())]
+    observed = kind.observed(next(iter(assessments.values())).observed)
+    columns = [(title, values.tolist()) for title, values in observed.items()]
     for name, assessment in assessments.items():
         columns.append((name, kind.labelled(kind.decided(assessment.predicted)).tolist()))
         chances = list(kind.probabilities(assessment.predicted).items())[-kind.outputs :]
         columns += [(f"{name}: P({label})", values.tolist()) for label, values in chances]
+        columns += [(f"{name}: S({time})", own.tolist()) for time, own in kind.curves(assessment.predicted).items()]
     return columns

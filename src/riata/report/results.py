@@ -14,8 +14,10 @@ import numpy as np
 
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.intervals import Difference, Estimate
+from riata.evaluation.survival.hazards import ChiSquare, HazardCheck
 from riata.language import Message
 from riata.targets import Target
+from riata.targets.base import Baseline
 from riata.terms.limits import Limit
 
 if TYPE_CHECKING:
@@ -70,7 +72,7 @@ class Data:
     kind: Target
     classes: list[str]  # empty for regression
     class_counts: list[int]
-    y: np.ndarray  # for each row: the number, or the index into `classes`
+    y: np.ndarray  # for each row: the number, the index into `classes`, or the times and the event
     lines: np.ndarray  # for each row: its line in the file, or its position in the frame from 1
     columns: list[Column]  # in the table's order; there may be 20,000
     notes: list[Message]  # how the file was read, and which rows and columns were left out
@@ -208,7 +210,7 @@ class Term:
     level: str | None  # None for a numeric column
     coefficients: np.ndarray  # per unit
     standardized: np.ndarray  # per standard deviation
-    odds_ratio: float | None  # two classes only: per unit, and per standard deviation
+    odds_ratio: float | None  # of two classes, or a hazard ratio: per unit, and per standard deviation
     odds_ratio_per_sd: float | None
 
 
@@ -223,12 +225,16 @@ class Axis:
 
 @dataclass(frozen=True)
 class Nomogram:
-    """Each column's value earns 0 to 100 points, and `outcome` turns their total into a prediction."""
+    """Each column's value earns 0 to 100 points, and each of `outcomes` turns their total into a prediction."""
 
     model: str  # not the equation's, if that has too many columns to draw
     axes: list[Axis]
     total: float  # the highest possible total
-    outcome: Axis  # its points are totals
+    outcomes: list[Axis]  # their points are totals; survival has one for each horizon
+
+    @property
+    def outcome(self) -> Axis:
+        return self.outcomes[0]
 
 
 @dataclass(frozen=True)
@@ -240,6 +246,33 @@ class Equation:
     terms: list[Term]  # those that are not zero, strongest first; ridge may have thousands
     limits: dict[str, Limit]  # of the columns that had wild cells
     nomogram: Nomogram | None  # None for many classes, or for too many columns to draw
+    baseline: Baseline
+
+
+@dataclass(frozen=True)
+class Hazards:
+    """A Cox model with no penalty. `columns` and `levels` are those of its terms."""
+
+    columns: list[str]
+    levels: list[str | None]
+    check: HazardCheck
+    left_out: list[str]  # the terms that have no estimate
+    events: int
+
+    @property
+    def tests(self) -> dict[str, ChiSquare]:
+        """Of proportional hazards, by column."""
+        return dict(zip(dict.fromkeys(self.columns), self.check.tests, strict=True))
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Of a model's strongest `columns`, on all rows and on the --test file. Either is None without an estimate."""
+
+    model: str
+    columns: list[str]
+    fitted: Hazards | None
+    tested: Hazards | None
 
 
 @dataclass(frozen=True)
@@ -280,6 +313,7 @@ class Results:
     cancelling: list[tuple[str, str]]  # pairs that pull the best model opposite ways, each with a key column
     importance: list[Importance]  # for the best model, highest first; at most 30
     equation: Equation | None
+    refit: Refit | None  # in a survival study
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run
     collinearity: Diagnosis | None
     versions: dict[str, str]  # riata, Python and the libraries

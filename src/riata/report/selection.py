@@ -14,7 +14,7 @@ from riata.evaluation.intervals import Difference, Estimate
 from riata.language import Message, tr
 from riata.plots.rankings import plot_intervals
 from riata.plots.selection import plot_votes
-from riata.report.names import listing, metric_name
+from riata.report.names import listing, metric_name, running
 from riata.report.page import Cell, Page
 from riata.report.results import Choice
 from riata.report.verdict import no_lead
@@ -128,7 +128,7 @@ def verdict(comparison: Comparison) -> list[str]:
         sentences.append(
             tr(
                 "On held-out rows its {metric} is {score} (95% interval {interval}), against {all} with all columns.",
-                metric=metric_name(metric),
+                metric=running(metric_name(metric)),
                 score=formatting.alike(score)[0],
                 interval=formatting.interval(score),
                 all=formatting.alike(everything)[0],

@@ -12,7 +12,7 @@ from riata.report.methods import methods, references
 from riata.report.page import Page
 from riata.report.predictions import add_predictions
 from riata.report.results import Results
-from riata.report.sections import columns, comparison, data, equation, performance
+from riata.report.sections import columns, comparison, data, equation, hazards, performance
 from riata.report.verdict import verdict
 
 
@@ -37,6 +37,7 @@ def study_page(page: Page, results: Results) -> str:
         ("fixed", tr("Fixed penalties"), performance.fixed_penalties, performance.with_fixed_penalty(results)),
         ("importance", tr("Importance"), columns.importance, results.importance),
         ("equation", tr("The model as an equation"), equation.equation, results.equation),
+        ("hazards", tr("Hazard ratios and proportional hazards"), hazards.hazards, results.refit),
         ("methods", tr("Methods"), _methods, True),
     )
     parts = [(anchor, title, render(page, results)) for anchor, title, render, present in sections if present]

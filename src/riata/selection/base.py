@@ -34,8 +34,9 @@ SHARED_DOCS = {
     "keep_and_task": """
         keep : str, int or list of them, optional
             The names or positions of columns that are kept whatever the data say.
-        task : {"auto", "classification", "regression"}, default="auto"
-            With "auto", labels, two values, and codes such as 0, 1, 2 are classes. Other targets are numbers.
+        task : {"auto", "classification", "regression", "survival"}, default="auto"
+            With "auto", labels, two values, and codes such as 0, 1, 2 are classes. The columns (time, event) or
+            (start, stop, event) are survival. Other targets are numbers.
     """,
     "n_jobs": """
         n_jobs : int, optional
@@ -156,7 +157,8 @@ class Selector(SelectorMixin, BaseEstimator):
         X : array, sparse matrix or data frame of shape (n_samples, n_features)
             Cells may be missing, and a frame's columns may hold text, categories or dates.
         y : array of shape (n_samples,)
-            Numbers or class labels.
+            Numbers or class labels. For survival, the columns (time, event) or (start, stop, event), or a structured
+            array as in scikit-survival.
         sample_weight : array of shape (n_samples,), optional
             Whole numbers count as repeated rows, except in random draws.
         groups : array of shape (n_samples,), optional

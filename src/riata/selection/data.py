@@ -172,7 +172,9 @@ class SelectionData:
     def folds(self, cv: Any, seed: Any, repeats: int = 1) -> list[Fold]:
         """(train, test) rows from a count of shuffled, stratified folds, from a splitter, or as given."""
         if not isinstance(cv, Integral):
-            return list(check_cv(cv).split(self.table, self.y, self.groups))
+            return list(
+                check_cv(cv).split(self.table, self.y if self.y.ndim == 1 else self.splitter.strata, self.groups)
+            )
         if int(cv) < 2:
             raise InputError(f"cv must be at least 2, not {cv}.")
         folds = self.splitter.folds(int(cv), repeats, np.random.default_rng(seed))

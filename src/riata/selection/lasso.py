@@ -68,7 +68,8 @@ class LassoSelector(RoutesGroups, Selector):
         1 is the lasso. Lower values give an elastic net, which keeps correlated columns together. Unless `alpha` is
         given, its numeric target is scaled to unit variance, and `alpha_` and `scores_` are on that scale.
     loss : {"auto", "squared"}, default="auto"
-        "auto" is logistic for classes and squared for numbers. "squared" fits two classes as 0 and 1.
+        "auto" is logistic for classes, Cox's for survival and squared for numbers. "squared" fits two classes as 0 and
+        1, and survival as its log-rank scores.
     cv : int, splitter or iterable, default=10
         A count of shuffled folds, which keep `groups` together and spread the classes evenly; a scikit-learn splitter;
         or (train, test) row numbers.

@@ -61,7 +61,11 @@ class ColumnPaths:
             if (moments := dataset.without_rows()) is not None:
                 return _standardized(path_of(dataset, alpha), 0), partial(_whole_path, moments, alpha)
         # No standardised column has a steeper gradient than the target's standard deviation, so that gives the top.
-        deviation = 0.5 if self.data.target.is_discrete else _deviation(self.y, self.data.weights)
+        deviation = (
+            0.5
+            if self.data.target.is_discrete
+            else _deviation(self.data.responses[:, 0], self.data.weights) / self.target_scale
+        )
         path = self.path(alphas=_grid_through(alpha, deviation / self.l1_ratio, self.is_narrow))
         return _standardized(path, int(np.argmax(path.alphas <= alpha))), path
 
@@ -103,7 +107,7 @@ class ColumnPaths:
     def entry_estimates(self, path: Path) -> np.ndarray:
         """The alpha at which each column would enter if the residuals stayed as they are at the path's end."""
         weights = self.data.weights
-        residuals = self.data.responses.T / self.target_scale - path.predict(self.matrix, path.alphas[-1]).T
+        residuals = self.data.target.residuals(self.y, path.predict(self.matrix, path.alphas[-1]), weights).T.copy()
         residuals *= 1 / len(self.y) if weights is None else weights / weights.sum()
         residuals -= residuals.mean(axis=1, keepdims=True)
         slopes = np.abs(design_of(self.matrix).correlate(residuals)[:, :-1]).max(axis=0)

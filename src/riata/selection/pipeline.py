@@ -27,6 +27,8 @@ from riata.selection.columns import (
     has_missing,
     remember_columns,
 )
+from riata.survival.outcome import as_outcome
+from riata.targets.null_survival import NullSurvival
 from riata.terms.encoder import Encoder
 
 
@@ -42,7 +44,7 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
     ----------
     selector : transformer
         One of riata's selectors, or any other that has `get_support`.
-    model : classifier or regressor
+    model : classifier, regressor or survival model
         It sees the kept columns in the table's order.
 
     Attributes
@@ -77,7 +79,8 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
         frames.check_row_order(X, y=y, sample_weight=sample_weight, groups=groups)
         table = as_table(X)
         remember_columns(self, table, y)
-        y = column_or_1d(y, warn=True)
+        survives = self._predicts_survival()
+        y = as_outcome(y) if survives else column_or_1d(y, warn=True)
         extras = {"sample_weight": sample_weight, "groups": groups}
         classifies = is_classifier(self.model)
         if classifies:
@@ -87,7 +90,7 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
 
         self.selector_ = clone(self.selector)
         if isinstance(self.selector_, Selector) and self.selector_.task == "auto":
-            self.selector_.task = "classification" if classifies else "regression"
+            self.selector_.task = "survival" if survives else "classification" if classifies else "regression"
         self.selector_.fit(table, y, **accepted(self.selector_, extras))
 
         self.nothing_selected_ = not self.selector_.get_support().any()
@@ -96,7 +99,7 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
         if self.nothing_selected_:
             message = "Nothing was selected, so the model predicts the base rate."
             warnings.warn(message, NothingSelectedWarning, stacklevel=2)
-            self.model_ = DummyClassifier() if classifies else DummyRegressor()
+            self.model_ = NullSurvival() if survives else DummyClassifier() if classifies else DummyRegressor()
         else:
             self.model_ = clone(self.model)
             if not takes_as_is(self.model, table):
@@ -106,6 +109,9 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
         if classifies:
             self.classes_ = self.model_.classes_
         return self
+
+    def _predicts_survival(self) -> bool:
+        return hasattr(self.model, "predict_survival")
 
     def _kept(self, table: Any) -> Any:
         return frames.take_columns(table, np.flatnonzero(self.selector_.get_support()))
@@ -118,12 +124,12 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
             return kept.astype(np.float64, copy=False)  # all that the encoder would do
         return self.encoder_.transform(dense(kept))
 
-    def _call(self, method: str, X: Any) -> Any:
+    def _call(self, method: str, X: Any, *arguments: Any) -> Any:
         if not hasattr(self, "model_"):
             check_is_fitted(self, "model_")
         table = as_table(X)
         check_columns(self, table, table.shape[1])
-        return getattr(self.model_, method)(self._encode(self._kept(table)))
+        return getattr(self.model_, method)(self._encode(self._kept(table)), *arguments)
 
     def predict(self, X: Any) -> np.ndarray:
         """The model's predictions from the kept columns of X."""
@@ -143,8 +149,15 @@ class SelectThenFit(MetaEstimatorMixin, BaseEstimator):
         logs = np.log(self._call("predict_proba", X))
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
+    @available_if(_predicts_survival)
+    def predict_survival(self, X: Any, times: Any) -> np.ndarray:
+        """The model's chances of no event, rows × `times`."""
+        return self._call("predict_survival", X, times)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for classes, R² for numbers."""
+        """Accuracy for classes, R² for numbers, and the concordance for survival."""
+        if self._predicts_survival():
+            return float(self._call("score", X, y, sample_weight))
         metric = accuracy_score if is_classifier(self) else r2_score
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 

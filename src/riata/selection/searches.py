@@ -115,7 +115,7 @@ class LinearSearch:
 
 
 class RefitSearch:
-    """Any estimator, fitted afresh on each set. Without a scorer the loss is squared error, or Brier's for classes."""
+    """Any estimator, fitted afresh on each set. Without a scorer the loss is squared error, or else Brier's."""
 
     def __init__(
         self,
@@ -126,7 +126,7 @@ class RefitSearch:
         n_jobs: int | None,
     ) -> None:
         self.data, self.folds, self.model, self.scorer, self.n_jobs = data, folds, model, scorer, n_jobs
-        self.terms = data.terms
+        self.terms, self.target = data.terms, data.target.for_rows(data.y)
         self.y = np.array(data.target.labelled(data.y).tolist())  # scorers may name a class
         self.members = np.zeros(data.n_columns, bool)
         self._first: tuple[bytes, Any] = (b"", None)
@@ -151,7 +151,7 @@ class RefitSearch:
             self._first = (members.tobytes(), model)
         if self.scorer is not None:
             return -self.scorer(model, X, self.y[test], **self._weights(test))
-        errors = self.data.target.squared_errors(model, X, self.y[test])
+        errors = self.target.squared_errors(model, X, self.y[test])
         return float(np.average(errors, weights=self._weights(test).get("sample_weight")))
 
     def _losses(self, sets: list[np.ndarray]) -> np.ndarray:

@@ -106,7 +106,8 @@ class StabilitySelector(Selector):
         def pick(rows: np.ndarray) -> np.ndarray:
             """The alpha at which each picked column enters, and 0 for the others."""
             counted = rows if data.weights is None else rows[data.weights[rows] > 0]
-            if not free or len(counted) < 3 or np.ptp(data.y[counted]) == 0:  # any column fits two rows
+            # Any column fits two rows.
+            if not free or len(counted) < 3 or np.ptp(data.target.responses(data.y[counted]), axis=0).max() == 0:
                 return np.zeros(data.n_columns)
             for limit in limits.tolist():
                 exits = np.where(forced, 0, terms.by_column(np.maximum, paths.first_entries(rows, limit)))

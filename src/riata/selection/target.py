@@ -10,13 +10,17 @@ from sklearn.utils.validation import column_or_1d
 
 from riata.errors import InputError
 from riata.models.inputs import check_choice
-from riata.targets import Number, Target, target_with
+from riata.survival.outcome import START, STOP, as_outcome, is_outcome
+from riata.targets import Number, Survival, Target, target_with
 
 MOST_CLASS_CODES = 20
 
 
 def read_target(y: Any, task: str) -> tuple[Target, np.ndarray]:
-    check_choice(task, "task", ("auto", "classification", "regression"))
+    check_choice(task, "task", ("auto", "classification", "regression", "survival"))
+    if task == "survival" or (task == "auto" and is_outcome(y)):
+        outcome = as_outcome(y)
+        return Survival(), outcome if np.isfinite(outcome[:, START]).any() else outcome[:, STOP:].copy()
     labelled = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
         y = pd.Series(column_or_1d(y, warn=True)).infer_objects().to_numpy()

@@ -43,10 +43,10 @@ class WrapperSelector(base.RoutesGroups, Selector):
 
     Parameters
     ----------
-    estimator : classifier or regressor, optional
+    estimator : classifier, regressor or survival model, optional
         It gets an indicator for each level of a category, and missing cells imputed. The default is `Ridge()`, on the
-        classes' indicators if there are classes. `Ridge` and `LinearRegression` are never refitted: the search runs on
-        the folds' moments.
+        classes' indicators if there are classes, and on the log-rank scores of survival. `Ridge` and
+        `LinearRegression` are never refitted: the search runs on the folds' moments.
     direction : {"forward", "backward", "recursive"}, default="forward"
         "forward" adds the best column at each step, and "backward" drops the least missed. "recursive" drops the
         weakest by standardised coefficient or importance (Guyon et al., 2002), a tenth at a time down to 30.
@@ -56,7 +56,7 @@ class WrapperSelector(base.RoutesGroups, Selector):
         "min" keeps the best set, and "1se" the smallest that cannot be told from it. With the default scoring, "1se"
         also asks each column to gain more than the luckiest of as many noise columns would.
     scoring : str or callable, optional
-        A scikit-learn scorer or its name. By default squared error, which for classes is the Brier score.
+        A scikit-learn scorer or its name. By default squared error, which for classes and survival is the Brier score.
     cv : int, splitter or iterable, default=5
         A count of shuffled folds, which keep `groups` together and spread the classes evenly; a scikit-learn splitter;
         or (train, test) row numbers.

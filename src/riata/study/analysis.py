@@ -86,8 +86,12 @@ class Study(Concluded):
         return pd.DataFrame.from_dict(rows, orient="index")
 
     def predict(self, table: Any, **reading: Any) -> Any:
-        """The best model's class or number for each row. `reading` takes the options of `ReadOptions`."""
+        """The best model's class, number or risk for each row. `reading` takes the options of `ReadOptions`."""
         return self.model.predict(table, **reading)
+
+    def predict_survival(self, table: Any, times: Any = None, **reading: Any) -> np.ndarray:
+        """In a survival study, the best model's chances of no event: rows × `times`, by default the horizons."""
+        return self.model.predict_survival(table, times, **reading)
 
     def to_dict(self) -> dict[str, Any]:
         """What results.json holds."""
@@ -143,6 +147,9 @@ def analyze(
     *,
     task: str | None = None,
     positive: object = None,
+    duration: str | int | None = None,
+    entry: str | int | None = None,
+    horizon: Sequence[float] | float | None = None,
     exclude: Wanted = None,
     keep: Wanted = None,
     group: str | int | None = None,
@@ -163,9 +170,9 @@ def analyze(
 ) -> Study:
     """Find which columns predict `target` and how well, by repeated nested cross-validation.
 
-    The best model is that of least held-out log loss or RMSE. Its scores are corrected for having been chosen
-    (Tsamardinos, Greasidou and Borboudakis, 2018), and their intervals allow for the overlap of the folds (Nadeau and
-    Bengio, 2003).
+    The best model is that of least held-out log loss, RMSE or integrated Brier score. Its scores are corrected for
+    having been chosen (Tsamardinos, Greasidou and Borboudakis, 2018), and their intervals allow for the overlap of the
+    folds (Nadeau and Bengio, 2003).
 
     Parameters
     ----------
@@ -173,10 +180,17 @@ def analyze(
         A file, or a pandas or Polars frame. Its columns are named below, or counted from 1.
     target : str or int
         The column to predict.
-    task : {"binary", "multiclass", "regression"}, optional
+    task : {"binary", "multiclass", "regression", "survival"}, optional
         By default, found from the target.
     positive : label, optional
-        The class to detect, of two.
+        The class to detect, of two; or the code of a survival study's event.
+    duration : column, optional
+        The follow-up time. `target` is then the event. By default, a column whose name means follow-up is taken if
+        the target is a status.
+    entry : column, optional
+        The time at which each row came under observation, if that is not 0.
+    horizon : float or list of float, optional
+        The times at which survival is scored and predicted. By default, round numbers within the follow-up.
     exclude, keep : column or list of columns, optional
         Columns to leave out, and columns to force into every model.
     group : column, optional
@@ -242,5 +256,8 @@ def analyze(
             test=test,
             repeats=repeats,
             seed=seed,
+            duration=duration,
+            entry=entry,
+            horizons=() if horizon is None else np.atleast_1d(horizon).tolist(),
         )
         return Analysis(models, select, np.atleast_1d(alphas).tolist()).run(request, progress, mapper)

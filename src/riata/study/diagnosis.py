@@ -40,15 +40,29 @@ def diagnose_files(
     exclude: Wanted = None,
     keep: Wanted = None,
     group: str | None = None,
+    duration: str | None = None,
+    entry: str | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> TableDiagnosis:
     """Diagnose the columns that a study would use: ids, free text and the like are left out, and listed."""
     if target is None and (task or positive or group):
         raise InputError(Message("--task, --positive and --group need a --target."))
+    if target is None and (duration or entry):
+        raise InputError(Message("--duration and --entry need a --target, which names the event."))
     reading, diagnosing = partial(progress, tr("Reading the table")), partial(progress, tr("Diagnosing collinearity"))
     stream = prepare_stream(
-        path, target, options, task=task, positive=positive, exclude=exclude, keep=keep, reserve=group, progress=reading
+        path,
+        target,
+        options,
+        task=task,
+        positive=positive,
+        exclude=exclude,
+        keep=keep,
+        reserve=group,
+        duration=duration,
+        entry=entry,
+        progress=reading,
     )
     if can_hold(stream):
         rows, notes = _all_rows(stream, group)
@@ -77,8 +91,8 @@ def _diagnose(rows: Sample, column: TargetColumn | None, seed: int) -> tuple[Dia
     if column is None or rows.y is None:
         return diagnose(rows.X), []
     target = target_of(column)
-    y = pd.Series(target.labelled(rows.y), name=target.name)
-    of = partial(diagnose, y=y, groups=rows.groups, positive=target.positive, random_state=seed)
+    positive = target.positive if target.classes else None
+    of = partial(diagnose, y=target.as_given(rows.y), groups=rows.groups, positive=positive, random_state=seed)
     wild = find_wild_cells(rows.X, target.responses(rows.y))
     if not wild:
         return of(rows.X), []

@@ -81,21 +81,24 @@ def summarize(stream: Stream, group: str | None, seed: int, progress: Progress) 
     if group is not None:
         reader = replace(reader, columns=[*reader.columns, Column(stream.survey.table.find(group), "text")])
     share = SAMPLE_CELLS / (stream.files.rows * terms) if target else 0.0
-    parts = [Partition(partial(_frames, reader, terms, bool(target), piece)) for piece in stream.files.pieces]
+    parts = [
+        Partition(partial(_frames, reader, terms, target.names if target else [], piece))
+        for piece in stream.files.pieces
+    ]
     gathered = Source(parts, progress=progress).reduce(partial(_gather, encoder, share, seed), Gathered.merge)
     if gathered is None:
         raise too_small()
     frame = pd.concat(gathered.sample, ignore_index=True)
-    y = target.encode(frame.iloc[:, len(stream.features)]) if target else None
+    y = target.values(frame.iloc[:, len(stream.features) :].iloc[:, : len(target.names)]) if target else None
     groups = None if group is None else frame.iloc[:, -1].fillna("")
     return Summary(gathered, encoder, Sample(frame.iloc[:, : len(stream.features)], y, groups))
 
 
-def _frames(reader: Reader, terms: int, has_target: bool, piece: Piece) -> Iterator[Batch]:
+def _frames(reader: Reader, terms: int, outcome: list[str], piece: Piece) -> Iterator[Batch]:
     for table in reader.tables(piece):
         frame = table.frame
-        if has_target and (target := frame.iloc[:, len(reader.schema.columns)]).hasnans:
-            frame = frame[target.notna()]
+        if (unknown := frame.iloc[:, len(reader.schema.columns) :].iloc[:, : len(outcome)].isna().any(axis=1)).any():
+            frame = frame[~unknown]
         yield from (Batch(frame.iloc[rows]) for rows in slices(len(frame), terms))
 
 

@@ -82,7 +82,7 @@ def _is_replaceable(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace") as stream:
         line = stream.readline(LONGEST_HEADER)
     names = next(csv.reader([line.removeprefix("\ufeff")]))
-    fixed = [name for name in names if not name.startswith("probability_")]
+    fixed = [name for name in names if not name.startswith(("probability_", "survival_"))]
     return not line or (line.startswith("\ufeff") and fixed == ["row", "prediction"])
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -34,6 +35,9 @@ class Request:
     test: Any = None
     repeats: int | None = None
     seed: int = 0
+    duration: str | int | None = None
+    entry: str | int | None = None
+    horizons: Sequence[float] = ()
 
     def __post_init__(self) -> None:
         if self.test_size is not None and not 0 < self.test_size < 1:
@@ -55,4 +59,4 @@ class Request:
     def columns(self) -> dict[str, Any]:
         """The arguments of `prepare` that say which columns predict what."""
         given = {"task": self.task, "positive": self.positive, "exclude": self.exclude, "keep": self.keep}
-        return {**given, "reserve": list(self.jobs.values())}
+        return {**given, "duration": self.duration, "entry": self.entry, "reserve": list(self.jobs.values())}

@@ -45,7 +45,7 @@ class Selections(Concluded):
         ids = [name for name, role in self.data.left_out.items() if role in (Role.ID, Role.ROW_NUMBER)]
         report = self.report
         jobs = (report.group, report.time, report.weight, report.frequency)
-        wanted = {*ids, *report.comparison.selected, self.data.target.name, *jobs}
+        wanted = {*ids, *report.comparison.selected, *self.data.target.names, *jobs}
         frame = table.frame[[name for name in table.frame.columns if name in wanted]]
         dates = [name for name in frame.columns if table.columns[name].kind == "date"]
         return frame.assign(**{name: _dates(frame[name]) for name in dates})
@@ -71,6 +71,7 @@ class Selections(Concluded):
             "task": target.task,
             "target": target.name,
             "positive_class": target.positive,
+            **comparison.target.facts(),
             "rows": report.rows,
             "features": comparison.columns,
             "recommended": comparison.choice.name,

@@ -24,7 +24,7 @@ from riata.study.rows import stream
 from riata.study.rows.base import Effort, Rows
 from riata.study.rows.table import TableRows
 from riata.study.storage.model import Model
-from riata.study.storage.summary import audit_entries
+from riata.study.storage.summary import audit_entries, baseline_entry
 from riata.study.validation import Validation
 from riata.study.workflow import Concluded, Workflow
 from riata.tables.streaming.stream import prepare_stream
@@ -50,6 +50,7 @@ class SingleFit(Concluded):
         equation = report.coefficients is not None and {
             "model": report.model,
             "intercepts": report.intercepts,
+            **baseline_entry(target, report.baseline),
             "coefficients": dict(zip(report.terms, report.coefficients.T, strict=True)),
         }
         model = {
@@ -65,6 +66,7 @@ class SingleFit(Concluded):
             "target": target.name,
             "positive_class": target.positive,
             "classes": target.classes,
+            **target.facts(),
             "rows": report.rows,
             "best": report.model,
             "metric": target.metrics.loss,
@@ -107,7 +109,9 @@ class Fitting(Workflow[Rows, SingleFit]):
 
     def read(self, request: Request, progress: Progress) -> Rows:
         """A small table is held, and then treated as `analyze` treats it. Kept columns are not forced."""
-        if self.counts and (self.model == RandomForest.name or request.task not in (None, Count.task)):
+        if self.counts and (
+            self.model == RandomForest.name or request.task not in (None, Count.task) or request.duration
+        ):
             raise InputError(Message("--family poisson is for ridge, lasso or elastic_net on a target of counts."))
         columns = request.columns | ({"task": Count.task} if self.counts else {})
         reading = partial(progress, tr("Reading the table"))
@@ -115,7 +119,16 @@ class Fitting(Workflow[Rows, SingleFit]):
         assert opened.target
         target = Count(opened.target.name) if self.counts else target_of(opened.target)
         if stream.is_small(opened):
-            return TableRows(replace(opened.held(), keep=[]), target)
+            data = replace(opened.held(), keep=[])
+            return TableRows(data, target.for_rows(data.y, request.horizons))
+        if not target.streams:
+            message = Message(
+                "This table is too large for riata fit to hold, and a survival model cannot be fitted a batch at a "
+                "time. If it fits in memory, use riata analyze --models {model} --repeats 1.",
+                model=self.model,
+            )
+            raise InputError(message)
+        target = target.at_horizons(request.horizons) if request.horizons else target
         return stream.StreamRows(replace(opened, keep=[]), target, request.seed, progress)
 
     def learners(self, target: Target) -> Sequence[Learner]:

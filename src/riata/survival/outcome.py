@@ -56,6 +56,12 @@ def as_outcome(y: Any, *, needs_event: bool = True) -> np.ndarray:
     return outcome
 
 
+def is_outcome(y: Any) -> bool:
+    """Whether y has the shape of one, and not that of one number or label for each row."""
+    y = y if hasattr(y, "shape") else np.asarray(y, dtype=object)
+    return bool(getattr(getattr(y, "dtype", None), "names", None)) or (len(y.shape) == 2 and y.shape[1] in (2, 3))
+
+
 def has_late_entry(outcome: np.ndarray) -> bool:
     """Whether some row is not yet at risk when the first one stops."""
     return bool(len(outcome) and outcome[:, START].max() >= outcome[:, STOP].min())

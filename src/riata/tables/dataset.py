@@ -29,7 +29,8 @@ class Dataset(Prepared):
     X : pandas.DataFrame
         The predictors of the rows that have a target, float64 or categorical, numbered from 0.
     y : numpy.ndarray
-        Floats for regression; otherwise codes into `target.classes`, so that 1 is the positive class.
+        Floats for regression; otherwise codes into `target.classes`, so that 1 is the positive class. For
+        survival, the columns (time, event) or (start, stop, event).
     features : list of str
         The names of the columns of X.
     target : TargetColumn
@@ -76,17 +77,17 @@ class Dataset(Prepared):
 
     def read_test(self, source: object, options: ReadOptions | None = None) -> Dataset:
         """Another table with the same predictors and target, coded alike, as for --test."""
-        table = read_like(source, self.schema, options, with_target=True)
-        notes = list(table.notes)
-        rows = _rows_with_target(table.frame[self.target.name], notes)
+        schema = replace(self.schema, columns=(*self.schema.columns, *self.target.companions))
+        table = read_like(source, schema, options, with_target=True)
+        notes, labels = list(table.notes), self.target.labels
+        rows, y = _rows_with_target(table, self.target, notes)
         values = table.frame[self.target.name].iloc[rows]
-        y = self.target.encode(values)
-        if self.target.classes and y.min() < 0:
+        if labels and not values.isin(labels).all():
             raise InputError(
                 Message(
                     'The target "{name}" of the test table has classes that the model has not seen: {names}.',
                     name=self.target.name,
-                    names=some(values.cat.categories[len(self.target.classes) :]),
+                    names=some(values.cat.categories[len(labels) :]),
                 )
             )
         X = table.frame[self.features].iloc[rows].reset_index(drop=True)
@@ -102,6 +103,8 @@ def prepare(
     exclude: Wanted = None,
     keep: Wanted = None,
     reserve: Wanted = None,
+    duration: str | int | None = None,
+    entry: str | int | None = None,
 ) -> Dataset:
     """Split a table into predictors and target, leaving out the rows that have no target.
 
@@ -114,7 +117,7 @@ def prepare(
         As `read_table` returns it.
     target : str or int
         The column to predict: a name in any case, a position from 1, or "last".
-    task : {"binary", "multiclass", "classification", "regression"}, optional
+    task : {"binary", "multiclass", "classification", "regression", "survival"}, optional
         By default, found from the target. "classification" is binary or multiclass.
     positive : object, optional
         The positive class of a binary target, in any case. By default, the label that names an event.
@@ -123,6 +126,9 @@ def prepare(
     reserve : str, int or a list of them, optional
         Columns with another job, such as groups, times and weights. They are no predictors unless they are also
         kept. `Dataset.column` gives them.
+    duration, entry : str or int, optional
+        The follow-up time, and its start if rows enter late. The target is then the event, and `positive` its code.
+        By default, a column whose name means follow-up is taken if the target is a status.
 
     Returns
     -------
@@ -143,7 +149,15 @@ def prepare(
     (['dose'], 'case', [1, 0, 1])
     """
     prepared, _ = choose_columns(
-        table, target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserve
+        table,
+        target,
+        task=task,
+        positive=positive,
+        exclude=exclude,
+        keep=keep,
+        reserve=reserve,
+        duration=duration,
+        entry=entry,
     )
     return dataset_of(prepared, table)
 
@@ -151,24 +165,29 @@ def prepare(
 def dataset_of(prepared: Prepared, table: Table) -> Dataset:
     """The rows of `table` that have the chosen target."""
     assert prepared.target
-    values, notes = table.column(prepared.target.name), list(table.notes)
-    rows = _rows_with_target(values, notes)
+    notes = list(table.notes)
+    rows, y = _rows_with_target(table, prepared.target, notes)
+    prepared.target.check(y)
     shared = {field.name: getattr(prepared, field.name) for field in fields(Prepared)}
     shared["notes"] = notes + prepared.notes[len(table.notes) :]
     limits.check_shape(len(rows), sum(max(1, len(column.levels)) for column in prepared.schema.columns))
     X = table.frame[prepared.features]
     if len(rows) < len(X):
         X = X.iloc[rows].reset_index(drop=True)
-    return Dataset(**shared, X=X, y=prepared.target.encode(values.iloc[rows]), table=table, rows=rows)
+    return Dataset(**shared, X=X, y=y, table=table, rows=rows)
 
 
-def _rows_with_target(values: pd.Series, notes: list[Message]) -> np.ndarray:
-    rows = np.flatnonzero(values.notna())
-    if not len(rows):
-        raise empty_target(str(values.name))
-    if len(rows) < len(values):
-        notes.append(no_target_note(str(values.name), len(rows), len(values)))
-    return rows
+def _rows_with_target(table: Table, target: TargetColumn, notes: list[Message]) -> tuple[np.ndarray, np.ndarray]:
+    """Their positions, and their y."""
+    frame = pd.DataFrame({name: table.column(name) for name in target.names})
+    rows = np.arange(len(frame))
+    for name in target.names:
+        before, rows = len(rows), rows[frame[name].notna().to_numpy()[rows]]
+        if not len(rows):
+            raise empty_target(name)
+        if len(rows) < before:
+            notes.append(no_target_note(name, len(rows), before))
+    return rows, target.values(frame.iloc[rows], table.lines[rows])
 
 
 def no_target_note(name: str, kept: int, total: int) -> Message:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from riata.errors import InputError
 from riata.language import Message
+from riata.tables.follow_up import FollowUp, find_event, find_follow_up
 from riata.tables.names import some
 from riata.tables.options import as_list
 from riata.tables.roles import Role
@@ -82,6 +83,8 @@ def choose_columns(
     exclude: Wanted = None,
     keep: Wanted = None,
     reserve: Wanted = None,
+    duration: str | int | None = None,
+    entry: str | int | None = None,
     take_survey: Callable[[Table, Choices], Survey] = survey_in_memory,
 ) -> tuple[Prepared, Survey]:
     """Decide on the target, which may be None, and the predictors. The parameters are those of `prepare`.
@@ -93,7 +96,13 @@ def choose_columns(
     reserved = [table.find(wanted) for wanted in as_list(reserve) if wanted is not None]
     if name in kept or name in reserved:
         raise InputError(Message('The target "{name}" cannot have a second job.', name=name))
+    follow_up = (
+        FollowUp()
+        if name is None
+        else find_follow_up(table, name, task, (entry, duration), [*excluded, *reserved], kept)
+    )
     aside = [*excluded, *(other for other in reserved if other not in kept), *([] if name is None else [name])]
+    aside += [*follow_up.times, *follow_up.others]
     survey = take_survey(table, Choices(name, task, kept, aside))
     table, notes = survey.table, list(survey.table.notes)
 
@@ -102,8 +111,12 @@ def choose_columns(
         values = survey.values(name).dropna()
         if values.empty:
             raise empty_target(name)
-        found = find_target(values, task, positive, notes)[0]
-        stored = table.columns[name].as_classes(found.classes) if found.classes else table.columns[name]
+        found = (
+            find_event(table, values, follow_up, positive, notes)
+            if follow_up.times
+            else find_target(values, task, positive, notes)[0]
+        )
+        stored = table.columns[name].as_classes(found.labels) if found.labels else table.columns[name]
     columns = tuple(table.columns[other] for other in table.predictors(aside, kept))
     if not columns:
         raise no_predictors()
@@ -111,7 +124,8 @@ def choose_columns(
     left_out = {other: role for other, role in table.roles.items() if other not in placed}
     options, width = table.options, None if table.has_header else len(table.columns)
     schema = Schema(columns, stored, tuple(options.na), width, options.below_limit, options.transpose)
-    notes += left_out_notes(left_out)
+    notes += follow_up.notes() + left_out_notes(left_out)
+    left_out |= dict.fromkeys(follow_up.others, Role.OUTCOME)
     return Prepared(target=found, keep=kept, left_out=left_out, excluded=excluded, notes=notes, schema=schema), survey
 
 

@@ -34,6 +34,7 @@ class Role(StrEnum):
     CONSTANT = "constant"
     EMPTY = "empty"
     UNREADABLE = "unreadable"
+    OUTCOME = "outcome"  # a follow-up time, or the status of another event
 
     @property
     def is_predictor(self) -> bool:
@@ -55,6 +56,7 @@ _LABELS = {
     Role.CONSTANT: Message("constant"),
     Role.EMPTY: Message("empty"),
     Role.UNREADABLE: Message("unreadable"),
+    Role.OUTCOME: Message("outcome"),
 }
 
 FEWEST_SUBJECTS = 5

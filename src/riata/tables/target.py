@@ -15,9 +15,10 @@ from riata.tables import limits
 from riata.tables.literals.labels import Levels, as_label, fold, number_label
 from riata.tables.literals.numbers import read_number
 from riata.tables.names import some
+from riata.tables.values.columns import Column
 
-Task = Literal["binary", "multiclass", "regression"]
-TASKS = ("binary", "multiclass", "classification", "regression")
+Task = Literal["binary", "multiclass", "regression", "survival"]
+TASKS = ("binary", "multiclass", "classification", "regression", "survival")
 
 _EVENT = re.compile(
     r"y|yes|t|true|\+|pos|positive|m|malignant|cases?|event|dead|died|death|deceased|diseased?|sick|ill|patients?"
@@ -46,6 +47,27 @@ class TargetColumn:
     @property
     def positive(self) -> str | None:
         return self.classes[1] if self.task == "binary" else None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What its cells may hold, unless they are numbers."""
+        return self.classes
+
+    @property
+    def companions(self) -> tuple[Column, ...]:
+        """The further columns that make up y."""
+        return ()
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *(column.name for column in self.companions)]
+
+    def values(self, frame: pd.DataFrame, lines: np.ndarray | None = None) -> np.ndarray:
+        """y, from rows that have every one of `names`. An error quotes their `lines`."""
+        return self.encode(frame[self.name])
+
+    def check(self, y: np.ndarray) -> None:
+        """Raise InputError if nothing can be learned from these rows."""
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Floats, or codes into `classes` with -1 for any other label. `values` has no missing cell."""
@@ -138,7 +160,7 @@ def _refuse_positive(positive: object, name: str) -> None:
         raise InputError(Message('--positive needs a target with two classes, which "{name}" is not.', name=name))
 
 
-def _code_and_words(label: str) -> tuple[str, str]:
+def code_and_words(label: str) -> tuple[str, str]:
     """The two parts of `1:DECEASED` or `Dead (1)`. Any other label stands for both."""
     key = fold(label)
     coded = re.fullmatch(
@@ -149,7 +171,7 @@ def _code_and_words(label: str) -> tuple[str, str]:
 
 def _default_positive(classes: tuple[str, ...], codes: np.ndarray) -> int:
     """The label that names an event; else the larger number; else the rarer class."""
-    codes_given, keys = zip(*map(_code_and_words, classes), strict=True)
+    codes_given, keys = zip(*map(code_and_words, classes), strict=True)
     first, second = keys
     if sorted(keys) == ["a", "b"]:
         return keys.index("b")

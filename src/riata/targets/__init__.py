@@ -9,16 +9,17 @@ from riata.targets.base import Target
 from riata.targets.classes import Binary, Multiclass
 from riata.targets.count import Count
 from riata.targets.number import Number
+from riata.targets.survival import Survival
 
 # By the `task` of a table's target column, of results.json and of a saved model.
-TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Number, Binary, Multiclass)}
+TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Number, Binary, Multiclass, Survival)}
 
-__all__ = ["TARGETS", "Binary", "Count", "Multiclass", "Number", "Target", "target_of", "target_with"]
+__all__ = ["TARGETS", "Binary", "Count", "Multiclass", "Number", "Survival", "Target", "target_of", "target_with"]
 
 
 def target_of(column: Any) -> Target:
     """The target that a `TargetColumn` describes."""
-    return TARGETS[column.task](column.name, tuple(column.classes))
+    return TARGETS[column.task].of(column)
 
 
 def target_with(classes: Sequence[Any], name: str = "y") -> Target:

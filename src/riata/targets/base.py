@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
+from riata.errors import InputError
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Metrics, Predictions
 from riata.evaluation.scoring import Scorer
-from riata.language import Message
+from riata.language import Message, tr
+from riata.linear.families.registry import family_named
+
+# What a linear model needs besides its scores to predict, as arrays to save.
+Baseline = Mapping[str, np.ndarray]
+# Round predictions, and the scores that give them.
+Marks = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Layout:
     distribution: str  # the panel of the target itself
     overview: tuple[str, ...]  # of every model that is looked at
     details: tuple[tuple[str, ...], ...]  # of the best model, row by row
+    tests_in_detail: bool = False  # whether a test set gets the details too
+    checks_hazards: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class Link:
     score: str  # the equation's left side
     formulas: tuple[str, ...] = ()  # from the score to the prediction
     note: str = ""  # what the coefficients add up to
-    outcome: str = ""  # what a nomogram's last ruler shows
+    outcomes: tuple[str, ...] = ()  # what a nomogram's last rulers show
     ratio_titles: tuple[str, ...] = ()  # of exp(coefficient), per unit and per standard deviation
     ratio_note: str = ""
 
@@ -46,26 +56,70 @@ class Target(ABC):
 
     name: str = "y"
     classes: tuple[Any, ...] = ()  # the labels that y indexes, if it is an index
+    horizons: tuple[float, ...] = field(default=(), kw_only=True)  # the times that predictions are for, if any
 
     task: ClassVar[str]
     family: ClassVar[str]  # of its linear models
     selector_task: ClassVar[str]  # what the selectors call it
+    forest_kind: ClassVar[str] = "forest"  # of its saved forests
     metrics: ClassVar[Metrics]
     layout: ClassVar[Layout]
     # Whether the elastic net's mix, and ridge's grid, would depend on the units of y unless it were scaled.
     has_units: ClassVar[bool] = False
     # Whether y's values only name categories. Tests of association then count rows, and do not measure y.
     is_discrete: ClassVar[bool] = False
+    # Whether a linear model has a `baseline` in place of an intercept, and a forest needs its rows' out-of-bag risks.
+    has_baseline: ClassVar[bool] = False
+    # Whether it can be fitted a batch of rows at a time.
+    streams: ClassVar[bool] = True
     # The share of its variation that one column must explain to be suspected of giving it away.
     giveaway: ClassVar[float]
     # The steepest slope for `calibrated`. Above 1, a forest could predict a number beyond any that it has seen.
-    boldest_calibration: ClassVar[float] = 1.0
+    # With None, forests are not calibrated.
+    boldest_calibration: ClassVar[float | None] = 1.0
     # The least `skill` that is called "very well", "well" and "moderately well".
     grades: ClassVar[tuple[float, float, float]] = (0.8, 0.6, 0.3)
     papers: ClassVar[tuple[str, ...]] = ()
     loss_name: ClassVar[Message]  # of what tunes a penalty
     linear_models: ClassVar[Message]
     association_note: ClassVar[Message]
+    null_model: ClassVar[Message] = Message("Uses no columns: the share of each class, or the mean.")
+    separation: ClassVar[Message] = Message(
+        "Columns with no penalty separate the classes perfectly in some of the rows, so their "
+        "coefficients would be infinite."
+    )
+    forest_statement: ClassVar[Message] = Message(
+        "Its leaf size and its number of columns per split were tuned, and its predictions calibrated, "
+        "out of bag, or on the inner folds where rows were grouped or ordered in time."
+    )
+    forest_papers: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def of(cls, column: Any) -> Self:
+        """From a table's `TargetColumn`."""
+        return cls(column.name, tuple(column.classes))
+
+    def for_rows(self, y: np.ndarray, horizons: Sequence[float] = ()) -> Self:
+        """Ready for a study of these rows, at the user's horizons if there are any."""
+        return self.at_horizons(horizons) if horizons else self
+
+    def at_horizons(self, horizons: Sequence[float]) -> Self:
+        """The same for predictions at other times."""
+        raise InputError(Message("--horizon is for a survival target, whose follow-up time --duration names."))
+
+    def facts(self) -> dict[str, Any]:
+        """What a saved model and results.json say of it, besides its task, its name and its classes."""
+        return {}
+
+    @classmethod
+    def restore(cls, description: Mapping[str, Any]) -> Self:
+        """From all of those."""
+        return cls(str(description["target"]), tuple(description["classes"]))
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's columns that make up y."""
+        return [self.name]
 
     @property
     def positive(self) -> Any:
@@ -112,6 +166,22 @@ class Target(ABC):
         """Rows × `outputs` numbers that stand for y in least squares."""
         return y[:, None].astype(np.float64)
 
+    def completed(self, y: np.ndarray, seed: int | None) -> np.ndarray:
+        """Like `responses`, but its whole distribution, and not only its mean, is free of an unrelated column."""
+        return self.responses(y)
+
+    def parts(self, y: np.ndarray) -> list[np.ndarray]:
+        """Matrices like `responses`, any of which would give the target away."""
+        return [self.responses(y)]
+
+    def events(self, y: np.ndarray) -> np.ndarray:
+        """The rows whose outcome is known in full."""
+        return np.ones(len(y), bool)
+
+    def residuals(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Rows × `outputs`: how the loss falls along each score, from the means that a path predicts."""
+        return self.responses(y) - predicted.reshape(len(y), -1)
+
     @abstractmethod
     def null_prediction(self, y: np.ndarray, weights: np.ndarray | None = None) -> Any:
         """What a model with no columns predicts for a row."""
@@ -120,6 +190,18 @@ class Target(ABC):
     def score_of(self, prediction: Any) -> np.ndarray:
         """The `outputs` scores with which a linear model makes this prediction for a row."""
 
+    def baseline(self, y: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> Baseline:
+        """From the training rows and their scores."""
+        return {}
+
+    def read_baseline(self, arrays: Baseline) -> Baseline:
+        """From a saved model's arrays. Raises KeyError or ValueError if they are damaged."""
+        return {}
+
+    def from_scores(self, family: str, scores: np.ndarray, baseline: Baseline) -> np.ndarray:
+        """A linear model's predictions, from rows × `outputs`."""
+        return family_named(family).predict(scores)
+
     # Tuning a forest, whose leaves average to `means`, rows × values
 
     @abstractmethod
@@ -127,8 +209,8 @@ class Target(ABC):
         """The usual number."""
 
     @abstractmethod
-    def out_of_bag(self, forest: Any) -> np.ndarray:
-        """The means of a forest that was fitted with `oob_score`."""
+    def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The means of a forest that was fitted to these rows with `oob_score`."""
 
     def forest_error(self, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> float:
         """An error that few trees raise only by their variance."""
@@ -168,12 +250,28 @@ class Target(ABC):
         """As the user's table has it."""
         return y
 
+    def as_given(self, y: np.ndarray) -> Any:
+        """The same as a named series or frame."""
+        return pd.Series(self.labelled(y), name=self.name)
+
+    def observed(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        """The same as columns of a report's table, by title."""
+        return {tr("Observed"): self.labelled(y)}
+
     def decided(self, predicted: np.ndarray) -> np.ndarray:
         """The one value of y that each prediction comes to."""
         return predicted
 
     def probabilities(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
         """By class."""
+        return {}
+
+    def curves(self, predicted: np.ndarray) -> dict[str, np.ndarray]:
+        """The chances of no event, by horizon."""
+        return {}
+
+    def baseline_survival(self, baseline: Baseline) -> dict[str, float]:
+        """The same for a score of 0."""
         return {}
 
     def from_forest(self, means: np.ndarray, trees: int, even_votes: float) -> np.ndarray:
@@ -187,10 +285,10 @@ class Target(ABC):
     # Wording, in the current language
 
     @abstractmethod
-    def link(self) -> Link: ...
+    def link(self, baseline: Baseline | None = None) -> Link: ...
 
-    def nomogram_marks(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-        """Round predictions for scores from `low` to `high`, and their scores. Only for a single output."""
+    def nomogram_marks(self, low: float, high: float, baseline: Baseline) -> list[Marks]:
+        """For each of the link's outcomes, and scores from `low` to `high`. Only for a single output."""
         raise NotImplementedError
 
     def direction(self, names: str, rising: bool) -> str:
@@ -200,6 +298,10 @@ class Target(ABC):
     def turn(self, name: str, peak: bool) -> str:
         """A sentence on a column along which the target rises and then falls, or the reverse."""
         raise NotImplementedError
+
+    def positive_note(self) -> str:
+        """What is detected, in a few words, if anything is."""
+        return "" if self.positive is None else tr("Positive class: {label}", label=self.positive)
 
     @abstractmethod
     def tile_name(self, metric: str) -> str | None:
@@ -221,7 +323,7 @@ class Target(ABC):
         """What a table of scores must add."""
         return ""
 
-    def data_methods(self, class_counts: list[int]) -> Iterator[str]:
+    def data_methods(self, y: np.ndarray) -> Iterator[str]:
         """For the methods paragraph: the target itself."""
         return iter(())
 

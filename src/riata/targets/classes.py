@@ -17,7 +17,7 @@ from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions, add
 from riata.evaluation.scoring import Scorer
 from riata.language import Message, tr
-from riata.targets.base import Layout, Link, Target, centered, marks_inside
+from riata.targets.base import Baseline, Layout, Link, Marks, Target, centered, marks_inside
 
 _ROUND_PROBABILITIES = np.array([0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 0.99])
 _LAYOUT = Layout(
@@ -82,7 +82,7 @@ class Classes(Target):
     def columns_per_split(self, columns: int) -> int:
         return max(1, int(columns**0.5))
 
-    def out_of_bag(self, forest: Any) -> np.ndarray:
+    def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self.for_all_classes(forest.oob_decision_function_, forest.classes_)
 
     def calibrated(self, predicted: np.ndarray, center: Any, slope: float) -> np.ndarray:
@@ -205,21 +205,21 @@ class Binary(Classes):
     def skill(self, scores: Mapping[str, Estimate]) -> float:
         return 2 * scores["auc"].estimate - 1
 
-    def link(self) -> Link:
+    def link(self, baseline: Baseline | None = None) -> Link:
         return Link(
             score=tr("log odds"),
             formulas=(f"P({self.positive}) = 1 / (1 + exp(−{tr('log odds')}))",),
             note=tr("The coefficients add up to the log odds of the positive class."),
-            outcome=tr("Probability of “{label}”", label=self.positive),
+            outcomes=(tr("Probability of “{label}”", label=self.positive),),
             ratio_titles=(tr("Odds ratio per unit"), tr("Odds ratio per SD")),
             ratio_note=tr("An odds ratio above 1 raises the odds of “{label}”.", label=self.positive),
         )
 
-    def nomogram_marks(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    def nomogram_marks(self, low: float, high: float, baseline: Baseline) -> list[Marks]:
         marks = _ROUND_PROBABILITIES[(logit(_ROUND_PROBABILITIES) >= low) & (logit(_ROUND_PROBABILITIES) <= high)]
         marks = marks if len(marks) >= 3 else marks_inside(expit(low), expit(high))
         marks = marks[(marks > 0) & (marks < 1)]
-        return marks, logit(marks)
+        return [(marks, logit(marks))]
 
     def direction(self, names: str, rising: bool) -> str:
         values = {"names": names, "label": self.positive}
@@ -258,8 +258,8 @@ class Binary(Classes):
     def score_note(self) -> str:
         return tr("The positive class is “{label}”.", label=self.positive)
 
-    def data_methods(self, class_counts: list[int]) -> Iterator[str]:
-        yield tr("The positive class was “{label}” (n = {count:,}).", label=self.positive, count=class_counts[1])
+    def data_methods(self, y: np.ndarray) -> Iterator[str]:
+        yield tr("The positive class was “{label}” (n = {count:,}).", label=self.positive, count=int(y.sum()))
 
     def scoring_methods(self) -> Iterator[str]:
         yield from super().scoring_methods()
@@ -289,7 +289,7 @@ class Multiclass(Classes):
         chance = 1 / len(self.classes)
         return (scores["balanced_accuracy"].estimate - chance) / (1 - chance)
 
-    def link(self) -> Link:
+    def link(self, baseline: Baseline | None = None) -> Link:
         return Link(
             score=tr("score of a class = its intercept + Σ coefficient × term"),
             formulas=(tr("P(class) = exp(its score) / Σ exp(score of each class)"),),
@@ -306,5 +306,5 @@ class Multiclass(Classes):
     def score_note(self) -> str:
         return tr("AUC, recall, specificity, precision and F1 are averages over the classes.")
 
-    def data_methods(self, class_counts: list[int]) -> Iterator[str]:
+    def data_methods(self, y: np.ndarray) -> Iterator[str]:
         yield tr("There were {count:,} classes.", count=len(self.classes))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from riata.language import Message, tr
-from riata.targets.base import Link
+from riata.targets.base import Baseline, Link
 from riata.targets.number import Number
 
 
@@ -18,5 +18,5 @@ class Count(Number):
     def score_of(self, prediction: Any) -> np.ndarray:
         return np.log([prediction])
 
-    def link(self) -> Link:
+    def link(self, baseline: Baseline | None = None) -> Link:
         return Link(f"log({self.name})", note=tr("The coefficients add up to the logarithm of the expected count."))

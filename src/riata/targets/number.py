@@ -16,7 +16,7 @@ from riata.evaluation.metrics import Predictions
 from riata.evaluation.regression import RegressionMetrics
 from riata.evaluation.scoring import Scorer
 from riata.language import Message, tr
-from riata.targets.base import Layout, Link, Target, centered, marks_inside
+from riata.targets.base import Baseline, Layout, Link, Marks, Target, centered, marks_inside
 
 
 class Number(Target):
@@ -69,7 +69,7 @@ class Number(Target):
     def columns_per_split(self, columns: int) -> int:
         return max(1, columns // 3)
 
-    def out_of_bag(self, forest: Any) -> np.ndarray:
+    def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.asarray(forest.oob_prediction_)[:, None]
 
     def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -94,12 +94,12 @@ class Number(Target):
     def skill(self, scores: Mapping[str, Estimate]) -> float:
         return scores["r2"].estimate
 
-    def link(self) -> Link:
-        return Link(self.name, outcome=tr("Predicted “{target}”", target=self.name))
+    def link(self, baseline: Baseline | None = None) -> Link:
+        return Link(self.name, outcomes=(tr("Predicted “{target}”", target=self.name),))
 
-    def nomogram_marks(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    def nomogram_marks(self, low: float, high: float, baseline: Baseline) -> list[Marks]:
         marks = marks_inside(low, high)
-        return marks, marks
+        return [(marks, marks)]
 
     def direction(self, names: str, rising: bool) -> str:
         values = {"names": names, "target": self.name}

@@ -15,6 +15,7 @@ from riata.plots.rankings import plot_bars
 from riata.report.names import paragraph
 from riata.report.page import Cell, Page
 from riata.report.results import Column, Data, Results, Summary
+from riata.report.sections.survival import kaplan_meier
 
 COLUMNS, CLASSES, LEVELS = 30, 6, 6  # the most that a table on the page shows
 CLASS_BARS = 30
@@ -63,7 +64,7 @@ def _class_counts(page: Page, data: Data) -> Markup:
     return page.figure("target", figure, caption, _class_note(data, shown))
 
 
-DISTRIBUTIONS = {"histogram": _histogram, "class_counts": _class_counts}
+DISTRIBUTIONS = {"histogram": _histogram, "class_counts": _class_counts, "kaplan_meier": kaplan_meier}
 
 
 def _class_note(data: Data, shown: list[int]) -> str:

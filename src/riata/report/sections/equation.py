@@ -8,7 +8,16 @@ from markupsafe import Markup
 from riata.evaluation.formatting import number
 from riata.language import tr
 from riata.plots.nomogram import Ruler, plot_nomogram
-from riata.report.names import metric_name, model_file, paragraph, running, term_name, the_model, written
+from riata.report.names import (
+    metric_name,
+    model_file,
+    paragraph,
+    running,
+    term_name,
+    term_title,
+    the_model,
+    written,
+)
 from riata.report.page import Cell, Page
 from riata.report.results import Data, Equation, Nomogram, Results, Term
 from riata.terms.limits import Limit
@@ -20,7 +29,7 @@ DIGITS = 5  # enough to work out a prediction by hand
 def equation(page: Page, results: Results) -> Markup:
     model, data = results.equation, results.data
     assert model is not None
-    many, link = data.kind.outputs > 1, data.kind.link()
+    many, link = data.kind.outputs > 1, data.kind.link(model.baseline)
     return page.render(
         "study/equation.html",
         results=results,
@@ -66,7 +75,7 @@ def _limit(name: str, limit: Limit) -> str:
 
 
 def _title(term: Term) -> str:
-    return term.name if term.level is None else f"[{term.column} = {term_name(term.level)}]"
+    return term_title(term.column, term.level)
 
 
 def _written(term: Term) -> str:
@@ -135,14 +144,17 @@ def _without_ties(name: str, labels: list[str], points: np.ndarray) -> Ruler:
 
 def _nomogram(page: Page, results: Results, nomogram: Nomogram) -> Markup:
     data = results.data
-    outcome = data.kind.link().outcome, nomogram.outcome.labels, nomogram.outcome.points
+    titles = data.kind.link().outcomes
+    outcomes = [(title, axis.labels, axis.points) for title, axis in zip(titles, nomogram.outcomes, strict=True)]
     rulers = [(axis.name, list(map(term_name, axis.labels)), axis.points) for axis in nomogram.axes]
-    figure = plot_nomogram([_without_ties(*ruler) for ruler in rulers], nomogram.total, outcome)
+    figure = plot_nomogram([_without_ties(*ruler) for ruler in rulers], nomogram.total, *outcomes)
     note = tr(
         "Find each column's value on its ruler, and read its points straight above on the top ruler. Add them up, find "
         "the sum on the ruler of total points, and read the prediction straight below."
     )
-    marks = ([name, *mark] for name, labels, points in (*rulers, outcome) for mark in zip(labels, points, strict=True))
+    marks = (
+        [name, *mark] for name, labels, points in (*rulers, *outcomes) for mark in zip(labels, points, strict=True)
+    )
     page.sheet("nomogram", [tr("Column"), tr("Value"), tr("Points")], marks)
     rest = tr("Totals beyond the ruler give more extreme predictions. Every mark is in tables/nomogram.csv.")
     caption = tr("Nomogram of {model}.", model=the_model(results.label(nomogram.model)))

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
-from riata.evaluation.assessment import Assessment
 from riata.evaluation.curves import Curve
 from riata.evaluation.formatting import fixed
 from riata.evaluation.intervals import Estimate
@@ -16,40 +14,25 @@ from riata.language import tr
 from riata.plots import classification, regression
 from riata.plots.classification import Points
 from riata.plots.text import shortened
-from riata.report.names import metric_name, paragraph, running, the_model
+from riata.report.names import metric_name, paragraph, the_model
 from riata.report.page import Cell, Page
 from riata.report.results import Results
+from riata.report.sections import survival
 from riata.report.sections.comparison import score_table
+from riata.report.sections.view import View
 
 NAMED_CLASSES = 6  # the most curves in one figure that colours and dashes keep apart
 STEADY_BIN = 5  # rows
 
 
-@dataclass(frozen=True)
-class _View:
-    """Draws one model on one set of rows. Its files' names end in `suffix`."""
-
-    page: Page
-    results: Results
-    model: str
-    holdout: bool
-    suffix: str
-
-    @property
-    def scored(self) -> Assessment:
-        model = self.results.models[self.model]
-        return model.holdout if self.holdout and model.holdout else model.validated
-
-    @property
-    def name(self) -> str:
-        return self.results.label(self.model)
-
-    def caption(self, title: str) -> str:
-        rows = tr("test set") if self.holdout else tr("cross-validation")
-        return tr("{title}: {model}, {rows}.", title=title, model=running(self.name), rows=rows)
+class _View(View):
+    """With the panels of classes and of numbers."""
 
     def overview(self) -> list[Markup]:
         return [PANELS[panel](self) for panel in self.results.data.kind.layout.overview]
+
+    def details(self) -> list[list[Markup]]:
+        return [[PANELS[panel](self) for panel in row] for row in self.results.data.kind.layout.details]
 
     def confusion(self) -> Markup:
         counts, classes = self.scored.confusion, self.results.data.classes
@@ -183,20 +166,22 @@ PANELS: dict[str, Callable[[_View], Markup]] = {
     for panel in (
         *(_View.confusion, _View.roc, _View.by_class, _View.precision_recall, _View.calibration, _View.decision),
         *(_View.predicted, _View.residuals, _View.residual_histogram, _View.residual_quantiles),
+        *survival.PANELS,
     )
 }
 
 
 def best_model(page: Page, results: Results) -> Markup:
     view = _View(page, results, results.best, holdout=False, suffix="")
-    parts = [view.overview(), *([PANELS[panel](view) for panel in row] for row in results.data.kind.layout.details)]
+    parts = [view.overview(), *view.details()]
     return page.render("study/best.html", results=results, name=the_model(results.label(results.best)), parts=parts)
 
 
 def holdout(page: Page, results: Results) -> Markup:
     view = _View(page, results, results.best, holdout=True, suffix="-test")
     scores = score_table(page, results, holdout=True)
-    return page.render("study/holdout.html", results=results, scores=scores, figures=view.overview())
+    figures, details = view.overview(), view.details() if results.data.kind.layout.tests_in_detail else []
+    return page.render("study/holdout.html", results=results, scores=scores, figures=figures, details=details)
 
 
 def with_fixed_penalty(results: Results) -> dict[str, float]:

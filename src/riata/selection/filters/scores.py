@@ -116,15 +116,16 @@ def _between_levels(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tu
     return share, max(int(np.count_nonzero(sizes)) - 1, 1)
 
 
-def auc(data: SelectionData) -> Evidence:
+def auc(data: SelectionData, seed: int | None = 0) -> Evidence:
     """The AUC in its better direction, with the Mann-Whitney test.
 
     Many classes are taken each against the rest, and a category level by level; the best counts, and its p-value is
     multiplied by the number of tries. A numeric target is cut at its median.
     """
-    median = np.median(data.responses, axis=0)
-    above = data.responses > median  # which leaves a class's indicator as it is
-    sides = np.where(above.any(axis=0), above, data.responses >= median).astype(np.float64)
+    responses = data.target.completed(data.y, seed)
+    median = np.median(responses, axis=0)
+    above = responses > median  # which leaves a class's indicator as it is
+    sides = np.where(above.any(axis=0), above, responses >= median).astype(np.float64)
     rows, positives = data.n_rows, sides.sum(axis=0)[:, None]
     pairs = np.maximum(positives * (rows - positives), 1)
     areas, deviates = [], []
@@ -149,7 +150,8 @@ def mutual_information(data: SelectionData, seed: int | None) -> Evidence:
     if data.target.is_discrete:
         target = Variable(data.y)
     else:
-        target = Variable(_binned(data.responses[:, 0], bins), standardized(data.responses)[:, 0] + noise[0])
+        responses = data.target.completed(data.y, seed)
+        target = Variable(_binned(responses[:, 0], bins), standardized(responses)[:, 0] + noise[0])
 
     def measure(task: tuple[int, np.ndarray]) -> tuple[float, float]:
         column, values = task

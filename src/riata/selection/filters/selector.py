@@ -27,6 +27,9 @@ from riata.selection.filters.redundancy import least_redundant, prune_by_vif
 class FilterSelector(Selector):
     """Score each column against the target, and keep those that pass a test or the best few.
 
+    A survival target stands as its log-rank scores, so that the F test is the permutation form of the log-rank test.
+    "mutual_info" and "auc" would see the censoring in those, so they draw a time for each censored row.
+
     Parameters
     ----------
     method : {"f", "correlation", "mutual_info", "auc", "mrmr", "vif"}, default="f"
@@ -46,7 +49,7 @@ class FilterSelector(Selector):
     max_vif : float, default=10.0
         For "vif". A category counts by its generalised VIF for each degree of freedom.
     random_state : int or None, default=0
-        The seed with which "mutual_info" breaks ties.
+        The seed with which "mutual_info" breaks ties, and with which censored times are drawn.
     $keep_and_task
 
     Attributes
@@ -87,10 +90,10 @@ class FilterSelector(Selector):
 
         takes_counts = self.method in ("f", "correlation") and data.groups is None and data.counted
         data = data if takes_counts else data.with_repeats()
-        if self.method == "mutual_info":
-            evidence = scores.mutual_information(data, self.random_state)
+        if seeded := {"mutual_info": scores.mutual_information, "auc": scores.auc}.get(self.method):
+            evidence = seeded(data, self.random_state)
         else:
-            evidence = {"f": scores.f_test, "auc": scores.auc}.get(self.method, scores.correlation)(data)
+            evidence = (scores.f_test if self.method == "f" else scores.correlation)(data)
         self._evidence = evidence = scores.allow_for_groups(data, evidence)
         if self.method == "vif":
             return prune_by_vif(data, evidence.order, self.max_vif, self.n_features)

@@ -25,19 +25,27 @@ def check(rows: Rows) -> list[Finding]:
     """Ids and constants are already in the notes. Of a stream only the first rows are seen, so nothing is counted."""
     if not isinstance(rows, TableRows):
         return [*_giveaways(TableRows(first_rows(rows.sample), rows.target)), *_wild(rows)]
-    return [*_giveaways(rows), *_copies(rows), *_wild(rows), *_counts(rows), *_classes(rows), *_missing(rows)]
+    return [
+        *_giveaways(rows),
+        *_copies(rows),
+        *_wild(rows),
+        *_counts(rows),
+        *_classes(rows),
+        *_events(rows),
+        *_missing(rows),
+    ]
 
 
 def _giveaways(rows: TableRows) -> Iterator[Finding]:
     y, target, codes, categorical = rows.y, rows.target, rows.codes, rows.categorical
-    shares, responses = np.zeros(len(categorical)), target.responses(y)
+    shares, parts = np.zeros(len(categorical)), target.parts(y)
     shares[~categorical] = _explained_by_order(codes[:, ~categorical], y, target)
     for index in np.flatnonzero(categorical):
-        shares[index] = _explained_by_groups(codes[:, index], responses)
+        shares[index] = max(_explained_by_groups(codes[:, index], part) for part in parts)
     # Whether a cell is filled in can tell as much as its value.
     gaps = np.isnan(codes)
     for index in np.flatnonzero(gaps.any(axis=0)):
-        shares[index] = max(shares[index], _explained_by_groups(gaps[:, index], responses))
+        shares[index] = max(shares[index], *(_explained_by_groups(gaps[:, index], part) for part in parts))
     # Among many columns and few rows, one will match by chance.
     beyond_chance = len(y) * shares > 2 * np.log(len(shares)) + 10
     if names := rows.names[beyond_chance & (shares >= target.giveaway)].tolist():
@@ -115,6 +123,19 @@ def _classes(rows: TableRows) -> Iterator[Finding]:
             count=counts.min(),
         )
         yield Finding("few_events", message, warning=bool(counts.min() < FEW_EVENTS))
+
+
+def _events(rows: TableRows) -> Iterator[Finding]:
+    """A censored row tells far less than one with an event."""
+    events = rows.target.events(rows.y)
+    if not events.all() and events.sum() < max(FEW_EVENTS, EVENTS_PER_COLUMN * rows.X.shape[1]):
+        message = Message(
+            "Events are few ({count:,}) for the number of columns ({columns:,}). The scores allow for that, but "
+            "another sample might select other columns.",
+            columns=rows.X.shape[1],
+            count=events.sum(),
+        )
+        yield Finding("few_events", message, warning=bool(events.sum() < FEW_EVENTS))
 
 
 def _missing(rows: TableRows) -> Iterator[Finding]:

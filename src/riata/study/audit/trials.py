@@ -13,7 +13,7 @@ from riata.language import Message
 from riata.runtime.threads import parallel_map
 from riata.study.rows.base import FOLDS
 from riata.study.rows.table import TableRows
-from riata.study.storage.predictors import Forest
+from riata.study.storage.predictors import forest_predictor
 
 TREES = 60
 MOST_ROWS = 2_000
@@ -72,7 +72,9 @@ def _compare(
 
     def predict(fold: Fold) -> np.ndarray:
         forest = target.forest(TREES, categorical_features=rows.categorical[columns], random_state=0)
-        return Forest.of(target, forest.fit(X[fold[0]], y[fold[0]], sample_weight=weights[fold[0]])).predict(X[fold[1]])
+        return forest_predictor(target, forest.fit(X[fold[0]], y[fold[0]], sample_weight=weights[fold[0]])).predict(
+            X[fold[1]]
+        )
 
     skills, losses = [], np.full((2, len(y)), np.nan)
     for own, folds in zip(losses, (shuffled, strict), strict=True):

@@ -35,7 +35,7 @@ def make_equation(name: str, fit: Fitted, rows: TableRows, nomogram: Nomogram | 
         for index in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     ]
     limits = {fit.encoder.feature_names_in_[place]: limit for place, limit in fit.encoder.limits_.items()}
-    return Equation(name, model.intercepts, terms, limits, nomogram)
+    return Equation(name, model.intercepts, terms, limits, nomogram, model.baseline)
 
 
 def make_nomogram(name: str, fit: Fitted, rows: TableRows) -> Nomogram | None:
@@ -63,9 +63,11 @@ def make_nomogram(name: str, fit: Fitted, rows: TableRows) -> Nomogram | None:
     axes = [Axis(name, labels, (effects - effects.min()) / per_point) for name, labels, effects in rulers]
     total = float(sum(axis.points.max() for axis in axes))
     lowest = model.intercepts[0] + sum(effects.min() for *_, effects in rulers)
-    outcomes, scores = rows.target.nomogram_marks(lowest, lowest + total * per_point)
-    labels = [f"{outcome:.10g}" for outcome in outcomes]
-    return Nomogram(name, axes, total, Axis("", labels, (scores - lowest) / per_point))
+    outcomes = [
+        Axis("", [f"{mark:.10g}" for mark in marks], (scores - lowest) / per_point)
+        for marks, scores in rows.target.nomogram_marks(lowest, lowest + total * per_point, model.baseline)
+    ]
+    return Nomogram(name, axes, total, outcomes)
 
 
 def make_trace(tuning: Tuning) -> Trace:

@@ -95,7 +95,7 @@ def _shuffle(table: TableRows, split: Split, fit: Fitted, clusters: np.ndarray) 
     rows = random.permutation(split.test)[: max(SHUFFLED_ROWS, len(split.test) // 5)]
     copies = min(10, max(1, SHUFFLED_ROWS // len(rows)))
     matrix = np.asfortranarray(np.tile(fit.encode(table.X.iloc[rows]), (copies, 1)))
-    y, weights = np.tile(table.y[rows], copies), np.tile(table.weights[rows], copies)
+    y, weights = table.y[np.tile(rows, copies)], np.tile(table.weights[rows], copies)
     order = np.concatenate([random.permutation(len(rows)) for _ in range(copies)])
 
     def loss() -> float:

@@ -8,17 +8,17 @@ from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
-import pandas as pd
 
 from riata import __version__
 from riata.diagnostics import Diagnosis, diagnose
 from riata.errors import InputError
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.scoring import RESAMPLES, Scorer
-from riata.report.results import Design, Equation, Finding, ModelResult, Results
+from riata.report.results import Design, Equation, Finding, ModelResult, Refit, Results
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
 from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
+from riata.study.conclusions.hazards import affordable_columns, find_hazards
 from riata.study.conclusions.importance import (
     find_answer,
 )
@@ -26,6 +26,7 @@ from riata.study.learners.forest import tree_count
 from riata.study.learners.linear import Baseline
 from riata.study.rows.table import TableRows
 from riata.study.validation import BASELINE, Validation
+from riata.terms.encoding import Encoding
 
 MOST_PRINTED = 40
 
@@ -53,6 +54,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
     models = {name: result(name) for name in validation.names}
     diagnosis = _collinearity(rows)
     answer = find_answer(validation, best, diagnosis, choice.beats_baseline)
+    equation = _equation(validation, models, best)
     return Results(
         data=describe(rows, findings + (external.findings if external else [])),
         design=_design(validation, select),
@@ -73,7 +75,8 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         shapes=answer.shapes,
         cancelling=answer.cancelling,
         importance=answer.importance,
-        equation=_equation(validation, models, best),
+        equation=equation,
+        refit=_refit(validation, equation.model if equation else best),
         traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},
         collinearity=diagnosis,
         versions=_versions(),
@@ -111,9 +114,25 @@ def _equation(validation: Validation[TableRows], models: dict[str, ModelResult],
     return make_equation(name, fits[name], rows, next(filter(None, nomograms), None))
 
 
+def _refit(validation: Validation[TableRows], name: str) -> Refit | None:
+    rows, external, target = validation.rows, validation.plan.external, validation.rows.target
+    if not target.layout.checks_hazards:
+        return None
+    columns = affordable_columns(rows.X, validation.fits[name].ranked, int(target.events(rows.y).sum()))
+    if not len(columns):
+        return None
+    X, tested = rows.X.iloc[:, columns], None
+    encoder = Encoding("dummies", sort=False, limit=[name for name in rows.wild if name in X]).fit(X)
+    if external and len(own := external.rows):
+        test = external.data.X.iloc[own, columns]
+        tested = find_hazards(target, encoder, test, external.data.y[own], external.weights[own], external.groups[own])
+    fitted = find_hazards(target, encoder, X, rows.y, rows.weights, rows.splitter.groups)
+    return Refit(name, X.columns.tolist(), fitted, tested)
+
+
 def _collinearity(rows: TableRows) -> Diagnosis | None:
     """With the target, so that the advice keeps the stronger of two columns that repeat each other."""
-    y = pd.Series(rows.target.labelled(rows.y))
+    y = rows.target.as_given(rows.y)
     with suppress(InputError):
         return diagnose(rows.limited, y, compare=False) if len(rows.names) > 1 else None
     return None

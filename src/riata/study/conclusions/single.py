@@ -52,6 +52,7 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
         strength=fit.strength if fit.standardized is None else of_all_terms(strongest(fit.standardized, axis=0)),
         coefficients=of_all_terms(linear.coefficients) if linear else None,
         intercepts=linear.intercepts if linear else None,
+        baseline=linear.baseline if linear else {},
         settings=_in_own_units(fit),
         tuned=fit.tuning and fit.tuning.curve,
         scale=fit.tuning.scale if fit.tuning else 1.0,

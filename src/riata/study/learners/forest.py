@@ -12,7 +12,7 @@ from riata.language import Message
 from riata.report.results import Method
 from riata.study.learners.base import Fitted, Learner
 from riata.study.rows.base import Pilot, Training
-from riata.study.storage.predictors import Forest
+from riata.study.storage.predictors import forest_predictor
 from riata.targets import Target
 
 # Keeps the forests of a long table within memory.
@@ -54,14 +54,17 @@ class RandomForest(Learner):
             max_features=settings.max_features,
             categorical_features=encoder.categorical_,
             random_state=training.seed,
+            oob_score=target.has_baseline,
         ).fit(X, y, sample_weight=weights)
-        predictor = Forest.of(target, forest)
+        predictor = forest_predictor(target, forest)
         if settings.calibration != 1:
             predictor = replace(
                 predictor, slope=settings.calibration, center=target.null_prediction(*training.outcomes()[:2])
             )
         importances, columns = forest.feature_importances_, len(training.names)
         stated = {"trees": trees, **settings._replace(min_samples_leaf=leaf)._asdict()}
+        if target.boldest_calibration is None:
+            del stated["calibration"]
         return Fitted(
             encoder, predictor, np.ones(columns, bool), importances, np.full(columns, np.nan), importances, stated
         )
@@ -72,16 +75,13 @@ class RandomForest(Learner):
             Message("The average of many decision trees. It can find curves and interactions."),
             statements=(
                 Message("Each random forest (Breiman, 2001) had {trees:,} trees.", trees=tree_count(rows)),
-                Message(
-                    "Its leaf size and its number of columns per split were tuned, and its predictions calibrated, "
-                    "out of bag, or on the inner folds where rows were grouped or ordered in time."
-                ),
+                target.forest_statement,
             ),
-            papers=("Breiman L (2001). Random forests. Machine Learning 45, 5–32.",),
+            papers=("Breiman L (2001). Random forests. Machine Learning 45, 5–32.", *target.forest_papers),
         )
 
     def tuned_as(self, fitted: Fitted) -> Self:
-        leaf, columns, calibration = (fitted.settings[name] for name in Settings._fields)
+        leaf, columns, calibration = (fitted.settings.get(name, 1) for name in Settings._fields)
         return replace(self, settings=Settings(int(leaf), int(columns), calibration))
 
 
@@ -134,8 +134,10 @@ class _Tuner:
             return forest.fit(X[rows], y[rows], sample_weight=weights[rows])
 
         if folds is None:
-            return self.target.out_of_bag(fit(slice(None), PILOT_TREES, oob_score=True))
-        parts = [(test, Forest.of(self.target, fit(train, PILOT_TREES // 3)).means(X[test])) for train, test in folds]
+            return self.target.out_of_bag(fit(slice(None), PILOT_TREES, oob_score=True), X, y, weights)
+        parts = [
+            (test, forest_predictor(self.target, fit(train, PILOT_TREES // 3)).means(X[test])) for train, test in folds
+        ]
         means = np.full((len(y), parts[0][1].shape[1]), np.nan)
         for test, own in parts:
             means[test] = own
@@ -147,6 +149,8 @@ class _Tuner:
         Settings were chosen on the same rows, so a lead over the baseline that few subjects bear out is discounted.
         """
         target, y, weights = self.target, self.pilot.y[trial.rows], self.pilot.weights[trial.rows]
+        if target.boldest_calibration is None:
+            return 1.0
         predicted = target.from_forest(trial.means, 2 * PILOT_TREES // 3, 1.0)
         center = target.null_prediction(self.pilot.y, self.pilot.weights)
 

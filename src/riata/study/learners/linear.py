@@ -19,7 +19,7 @@ from riata.models.linear.options import Options
 from riata.report.results import Method
 from riata.study.learners.base import Fitted, Learner, NoEstimate, Tuning
 from riata.study.rows.base import Training
-from riata.study.storage.predictors import Linear
+from riata.study.storage.predictors import Arrays, Linear
 from riata.targets import Target
 from riata.terms.encoding import Encoding
 from riata.terms.scales import Scales, penalty_factors
@@ -31,10 +31,10 @@ class Baseline(Learner):
     name = "baseline"
 
     def fit(self, training: Training) -> Fitted:
-        return constant(training, training.target.null_prediction(*training.outcomes()[:2]))
+        return constant(training, *training.outcomes()[:2])
 
     def describe(self, target: Target, rows: int) -> Method:
-        return Method(Message("Baseline"), Message("Uses no columns: the share of each class, or the mean."))
+        return Method(Message("Baseline"), target.null_model)
 
 
 class Unpenalized(Learner):
@@ -51,7 +51,7 @@ class Unpenalized(Learner):
                     rows=rows,
                 )
             )
-        with _refusing_separation():
+        with _refusing_separation(training.target):
             model = training.target.unpenalized().fit(X, y, sample_weight=weights)
         deviations = np.sqrt(np.average((X - np.average(X, axis=0, weights=weights)) ** 2, axis=0, weights=weights))
         return linear_fit(training, "dummies", model.intercept_, model.coef_, deviations)
@@ -79,7 +79,7 @@ class Penalized(Learner):
     def fit(self, training: Training) -> Fitted:
         if training.forced.all() and not self.floored:
             return Unpenalized().fit(training)
-        with _refusing_separation():
+        with _refusing_separation(training.target):
             return training.once((self.l1_ratio, self.alpha, self.floored), lambda: self._fit(training))
 
     def _fit(self, training: Training) -> Fitted:
@@ -170,10 +170,14 @@ ELASTIC_NET = Penalized(
 )
 
 
-def constant(training: Training, prediction: Any) -> Fitted:
-    """The model that predicts the same for every row."""
+def constant(training: Training, y: np.ndarray, weights: np.ndarray) -> Fitted:
+    """The model that predicts the same for every row, from these outcomes."""
     target, columns = training.target, len(training.names)
-    predictor = Linear(target, target.family, target.score_of(prediction), np.zeros((target.outputs, 0)))
+    scores, baseline = (
+        target.score_of(target.null_prediction(y, weights)),
+        target.baseline(y, weights, np.zeros(len(y))),
+    )
+    predictor = Linear(target, target.family, scores, np.zeros((target.outputs, 0)), baseline=baseline)
     used, zeros, unknown = np.zeros(columns, bool), np.zeros(columns), np.full(columns, np.nan)
     encoder = Encoding.of_levels("dummies", [], {})
     return Fitted(encoder, predictor, used, zeros, zeros, unknown, standardized=predictor.coefficients)
@@ -195,10 +199,15 @@ def linear_fit(
     terms, dummies = encoder.terms(), encoder.as_dummies()
     used = terms.used(coefficients) | training.forced
     by_column = Scales(terms, encoder.means_, deviations, training.size).standardized(coefficients)
+    baseline: Arrays = {}
+    if target.has_baseline:  # it is that of the average score, where it can be read and does not overflow
+        (y, weights, _), scores = training.outcomes(), training.matrix(kind).X @ coefficients[0]
+        intercepts = -np.average(scores, weights=weights)
+        baseline = target.baseline(y, weights, scores + intercepts)
     coefficients, intercepts = encoder.for_dummies(coefficients, np.atleast_1d(intercepts))
     deviations = np.delete(deviations, terms.starts[terms.counts > np.bincount(dummies.sources_, minlength=len(used))])
     kept = used[dummies.sources_]
-    predictor = Linear(target, target.family, intercepts, coefficients[:, kept], present)
+    predictor = Linear(target, target.family, intercepts, coefficients[:, kept], present, baseline)
     return Fitted(
         encoder=dummies.take(np.flatnonzero(used)),
         predictor=predictor,
@@ -211,13 +220,8 @@ def linear_fit(
 
 
 @contextmanager
-def _refusing_separation() -> Iterator[None]:
+def _refusing_separation(target: Target) -> Iterator[None]:
     try:
         yield
     except SeparationError:
-        raise NoEstimate(
-            Message(
-                "Columns with no penalty separate the classes perfectly in some of the rows, so their "
-                "coefficients would be infinite."
-            )
-        ) from None
+        raise NoEstimate(target.separation) from None

@@ -28,9 +28,10 @@ class Recent(Learner):
         y, weights, times = training.outcomes()
         assert times is not None
         late = times >= np.quantile(times, 1 - self.share, method="higher")
-        if training.target.is_discrete:  # the earlier rows count as one more, so that no class is called impossible
+        # The earlier rows count as one more, so that no class or event is called impossible.
+        if training.target.is_discrete or training.target.has_baseline:
             late = late + weights.mean() / weights.sum()
-        return constant(training, training.target.null_prediction(y, weights * late))
+        return constant(training, y, weights * late)
 
     def describe(self, target: Target, rows: int) -> Method:
         return Method(Message("Last known value"), Message("Repeats the latest values of the target."))

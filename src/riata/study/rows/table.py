@@ -38,13 +38,14 @@ class TableRows(Rows[Split]):
 
     def __init__(self, data: Dataset, target: Target | None = None, structure: Structure | None = None) -> None:
         self.sample, self.X, self.y, self.notes = data, data.X, data.y, data.notes
-        self.target, self.structure = target or target_of(data.target), structure or Structure()
+        self.target, self.structure = target or target_of(data.target).for_rows(data.y), structure or Structure()
         self.watched: list[str] = []
 
     @classmethod
     def read(cls, request: Request) -> Self:
         check_fits_in_memory(request.table)
-        return cls(prepare(read_table(request.table, request.options), request.target, **request.columns))
+        data = prepare(read_table(request.table, request.options), request.target, **request.columns)
+        return cls(data, target_of(data.target).for_rows(data.y, request.horizons))
 
     def count(self) -> int:
         return len(self.y)

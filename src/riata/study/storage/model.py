@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -19,10 +20,11 @@ from riata import __version__
 from riata.errors import InputError
 from riata.language import Message
 from riata.study.storage.output import to_json, writing_file
-from riata.study.storage.predictors import PREDICTORS, Predictor
+from riata.study.storage.predictors import PREDICTORS, Linear, Predictor
 from riata.tables import ReadOptions, Schema, Table, read_like
 from riata.tables.names import some
 from riata.targets import TARGETS, Target
+from riata.targets.horizons import horizon_label
 from riata.terms.encoding import Encoding
 
 FORMAT = 2  # format 1 is the same, but has no calibration, no limits and no codes
@@ -81,28 +83,44 @@ class Model:
         return list(self.target.classes)
 
     def predict(self, table: Any, **reading: Any) -> np.ndarray:
-        """The most probable class, or the number, for each row. Classes that were numbers or booleans stay so."""
+        """Each row's most probable class, number or risk. Classes that were numbers or booleans stay so."""
         decided = self.target.decided(self._outputs(self.read(table, **reading).frame))
         return replace(self.target, classes=_typed(self.classes)).labelled(decided)
 
     def predict_proba(self, table: Any, **reading: Any) -> np.ndarray:
         """Rows × `classes`."""
         if not self.classes:
-            raise ValueError("This model predicts a number, so it has no class probabilities.")
+            raise ValueError("This model predicts a number or a risk, so it has no class probabilities.")
         return self._outputs(self.read(table, **reading).frame)
+
+    def predict_survival(self, table: Any, times: Any = None, **reading: Any) -> np.ndarray:
+        """The chances of no event up to and including each time: rows × `times`, by default the study's horizons."""
+        times = self.target.horizons if times is None else np.atleast_1d(times).tolist()
+        model = self.at_horizons(times)
+        curves = model.target.curves(model._outputs(self.read(table, **reading).frame))
+        return np.column_stack([curves[horizon_label(float(time))] for time in times])
+
+    def at_horizons(self, horizons: Sequence[float]) -> Model:
+        """The same survival model, for other times within its follow-up."""
+        target = self.target.at_horizons(horizons)
+        return replace(self, target=target, predictor=self.predictor.for_target(target))
 
     def read(self, table: Any, **reading: Any) -> Table:
         return read_like(table, self.schema, ReadOptions(**reading))
 
     def tabulate(self, table: Table) -> pd.DataFrame:
-        """What `riata predict` writes for a table from `read`: `row`, `prediction`, and each `probability_LABEL`."""
+        """What `riata predict` writes for a table from `read`: `row`, `prediction`, and the chances.
+
+        Those are `probability_LABEL` for each class, or `survival_T` for each horizon.
+        """
         outputs = self._outputs(table.frame)
         columns = {
             "row": np.arange(1, len(outputs) + 1),
             "prediction": self.target.labelled(self.target.decided(outputs)),
         }
         chances = {f"probability_{label}": own for label, own in self.target.probabilities(outputs).items()}
-        return pd.DataFrame(columns | chances)
+        curves = {f"survival_{time}": own for time, own in self.target.curves(outputs).items()}
+        return pd.DataFrame(columns | chances | curves)
 
     def _outputs(self, frame: pd.DataFrame) -> np.ndarray:
         blocks = (frame.iloc[start : start + ROWS_AT_ONCE] for start in range(0, max(len(frame), 1), ROWS_AT_ONCE))
@@ -117,6 +135,7 @@ class Model:
             "task": self.target.task,
             "target": self.target.name,
             "classes": self.classes,
+            **self.target.facts(),
             "schema": self.schema.to_dict(),
             "encoder": self.encoder.to_dict(),
             "predictor": {"kind": self.predictor.kind, **predictor},
@@ -201,7 +220,7 @@ def _read(archive: ZipFile, file: Path) -> Model:
             )
         )
     classes = tuple(description["classes"])
-    target = TARGETS[description["task"]](str(description["target"]), classes)
+    target = TARGETS[description["task"]].restore(description)
     predictor = PREDICTORS[description["predictor"]["kind"]]
     schema, encoder = Schema.from_dict(description["schema"]), Encoding.from_dict(description["encoder"])
     kinds = {column.name: column.kind for column in schema.columns}
@@ -210,6 +229,7 @@ def _read(archive: ZipFile, file: Path) -> Model:
         or not target.suits_classes
         or len({label for label in classes if isinstance(label, str)}) != len(classes)
         or encoder.kind != predictor.encoding
+        or predictor.kind not in (Linear.kind, target.forest_kind)
         or any(
             (kinds[name] == "category") != (index in encoder.levels_)
             for index, name in enumerate(encoder.feature_names_in_)

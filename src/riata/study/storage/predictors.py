@@ -4,21 +4,30 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from riata.evaluation.survival.groups import RISK_GROUPS, risk_cutoffs
+from riata.evaluation.survival.metrics import scored_times, with_risk_groups
 from riata.linear.families.registry import family_named
 from riata.targets import Target
 
 Arrays = Mapping[str, np.ndarray]
 
 
+@dataclass(frozen=True)
 class Predictor(ABC):
     kind: ClassVar[str]  # its name in model.riata
     encoding: ClassVar[str]  # the kind of `Encoding` that it reads
+
+    target: Target
+
+    def for_target(self, target: Target) -> Self:
+        """The same fit, predicting for other horizons."""
+        return replace(self, target=target)
 
     @abstractmethod
     def predict(self, matrix: np.ndarray) -> np.ndarray: ...
@@ -39,30 +48,35 @@ class Linear(Predictor):
 
     kind, encoding = "linear", "dummies"
 
-    target: Target
     family: str
     intercepts: np.ndarray
     coefficients: np.ndarray
     present: np.ndarray | None = None
+    baseline: Arrays = field(default_factory=dict)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        predicted = family_named(self.family).predict(matrix @ self.coefficients.T + self.intercepts)
+        predicted = self.target.from_scores(self.family, matrix @ self.coefficients.T + self.intercepts, self.baseline)
         return self.target.for_all_classes(predicted, self.present)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
-        return {"family": self.family}, {"intercepts": self.intercepts, "coefficients": self.coefficients}
+        return {"family": self.family}, {
+            "intercepts": self.intercepts,
+            "coefficients": self.coefficients,
+            **self.baseline,
+        }
 
     @classmethod
     def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
         family = description["family"]
         intercepts, coefficients = (arrays[name].astype(np.float64) for name in ("intercepts", "coefficients"))
         outputs = family_named(family).outputs(len(target.classes))
-        if family_named(family).has_classes != target.is_discrete:
+        kind = family_named(family)
+        if kind.has_classes != target.is_discrete or kind.has_intercept == target.has_baseline:
             raise ValueError("The family does not fit the target.")
         shaped = (intercepts.shape, coefficients.shape) == ((outputs,), (outputs, terms))
         if not (shaped and np.isfinite(intercepts).all() and np.isfinite(coefficients).all()):
             raise ValueError("The coefficients do not fit the columns or the classes.")
-        return cls(target, family, intercepts, coefficients)
+        return cls(target, family, intercepts, coefficients, baseline=target.read_baseline(arrays))
 
 
 @dataclass(frozen=True)
@@ -71,7 +85,6 @@ class Forest(Predictor):
 
     kind, encoding = "forest", "codes"
 
-    target: Target
     trees: Any  # the engine's forest: an estimator would make a prediction wait for scikit-learn to load
     arrays: Callable[[], Arrays]
     even_votes: float = 1.0
@@ -119,4 +132,49 @@ class Forest(Predictor):
         return replace(forest, slope=slope, center=center)
 
 
-PREDICTORS: dict[str, type[Predictor]] = {predictor.kind: predictor for predictor in (Linear, Forest)}
+@dataclass(frozen=True)
+class SurvivalForest(Predictor):
+    """Its risk groups are cut at the training rows' out-of-bag risks, if it was fitted with `oob_score`."""
+
+    kind, encoding = "survival_forest", "codes"
+
+    trees: Any
+    leaf_times: Any
+    arrays: Callable[[], Arrays]
+    cutoffs: np.ndarray
+
+    @classmethod
+    def of(cls, target: Target, estimator: Any) -> Self:
+        cutoffs = risk_cutoffs(estimator.oob_prediction_ if estimator.oob_score else np.zeros(0))
+        return cls(target, estimator.forest_, estimator.leaf_times_, estimator.to_arrays, cutoffs)
+
+    def means(self, matrix: np.ndarray) -> np.ndarray:
+        return self.predict(matrix)
+
+    def predict(self, matrix: np.ndarray) -> np.ndarray:
+        from riata.forest.predicting.averaging import predict
+        from riata.forest.survival.curves import predict_survival
+
+        curves = predict_survival(self.trees, self.leaf_times, matrix, scored_times(self.target.horizons))
+        return with_risk_groups(predict(self.trees, matrix)[:, 0], self.cutoffs, curves)
+
+    def describe(self) -> tuple[dict[str, Any], Arrays]:
+        return {"cutoffs": self.cutoffs}, self.arrays()
+
+    @classmethod
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
+        from riata.models.forest.arrays import read_survival_forest
+
+        cutoffs = np.array(description["cutoffs"], float)
+        if len(arrays["categorical"]) != terms or cutoffs.shape != (RISK_GROUPS - 1,):
+            raise ValueError("The forest does not fit the columns or the risk groups.")
+        return cls(target, *read_survival_forest(arrays), partial(dict, arrays), cutoffs)
+
+
+FORESTS: dict[str, type[Forest] | type[SurvivalForest]] = {Forest.kind: Forest, SurvivalForest.kind: SurvivalForest}
+PREDICTORS: dict[str, type[Predictor]] = {Linear.kind: Linear, **FORESTS}
+
+
+def forest_predictor(target: Target, estimator: Any) -> Any:
+    """Of a fitted `target.forest`."""
+    return FORESTS[target.forest_kind].of(target, estimator)

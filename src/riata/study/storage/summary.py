@@ -6,9 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 from riata.evaluation.assessment import Assessment
+from riata.evaluation.survival.assessment import Horizon
+from riata.evaluation.survival.hazards import ChiSquare
 from riata.report.names import model_file
-from riata.report.results import Equation, Finding, ModelResult, Results
+from riata.report.results import Equation, Finding, Hazards, ModelResult, Refit, Results
 from riata.report.verdict import verdict
+from riata.targets.base import Baseline, Target
+from riata.targets.horizons import horizon_label
 
 FORMAT = 1
 
@@ -22,6 +26,7 @@ def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
         "positive_class": data.positive_class,
         "classes": data.classes,
         "class_counts": data.class_counts,
+        **data.kind.facts(),
         "rows": data.rows,
         "best": results.best,
         "metric": results.metric,
@@ -45,7 +50,8 @@ def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
         "skipped": results.skipped,
         "ranking": [asdict(column) for column in results.ranking],
         "importance": [{"columns": item.columns, **asdict(item.loss)} for item in results.importance],
-        "equation": _equation(results.equation) if results.equation else None,
+        "equation": _equation(results.equation, data.kind) if results.equation else None,
+        **({"hazards": _refit(results.refit)} if results.refit else {}),
         "collinearity": diagnosis
         and {
             "severity": diagnosis.severity,
@@ -78,14 +84,57 @@ def _model(model: ModelResult) -> dict[str, Any]:
 
 def _assessment(assessment: Assessment) -> dict[str, Any]:
     metrics = {name: asdict(estimate) for name, estimate in assessment.metrics.items()}
-    return {"metrics": metrics, "confusion": assessment.confusion, "by_class": assessment.by_class}
+    found: dict[str, Any] = {"metrics": metrics, "confusion": assessment.confusion, "by_class": assessment.by_class}
+    if groups := assessment.risk_groups:
+        found["horizons"] = {horizon_label(time): _horizon(own) for time, own in assessment.horizons.items()}
+        found["risk_groups"] = [
+            {"group": number, "rows": len(group.outcome), "events": group.events, "median": group.median()}
+            for number, group in groups.groups.items()
+        ]
+        found["log_rank"] = groups.log_rank and _test(groups.log_rank)
+    return found
 
 
-def _equation(equation: Equation) -> dict[str, Any]:
+def _horizon(horizon: Horizon) -> dict[str, Any]:
+    return {
+        "events": horizon.cases,
+        "followed": horizon.controls,
+        "observed_risk": asdict(horizon.observed),
+        "predicted_risk": horizon.predicted,
+        **{name: asdict(estimate) for name, estimate in horizon.metrics.items()},
+    }
+
+
+def _test(test: ChiSquare) -> dict[str, Any]:
+    return {**asdict(test), "p_value": test.p_value}
+
+
+def _refit(refit: Refit) -> dict[str, Any]:
+    def entries(found: Hazards) -> dict[str, Any]:
+        terms = zip(found.columns, found.levels, found.check.ratios, found.check.p_values, strict=True)
+        return {
+            "ratios": [
+                {"column": name, "level": level, **asdict(ratio), "p_value": p} for name, level, ratio, p in terms
+            ],
+            "proportional": {name: _test(test) for name, test in found.tests.items()},
+            "overall": _test(found.check.overall),
+        }
+
+    fitted, tested = (found and entries(found) for found in (refit.fitted, refit.tested))
+    return {"model": refit.model, "columns": refit.columns, "fitted": fitted, "holdout": tested}
+
+
+def baseline_entry(target: Target, baseline: Baseline) -> dict[str, Any]:
+    """For an equation that has one."""
+    return {"baseline_survival": target.baseline_survival(baseline)} if baseline else {}
+
+
+def _equation(equation: Equation, target: Target) -> dict[str, Any]:
     coefficients = {term.name: term.coefficients for term in equation.terms}
     return {
         "model": equation.model,
         "file": model_file(equation.model),
         "intercepts": equation.intercepts,
+        **baseline_entry(target, equation.baseline),
         "coefficients": coefficients,
     }

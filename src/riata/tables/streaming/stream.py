@@ -124,13 +124,23 @@ def prepare_stream(
     exclude: Wanted = None,
     keep: Wanted = None,
     reserve: Wanted = None,
+    duration: str | int | None = None,
+    entry: str | int | None = None,
     progress: Progress | None = None,
 ) -> Stream:
     """As `prepare(read_table(path), ...)`, for a file or a folder of any size. The target is optional."""
     options = options or ReadOptions()
     files = open_files(path, options)
     choose = partial(
-        choose_columns, target=target, task=task, positive=positive, exclude=exclude, keep=keep, reserve=reserve
+        choose_columns,
+        target=target,
+        task=task,
+        positive=positive,
+        exclude=exclude,
+        keep=keep,
+        reserve=reserve,
+        duration=duration,
+        entry=entry,
     )
     if files.complete:
         prepared, survey = choose(table_of(files.head, options, files.name))
@@ -138,5 +148,6 @@ def prepare_stream(
         head = typed_table(files.head, options, files.name)
         prepared, survey = choose(head, take_survey=partial(survey_in_pieces, files, progress))
     schema = prepared.schema
-    reader = Reader(schema, [*schema.columns, *([schema.target] if schema.target else [])], options)
+    outcome = [schema.target, *prepared.target.companions] if schema.target and prepared.target else []
+    reader = Reader(schema, [*schema.columns, *outcome], options)
     return Stream(**vars(prepared), files=files, reader=reader, survey=survey, choose=choose)

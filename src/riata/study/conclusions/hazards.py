@@ -1,0 +1,59 @@
+"""A Cox model with no penalty on a model's strongest columns, for its hazard ratios and their constancy over time."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from riata.evaluation.survival.hazards import check_hazards
+from riata.evaluation.survival.metrics import outcome_of
+from riata.models.errors import SeparationError
+from riata.report.results import Hazards
+from riata.targets import Target
+from riata.terms.encoding import Encoding
+
+MOST_TERMS = 40
+EVENTS_PER_TERM = 5
+
+
+def affordable_columns(X: pd.DataFrame, ranked: np.ndarray, events: int) -> np.ndarray:
+    """As many of the `ranked` columns as the events can bear, in the table's order."""
+    room, chosen = min(MOST_TERMS, max(1, events // EVENTS_PER_TERM)), []
+    for column in ranked[: 10 * MOST_TERMS].tolist():
+        values = X.iloc[:, column]
+        if (terms := 1 if values.dtype == np.float64 else values.nunique(dropna=False) - 1) <= room:
+            chosen.append(column)
+            room -= terms
+    return np.sort(np.array(chosen, int))
+
+
+def find_hazards(
+    target: Target, encoder: Encoding, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> Hazards | None:
+    """`encoder` gives the dummies of X. None if no term has an estimate."""
+    matrix, names = np.asarray(encoder.transform(X)), encoder.get_feature_names_out()
+    kept = _estimable(matrix, target.events(y))
+    if not kept.any():
+        return None
+    try:
+        slopes = target.unpenalized().fit(matrix[:, kept], y, sample_weight=weights).coef_
+        check = check_hazards(matrix[:, kept], outcome_of(y), slopes, encoder.sources_[kept], weights, groups)
+    except (SeparationError, np.linalg.LinAlgError):
+        return None
+    columns = encoder.feature_names_in_[encoder.sources_]
+    levels = [
+        name[len(column) + 1 :] if is_level else None
+        for name, column, is_level in zip(names[kept], columns[kept], encoder.categorical_[kept], strict=True)
+    ]
+    return Hazards(columns[kept].tolist(), levels, check, names[~kept].tolist(), int(target.events(y).sum()))
+
+
+def _estimable(matrix: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """The terms that earlier ones do not determine among the events. A level with no event is not among them."""
+    centred = matrix[events] - matrix[events].mean(axis=0) if events.any() else matrix[:0]
+    kept, basis = np.zeros(matrix.shape[1], bool), np.zeros((len(centred), 0))
+    for term, values in enumerate(centred.T):
+        rest = values - basis @ (basis.T @ values)
+        if len(values) and np.ptp(values) and (size := np.linalg.norm(rest)) > 1e-6 * np.linalg.norm(values):
+            kept[term], basis = True, np.column_stack([basis, rest / size])
+    return kept

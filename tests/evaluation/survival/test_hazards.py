@@ -1,0 +1,49 @@
+"""The reference values are those of R's survival package: coxph, cox.zph, survdiff and residuals."""
+
+import numpy as np
+import pytest
+
+from riata.evaluation.intervals import NORMAL_QUANTILE
+from riata.evaluation.survival.groups import log_rank, log_rank_scores, risk_cutoffs
+from riata.evaluation.survival.hazards import check_hazards
+from riata.survival.outcome import as_outcome
+
+SOURCES = np.array([0, 1, 2, 2])
+
+
+def errors_and_tests(check):
+    errors = [np.log(ratio.high / ratio.estimate) / NORMAL_QUANTILE for ratio in check.ratios]
+    return errors, [test.statistic for test in (*check.tests, check.overall)]
+
+
+def test_intervals_and_tests_equal_cox_zph(cohort):
+    slopes = np.array([0.66350617370, -0.32364574987, 0.33951066884, -0.05706253497])
+    check = check_hazards(cohort.X, as_outcome(cohort.y), slopes, SOURCES, np.ones(300), np.arange(300))
+    errors, tests = errors_and_tests(check)
+    assert errors == pytest.approx([0.07885596424, 0.06945032779, 0.15943590072, 0.17439116848], rel=1e-7)
+    assert tests == pytest.approx([0.2135182831, 0.8005908493, 9.5462034486, 10.2239946790], rel=1e-7)
+    assert [test.freedom for test in check.tests] == [1, 1, 2] and not check.robust
+
+
+def test_so_they_do_with_late_entry_weights_and_subjects(cohort):
+    slopes = np.array([0.61946294989, -0.28468063161, 0.32428134276, -0.07885431742])
+    outcome = np.column_stack([cohort.start, cohort.y])
+    errors, tests = errors_and_tests(
+        check_hazards(cohort.X, outcome, slopes, SOURCES, cohort.weights, np.arange(300) // 2)
+    )
+    assert errors == pytest.approx([0.08256912681, 0.07605091207, 0.16896219555, 0.18642473545], rel=1e-7)
+    assert tests == pytest.approx([0.8452214088, 3.9807052795, 11.3635431314, 14.6882195185], rel=1e-7)
+
+
+def test_the_log_rank_test_and_scores(cohort):
+    test = log_rank(as_outcome(cohort.y), cohort.X[:, 2:] @ [1, 2], np.ones(300))
+    assert (test.statistic, test.freedom) == (pytest.approx(3.290345357), 2)
+    assert log_rank(as_outcome(cohort.y), np.zeros(300), np.ones(300)) is None
+    scores = log_rank_scores(np.column_stack([cohort.start, cohort.y]))
+    assert scores[:4] == pytest.approx([0.4986391721, -0.3393958268, 0.7789473684, 0.6083165915])
+
+
+def test_cutoffs_fall_between_distinct_risks():
+    assert risk_cutoffs(np.arange(9.0)).tolist() == [2.5, 5.5]
+    assert risk_cutoffs(np.repeat([0.0, 1.0], [1, 9])).tolist() == [0.5, 0.5]
+    assert np.searchsorted(risk_cutoffs(np.ones(5)), [0.0, 2.0]).tolist() == [1, 1]
