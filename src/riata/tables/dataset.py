@@ -12,12 +12,12 @@ from riata.language import Message
 from riata.tables import limits
 from riata.tables.names import some
 from riata.tables.options import ReadOptions
-from riata.tables.predictors import Prepared, choose_columns, empty_target, no_predictors
+from riata.tables.predictors import Prepared, choose_columns, empty_target
 from riata.tables.schema import read_like
 from riata.tables.table import Table, Wanted
 from riata.tables.target import TargetColumn
 
-__all__ = ["Dataset", "dataset_of", "no_predictors", "no_target_note", "prepare"]
+__all__ = ["Dataset", "dataset_of", "no_target_note", "prepare"]
 
 
 @dataclass(kw_only=True)

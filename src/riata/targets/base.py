@@ -68,7 +68,7 @@ class Target(ABC):
     has_units: ClassVar[bool] = False
     # Whether y's values only name categories. Tests of association then count rows, and do not measure y.
     is_discrete: ClassVar[bool] = False
-    # Whether a linear model has a `baseline` in place of an intercept, and a forest needs its rows' out-of-bag risks.
+    # Whether a linear model has a `baseline` in place of an intercept.
     has_baseline: ClassVar[bool] = False
     # Whether it can be fitted a batch of rows at a time.
     streams: ClassVar[bool] = True
@@ -208,9 +208,9 @@ class Target(ABC):
     def columns_per_split(self, columns: int) -> int:
         """The usual number."""
 
-    @abstractmethod
     def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The means of a forest that was fitted to these rows with `oob_score`."""
+        """The means of a forest that was fitted to these rows, each from the trees that never saw it."""
+        return self.for_all_classes(forest._out_of_bag_means(X, y, weights), getattr(forest, "classes_", None))
 
     def forest_error(self, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> float:
         """An error that few trees raise only by their variance."""

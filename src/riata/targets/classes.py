@@ -82,9 +82,6 @@ class Classes(Target):
     def columns_per_split(self, columns: int) -> int:
         return max(1, int(columns**0.5))
 
-    def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.for_all_classes(forest.oob_decision_function_, forest.classes_)
-
     def calibrated(self, predicted: np.ndarray, center: Any, slope: float) -> np.ndarray:
         """On the scale of the log odds."""
         odds = np.maximum(center, SMALLEST_PROBABILITY) ** (1 - slope) * predicted**slope

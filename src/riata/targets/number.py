@@ -69,9 +69,6 @@ class Number(Target):
     def columns_per_split(self, columns: int) -> int:
         return max(1, columns // 3)
 
-    def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.asarray(forest.oob_prediction_)[:, None]
-
     def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The correlation."""
         (columns, present), y = centered(numbers), y - y.mean()

@@ -211,7 +211,8 @@ class Survival(Target):
         return int(np.ceil(columns**0.5))
 
     def out_of_bag(self, forest: Any, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return with_risk_groups(forest.oob_prediction_, _NO_CUTOFFS, forest.oob_survival(X, y, self.times, weights))
+        risks = super().out_of_bag(forest, X, outcome_of(y), weights)[:, 0]
+        return with_risk_groups(risks, _NO_CUTOFFS, forest.oob_survival(X, y, self.times, weights))
 
     def forest_error(self, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> float:
         return self.metrics.mean_loss(y, means, weights)

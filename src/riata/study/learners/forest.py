@@ -54,9 +54,8 @@ class RandomForest(Learner):
             max_features=settings.max_features,
             categorical_features=encoder.categorical_,
             random_state=training.seed,
-            oob_score=target.has_baseline,
         ).fit(X, y, sample_weight=weights)
-        predictor = forest_predictor(target, forest)
+        predictor = forest_predictor(target, forest, (X, y, weights))
         if settings.calibration != 1:
             predictor = replace(
                 predictor, slope=settings.calibration, center=target.null_prediction(*training.outcomes()[:2])
@@ -126,15 +125,15 @@ class _Tuner:
         """The leaves' means for each row, from trees that saw nothing of it; NaN where there are none."""
         X, y, weights, folds, _ = self.pilot
 
-        def fit(rows: Any, trees: int, **options: Any) -> Any:
-            options |= {"min_samples_leaf": settings.min_samples_leaf, "max_features": settings.max_features}
+        def fit(rows: Any, trees: int) -> Any:
+            options = {"min_samples_leaf": settings.min_samples_leaf, "max_features": settings.max_features}
             forest = self.target.forest(
                 trees, **options, categorical_features=self.categorical, random_state=seed % 2**31
             )
             return forest.fit(X[rows], y[rows], sample_weight=weights[rows])
 
         if folds is None:
-            return self.target.out_of_bag(fit(slice(None), PILOT_TREES, oob_score=True), X, y, weights)
+            return self.target.out_of_bag(fit(slice(None), PILOT_TREES), X, y, weights)
         parts = [
             (test, forest_predictor(self.target, fit(train, PILOT_TREES // 3)).means(X[test])) for train, test in folds
         ]

@@ -32,7 +32,8 @@ from riata.study.rows.splits import too_little, too_rare
 from riata.study.rows.surveys import Outcomes, survey_outcomes, survey_tails, survey_values
 from riata.study.rows.table import without_columns
 from riata.tables import Column, Dataset
-from riata.tables.dataset import no_predictors, no_target_note
+from riata.tables.dataset import no_target_note
+from riata.tables.predictors import no_predictors
 from riata.tables.streaming.pieces import Piece
 from riata.tables.streaming.stream import Stream
 from riata.targets import Target
@@ -96,7 +97,7 @@ class StreamRows(Rows[Cut]):
     ) -> None:
         self.stream, self.target, self.seed, self.progress = stream, target, seed, progress
         self.structure = structure or Structure()
-        self.sample = without_columns(stream.head(), self.structure.dropped)
+        self.sample = without_columns(stream.head(), self.structure)
         self.inner_folds, self._wild = FOLDS, dict[str, WildCells]()
         self.moments: Moments | None = None  # of all rows, once a linear fit has gathered them
         if not len(self.encoders["indicators"].sources_):

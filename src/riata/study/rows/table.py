@@ -64,7 +64,7 @@ class TableRows(Rows[Split]):
                     count=len(data.y),
                 )
             )
-        return type(self)(without_columns(data, structure.dropped), self.target, structure)
+        return type(self)(without_columns(data, structure), self.target, structure)
 
     @lazy
     def weights(self) -> np.ndarray:
@@ -206,10 +206,10 @@ def default_repeats(rows: int, columns: int) -> int:
     return 2 if rows <= 5000 and cells <= 3_000_000 else 1
 
 
-def without_columns(data: Dataset, names: Sequence[str]) -> Dataset:
-    """With these predictors taken for ids."""
-    if not names:
+def without_columns(data: Dataset, structure: Structure) -> Dataset:
+    """Without the predictors that were taken for its group or its time."""
+    if not (names := structure.dropped):
         return data
     schema = replace(data.schema, columns=tuple(column for column in data.schema.columns if column.name not in names))
-    left_out = data.left_out | dict.fromkeys(names, Role.ID)
+    left_out = data.left_out | {name: Role.DATE if name == structure.time else Role.ID for name in names}
     return replace(data, X=data.X.drop(columns=list(names)), schema=schema, left_out=left_out)

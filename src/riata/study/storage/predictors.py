@@ -11,11 +11,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from riata.evaluation.survival.groups import RISK_GROUPS, risk_cutoffs
-from riata.evaluation.survival.metrics import scored_times, with_risk_groups
+from riata.evaluation.survival.metrics import outcome_of, scored_times, with_risk_groups
 from riata.linear.families.registry import family_named
 from riata.targets import Target
 
 Arrays = Mapping[str, np.ndarray]
+Rows = tuple[Any, Any, np.ndarray | None]  # X, y and the weights
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Forest(Predictor):
     present: np.ndarray | None = None
 
     @classmethod
-    def of(cls, target: Target, estimator: Any) -> Self:
+    def of(cls, target: Target, estimator: Any, rows: Rows | None = None) -> Self:
         return cls(target, estimator.forest_, estimator.to_arrays, present=getattr(estimator, "classes_", None))
 
     def means(self, matrix: np.ndarray) -> np.ndarray:
@@ -134,7 +135,7 @@ class Forest(Predictor):
 
 @dataclass(frozen=True)
 class SurvivalForest(Predictor):
-    """Its risk groups are cut at the training rows' out-of-bag risks, if it was fitted with `oob_score`."""
+    """Its risk groups are cut at the out-of-bag risks of the training `rows`, if `of` is given those."""
 
     kind, encoding = "survival_forest", "codes"
 
@@ -144,8 +145,12 @@ class SurvivalForest(Predictor):
     cutoffs: np.ndarray
 
     @classmethod
-    def of(cls, target: Target, estimator: Any) -> Self:
-        cutoffs = risk_cutoffs(estimator.oob_prediction_ if estimator.oob_score else np.zeros(0))
+    def of(cls, target: Target, estimator: Any, rows: Rows | None = None) -> Self:
+        risks = np.zeros(0)
+        if rows:
+            X, y, weights = rows
+            risks = estimator._out_of_bag_means(X, outcome_of(y), np.ones(len(y)) if weights is None else weights)[:, 0]
+        cutoffs = risk_cutoffs(risks)
         return cls(target, estimator.forest_, estimator.leaf_times_, estimator.to_arrays, cutoffs)
 
     def means(self, matrix: np.ndarray) -> np.ndarray:
@@ -175,6 +180,6 @@ FORESTS: dict[str, type[Forest] | type[SurvivalForest]] = {Forest.kind: Forest, 
 PREDICTORS: dict[str, type[Predictor]] = {Linear.kind: Linear, **FORESTS}
 
 
-def forest_predictor(target: Target, estimator: Any) -> Any:
+def forest_predictor(target: Target, estimator: Any, rows: Rows | None = None) -> Any:
     """Of a fitted `target.forest`."""
-    return FORESTS[target.forest_kind].of(target, estimator)
+    return FORESTS[target.forest_kind].of(target, estimator, rows)
