@@ -68,7 +68,7 @@ def only_reading(folder):
 def source_in(folder):
     from riata.study.progress import no_progress
     from riata.study.request import Request
-    from riata.study.rows.stream import Cut
+    from riata.study.rows.cuts import Cut
     from riata.study.single_fit import Fitting
 
     return Fitting().read(Request(folder, "y"), no_progress).training(Cut()).matrix("dummies").X

@@ -223,3 +223,18 @@ def test_a_wild_cell_late_in_a_stream_does_not_wreck_the_fit(tmp_path, streamed)
     found = fitted(tmp_path, "lasso")
     assert found.report.choice.metrics["r2"].estimate > 0.75 and abs(found.model.predict(table)).max() < 10
     assert "a (73412.3)" in remarks(found.to_dict())
+
+
+@pytest.mark.parametrize("model", ["lasso", "forest"])
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_stream_of_a_few_large_groups_is_validated_group_by_group(tmp_path, streamed, model, classes):
+    table = noise(1200).assign(site=np.arange(1200) // 200, y=lambda table: table.y + 2 * table.a)
+    table.assign(y=table.y > 0 if classes else table.y).to_parquet(tmp_path / "t.parquet", row_group_size=100)
+    report = fitted(tmp_path, model, group="site").report
+    assert report.choice.beats_baseline and report.folds in (5, 6)
+
+
+def test_a_streamed_forest_finds_a_real_effect_forward_in_time(tmp_path, streamed):
+    table = noise(1500).assign(day=np.arange(1500) // 3, y=lambda table: table.y + 2 * table.a > 0)
+    table.to_parquet(tmp_path / "t.parquet", row_group_size=200)
+    assert fitted(tmp_path, "forest", time="day").report.choice.metrics["auc"].estimate > 0.85

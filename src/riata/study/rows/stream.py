@@ -1,4 +1,4 @@
-"""Rows that are read a batch at a time. A split is a rule on each row's key and time, and no list of rows."""
+"""Rows that are read a batch at a time."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ from riata.study.rows import batches
 from riata.study.rows.base import FEWEST_GROUPS, FOLDS, Effort, Matrix, Pilot, Plan, Predicts, Rows, Structure, Training
 from riata.study.rows.batches import BatchReader, Beside, Choice, encoder_of, gathered, mixed, share_of
 from riata.study.rows.columns import read_times, read_weights
-from riata.study.rows.splits import too_little, too_rare
+from riata.study.rows.cuts import Cut, plan_cuts
+from riata.study.rows.splits import too_rare
 from riata.study.rows.surveys import Outcomes, survey_outcomes, survey_tails, survey_values
 from riata.study.rows.table import without_columns
 from riata.tables import Column, Dataset
@@ -44,34 +45,9 @@ from riata.terms.limits import WildCells
 NESTED_ROWS = 100_000
 TEST_ROWS = 20_000
 GLANCE_ROWS = 2_000
-# A single test set needs so many groups.
-FEWEST_TEST_GROUPS = 50
 # With more terms, the products of all pairs would take more memory than the rows.
 WIDE_TERMS = 1_000
 MOST_HELD_CELLS = 50_000_000
-
-
-@dataclass(frozen=True)
-class Cut:
-    """Test the rows whose keys fall in `keys`, as shares, and whose times fall in `times`; but only a `share` of them.
-
-    Training rows have other keys, and earlier times.
-    """
-
-    keys: tuple[float, float] = (0, 0)
-    times: tuple[float, float] | None = None
-    share: float = 1.0
-
-    def _has_key(self, rows: Beside) -> np.ndarray:
-        shares = share_of(rows.keys)
-        return (shares >= self.keys[0]) & (shares < self.keys[1])
-
-    def train(self, rows: Beside) -> np.ndarray:
-        return ~self._has_key(rows) & (True if self.times is None else rows.times < self.times[0])  # type: ignore[operator]
-
-    def test(self, rows: Beside) -> np.ndarray:
-        due = True if self.times is None else (rows.times >= self.times[0]) & (rows.times < self.times[1])  # type: ignore[operator]
-        return self._has_key(rows) & due & (share_of(mixed(~rows.positions)) < self.share)
 
 
 def is_small(stream: Stream) -> bool:
@@ -151,11 +127,9 @@ class StreamRows(Rows[Cut]):
         variances = pd.Series(
             self.moments.cross.diagonal()[numeric] / self.moments.weight, self.names[encoder.sources_[numeric]]
         )
-        values = head[variances.index].to_numpy()
-        usual = (
-            pd.DataFrame(np.clip(values, *pd.DataFrame(values).quantile([0.005, 0.995]).to_numpy())).var().to_numpy()
-        )
-        swollen = [self.sample.table.columns[name] for name in variances.index[variances > 2 * usual]]
+        values = head[variances.index]
+        usual = pd.DataFrame(np.clip(values.to_numpy(), *values.quantile([0.005, 0.995]).to_numpy())).var()
+        swollen = [self.sample.table.columns[name] for name in variances.index[variances.to_numpy() > 2 * usual]]
         if not swollen:
             return None
         tails = survey_tails(self.stream.reader, swollen, self.stream.files.pieces, self._reading)
@@ -187,9 +161,8 @@ class StreamRows(Rows[Cut]):
             None if name is None else place(table.columns[name]) for name in (structure.time, structure.weight)
         )
         reader = replace(self.stream.reader, columns=columns)
-        return BatchReader(
-            reader, len(self.names), int(mixed(np.array([self.seed % 2**64], np.uint64))[0]), key, time, weight
-        )
+        salt = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
+        return BatchReader(reader, len(self.names), salt, key, time, weight)
 
     def _telling_columns(self) -> tuple[int, ...]:
         """A few columns in which only copies of a row agree. There are none if chance makes equal rows."""
@@ -197,9 +170,9 @@ class StreamRows(Rows[Cut]):
         ties = [(column.value_counts(normalize=True, dropna=False) ** 2).sum() for _, column in head.items()]
         for place in np.argsort(ties, kind="stable").tolist():
             chosen.append(place)
-            if (expected := expected * ties[place]) < 1 and len(head.iloc[:, chosen].drop_duplicates()) > len(
-                head
-            ) / 10:
+            expected *= ties[place]
+            # Columns that repeat each other are less telling together than their product says.
+            if expected < 1 and head.iloc[:, chosen].duplicated().mean() < 0.9:
                 return tuple(chosen)
         return ()
 
@@ -222,26 +195,10 @@ class StreamRows(Rows[Cut]):
         for label, count in zip(self.target.classes, np.bincount(self.target.strata(sample.y)), strict=False):
             if count < FEWEST_GROUPS and len(sample.y) == rows:
                 raise too_rare(label, count)
-        keys = np.unique(share_of(sample.keys))
-        if len(keys) < FEWEST_GROUPS:
-            raise InputError(Message("There are too few groups to hold any out. Leave out --group."))
-        share = TEST_ROWS / rows if is_long else 1.0
-        if is_long and not self.structure.time and share * len(keys) >= FEWEST_TEST_GROUPS:
-            return Plan([Cut((0, share))], Cut(), scheme="holdout")
-        edges = np.r_[0, np.unique(np.quantile(keys[1:], np.arange(1, FOLDS) / FOLDS, method="lower")), 1].tolist()
-        cuts = [Cut(keys, None, share) for keys in pairwise(edges)]
-        if sample.times is not None:
-            if np.isnan(sample.times).any():
-                raise InputError(
-                    Message('Some rows have no "{name}". Fill it in, or remove them.', name=self.structure.time)
-                )
-            starts = np.unique(np.quantile(sample.times, np.arange(1, FOLDS + 1) / (FOLDS + 1), method="higher"))
-            periods = pairwise([*starts.tolist(), np.inf])
-            cuts = [Cut(cut.keys, period, min(1, FOLDS * share)) for cut, period in zip(cuts, periods, strict=False)]
-        cuts = [cut for cut in cuts if cut.train(sample).any() and cut.test(sample).any()]
-        if len(cuts) < 2:
-            raise InputError(too_little(sample.times is not None))
-        return Plan(cuts, Cut())
+        time = self.structure.time
+        if sample.times is not None and time not in self.structure.guessed and np.isnan(sample.times).any():
+            raise InputError(Message('Some rows have no "{name}". Fill it in, or remove them.', name=time))
+        return plan_cuts(sample, TEST_ROWS / rows if is_long else 1.0)
 
     def training(self, split: Cut) -> StreamTraining:
         return StreamTraining(self.target, self.names, self.forced, self.inner_folds, self.seed, self, split)
@@ -308,9 +265,8 @@ class StreamTraining(Training):
         source = self._source(kind, copied=not (one_pass and self._is_whole))
         held = not one_pass and _can_hold(self.size, terms)
         if held:
-            source = Source(
-                [Partition(partial(list, [batch := gathered(source)]), len(batch.y))], source.names, width=terms
-            )
+            batch = gathered(source)
+            source = Source([Partition(partial(list, [batch]), len(batch.y))], source.names, width=terms)
         if not linear:
             return Matrix(batch.X, batch.y, batch.weights) if held else Matrix(replace(source, names=None))
         if terms > WIDE_TERMS:
