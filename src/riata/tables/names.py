@@ -11,8 +11,8 @@ from riata.language import Message
 from riata.tables.literals.labels import fold, tidy
 
 GARBLED = Message(
-    "If names or labels look garbled, the encoding was guessed wrongly: give --encoding, such as gbk, big5, "
-    "shift_jis or windows-1251."
+    "If names or labels look garbled, the encoding was guessed wrongly: give --encoding, such as gbk, "
+    "windows-1252, big5, shift_jis or windows-1251."
 )
 
 

@@ -24,7 +24,12 @@ _COLUMN_TYPE = re.compile(
     r"|avg|smp|数值型?|连续型?",
     re.IGNORECASE,
 )
-REMARK = re.compile(r"#\s|#$|#[a-z]|```|\*+ ?\w|(notes?|source|备注|注|说明|(数据)?来源) ?[:：]", re.IGNORECASE)
+REMARK = re.compile(
+    r"#\s|#$|[#!][a-z]|```|\*+ ?\w|\(\d+ rows?( affected)?\)|(notes?|source|备注|注|说明|(数据)?来源) ?[:：]",
+    re.IGNORECASE,
+)
+# GEO starts its comments with an exclamation mark.
+COMMENT_MARKS = ("#", "!")
 
 
 class Row(NamedTuple):
@@ -75,7 +80,7 @@ def _is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not is_blank(cell) and not _is_value(cell)
+    return cell in ("Na", "Ni") or not (is_blank(cell) or _is_value(cell))  # sodium and nickel
 
 
 def _is_monotone(values: list[float]) -> bool:
@@ -209,9 +214,12 @@ class Body:
         words = [cell for cell in cells if is_word(cell)]
         if words and all(map(_COLUMN_TYPE.fullmatch, words)):
             return True
-        if self._recurs(row):
+        boxes = self._names_of_boxes(names, row)
+        if self._recurs(row) > boxes:
             return False
-        names_the_index = not names[0] and row.extent == 1 and 0 in self.valued and is_word(row.cells[0])
+        if boxes > 1 and cells:
+            return True
+        names_the_index = not names[0] and row.extent == 1 and is_word(row.cells[0]) and self._has_index_above(row)
         if names_the_index or self._is_units(row) or self._describes(row):
             return True
         if words and all(map(is_result, words)):
@@ -220,6 +228,16 @@ class Body:
         if len(set(words)) > 1:
             return 2 * mistyped < len(words)
         return len(words) == len(cells) and not mistyped and self._is_foreign(row, 0.01 if words else 0.002)
+
+    def _names_of_boxes(self, names: list[str], row: Row) -> int:
+        """How many of the row's labels name a box under a question. Its column repeats the name where it is ticked."""
+        shared = {column for _, columns in spans(names, self.width) if len(columns) > 1 for column in columns}
+        boxes = [column for column in self.worded if column in shared and is_word(row.cell(column))]
+        return sum(set(self.counts[column]) == {"", row.cell(column)} for column in boxes)
+
+    def _has_index_above(self, row: Row) -> bool:
+        """Whether a lone first cell can be no data. pandas names its index so, below two or more rows of names."""
+        return 0 in self.valued or sum(not other.cells[0] for other in self.rows if other.line < row.line) > 1
 
     def _describes(self, row: Row) -> bool:
         """Whether the row has questions or the like above columns that hold nothing of the kind."""

@@ -9,7 +9,18 @@ from itertools import pairwise
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.tables.formats.header import HEADER_ROWS, REMARK, Body, Row, is_dashes, is_word, repeats_under_groups, spans
+from riata.tables.formats.header import (
+    COMMENT_MARKS,
+    HEADER_ROWS,
+    REMARK,
+    Body,
+    Row,
+    is_dashes,
+    is_word,
+    repeats_under_groups,
+    spans,
+)
+from riata.tables.literals.missing import is_blank
 from riata.tables.names import name_key
 from riata.tables.options import ReadOptions
 
@@ -37,8 +48,8 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Collection[
     if not rows:
         raise InputError(Message("The file is empty."))
     # Of a preamble of comments, only the last can be the header.
-    comments = 0 if header else next((i for i, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
-    skipped = max(0, comments - 1)
+    comments = next((i for i, row in enumerate(rows) if not row.cells[0].startswith(COMMENT_MARKS)), 0)
+    skipped = 0 if header else max(0, comments - 1)
     rows = rows[skipped:]
     body = Body([row for row in rows if row.line >= (header or 0)] or rows)
     if header:
@@ -90,7 +101,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Collection[
 
 def is_content(text: str) -> bool:
     """Whether a line counts towards the head of a file, as blank lines and comments do not."""
-    return bool(text.strip()) and not text.startswith("#")
+    return bool(text.strip()) and not text.startswith(COMMENT_MARKS)
 
 
 def _is_short_header(row: Row, below: Row) -> bool:
@@ -106,6 +117,11 @@ def _row_with(expected: Collection[str], rows: Sequence[Row]) -> int | None:
     return next((i for i, row in enumerate(rows[:30]) if keys <= set(map(name_key, row.cells))), None)
 
 
+def _is_name(cell: str) -> bool:
+    """Under a question, "Unknown" is the name of an answer."""
+    return is_word(cell) or (len(cell) > 3 and is_blank(cell) and cell[0].isalpha())
+
+
 def _joined(upper: list[str], lower: Row) -> list[str]:
     """A name that spans several columns is shared out among the names below it. Units are dropped."""
     width = max(len(upper), lower.extent)
@@ -113,7 +129,7 @@ def _joined(upper: list[str], lower: Row) -> list[str]:
     if all(upper[1:]) and 2 * len(set(lower.cells)) <= lower.filled:
         return names  # a row of classes, in a table on its side
     for group, columns in spans(upper, width):
-        below = {index: own for index in columns if is_word(own := lower.cell(index)) or (numbered and own)}
+        below = {index: own for index in columns if _is_name(own := lower.cell(index)) or (numbered and own)}
         is_shared = len(set(below.values())) > 1
         for index, own in below.items():
             if own != group and (is_shared or not names[index]):

@@ -26,14 +26,16 @@ _SURE = (
     r"|平均[值数]|均[值数]|标准[差误]|方差|中位数|最[大小]值"
 )
 # Also a rating, a state or a name, so the numbers must bear these out.
+_MEAN = r"(\w+ )?(mean|average)( \w+)?|avg|.{0,2}(平均|均值).{0,2}"
 _DOUBTFUL = (
-    r"(\w+ )?(mean|average|total)( \w+)?|.{0,2}(平均|总|最[高低]).{0,2}"
-    r"|avg|s\.?d|s\.?e\.?m?|std|var|min(imum)?|max(imum)?|n|count|range|cv|iqr|mode|\d\d%|例数"
+    rf"{_MEAN}|(\w+ )?total( \w+)?|.{{0,2}}(总|最[高低]).{{0,2}}|s\.?d|s\.?e\.?m?|std|var|min(imum)?|max(imum)?"
+    r"|n|count|range|%? ?(cv|rsd) ?%?|iqr|mode|\d\d%|例数|变异系数|极差"
 )
 _IS_SURE, _IS_SUMMARY = (
     re.compile(rf"({words})[.:： ]*(\(.*\)|（.*）)?", re.I) for words in (_SURE, f"{_SURE}|{_DOUBTFUL}")
 )
 _GROUP_TOTAL = rf"(?i)^\s*((.* )?({_TOTAL})|.*(小计|合计|汇总)|({_SUBTOTAL}).*)[:：\s]*$"
+_GROUP_MEAN, _GROUP_SUMMARY = (rf"(?i)^\s*({words})[.:：\s]*$" for words in (_MEAN, f"{_SURE}|{_DOUBTFUL}"))
 _FOOTER_ROWS, _HEAD_ROWS, _COLUMNS = 20, 2000, 12
 
 
@@ -47,12 +49,14 @@ class Moments(NamedTuple):
     high: float = -np.inf
 
     def including(self, values: np.ndarray) -> Moments:
-        values = values[np.isfinite(values)]
+        if not (finite := np.isfinite(values)).all():
+            values = values[finite]
         if not len(values):
             return self
         rows, total = self.rows + len(values), float(values.sum())
+        centred = values - total / len(values)
         shift = (total / len(values) - self.total / max(self.rows, 1)) ** 2 * self.rows * len(values) / rows
-        squares = self.squares + float(values.var()) * len(values) + shift
+        squares = self.squares + float(np.einsum("i,i", centred, centred)) + shift
         return Moments(rows, self.total + total, squares, min(self.low, values.min()), max(self.high, values.max()))
 
     def statistics(self) -> list[float]:
@@ -68,18 +72,23 @@ class SummaryRows:
     def __init__(self) -> None:
         self.earlier: dict[int, Moments] = {}
         self.started = False
-        self.subtotals_in: int | None = None
+        # The column that labels the summaries among the rows, and the pattern of their labels.
+        self.labelled: tuple[int, str] | None = None
 
     def drop(self, cells: Cells, is_last: bool = True) -> None:
-        if not self.started:
-            self.started, self.subtotals_in = True, _column_of_subtotals(cells)
-        dropped = []
-        if self.subtotals_in is not None and cells.columns[self.subtotals_in].type == pa.string():
-            rows = _group_totals(cells.columns[self.subtotals_in])
-            dropped += [_described(cells, row) for row in rows]
+        dropped: list[str] = []
+
+        def leave_out(rows: np.ndarray) -> None:
+            dropped.extend(_described(cells, row) for row in rows)
             cells.drop_rows(rows)
+
+        is_whole = is_last and not self.started
+        if not self.started:
+            self.started, self.labelled = True, _labels_among_rows(cells)
+        if self.labelled:
+            leave_out(_matching(cells.columns[self.labelled[0]], self.labelled[1]))
         if is_last:
-            footer = np.arange(self._start_of_footer(cells), len(cells.lines))
+            footer = np.array(self._footer(cells), np.intp)
             if filled := [row for row in footer.tolist() if next(_filled(cells, row), None)]:
                 cells.notes.append(
                     Message(
@@ -92,16 +101,19 @@ class SummaryRows:
         else:
             for index, values in _numbers(cells).items():
                 self.earlier[index] = self.earlier.get(index, Moments()).including(values)
+        if is_whole and _starts_with_total(cells):
+            leave_out(np.zeros(1, np.intp))
         if dropped:
             cells.notes.append(Message("Rows of totals were left out, on lines: {names}.", names=some(dropped)))
 
-    def _start_of_footer(self, cells: Cells) -> int:
-        """The highest row that is surely no observation, with only such rows, or empty ones, below it."""
+    def _footer(self, cells: Cells) -> list[int]:
+        """The last rows that are surely no observations. Above an observation, label and numbers must both say so."""
         count = len(cells.lines)
         first = max(1, count - _FOOTER_ROWS)
         numbers = _numbers(cells)
         above = {i: self.earlier.get(i, Moments()).including(values[:first]) for i, values in numbers.items()}
-        start = count
+        footer: list[int] = []
+        start, is_proven = count, False
         for row in range(first, count):
             filled = list(islice(_filled(cells, row), 4 * _COLUMNS))
             own = [
@@ -110,13 +122,17 @@ class SummaryRows:
             label = _summary_label(cells, filled)
             has_begun = any(next(_filled(cells, other), None) for other in range(start, row))
             is_sure = not filled or _is_remark(cells, filled) or _IS_SURE.fullmatch(label) or (has_begun and label)
-            if is_sure or _are_statistics(own, expected=bool(label) or (has_begun and len(own) > 1)):
+            # Any statistic under any name may close a list of them.
+            is_apart = is_proven and row >= count - 3 and not any(past.low <= value <= past.high for value, past in own)
+            if is_sure or is_apart or _are_statistics(own, expected=bool(label) or (has_begun and len(own) > 1)):
                 start = min(start, row)
+                is_proven = is_proven or (bool(label) and _are_statistics(own, expected=False))
             else:
-                # An observation, and so were the rows above it.
-                passed = slice(min(start, row), row + 1)
-                above, start = {i: above[i].including(values[passed]) for i, values in numbers.items()}, count
-        return start
+                footer += range(start, row) if is_proven else ()
+                passed = slice(row if is_proven else min(start, row), row + 1)
+                above = {i: above[i].including(values[passed]) for i, values in numbers.items()}
+                start, is_proven = count, False
+        return [*footer, *range(start, count)]
 
 
 def _filled(cells: Cells, row: int) -> Iterator[tuple[int, str]]:
@@ -187,17 +203,62 @@ def _are_statistics(own: list[tuple[float, Moments]], expected: bool) -> bool:
     return sums + means >= 2 and 2 * (sums + means) > len(own)
 
 
-def _group_totals(column: pa.ChunkedArray) -> np.ndarray:
-    return np.flatnonzero(pc.match_substring_regex(column, _GROUP_TOTAL).fill_null(False).to_numpy())
+def _starts_with_total(cells: Cells) -> bool:
+    """Yearbooks put the whole country above its regions."""
+    if not 5 < len(cells.lines) <= _HEAD_ROWS:
+        return False
+    own = [values for values in _numbers(cells).values() if np.isfinite(values[0])]
+    sums = sum(
+        _is_total(values[0], values[1:]) and np.nanmin(values) >= 0 and (values[1:] > 0).sum() > 4 for values in own
+    )
+    return sums >= 2 and 2 * sums > len(own)
 
 
-def _column_of_subtotals(cells: Cells) -> int | None:
-    """The column that labels totals among the rows. The first of them must be the sum of the rows above it."""
+def _is_total(value: float, parts: np.ndarray) -> bool:
+    return bool(np.isclose(value, np.nansum(parts), rtol=0.01, atol=0))
+
+
+def _matching(column: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    if column.type != pa.string():
+        return np.empty(0, np.intp)
+    return np.flatnonzero(pc.match_substring_regex(column, pattern).fill_null(False).to_numpy())
+
+
+def _labels_among_rows(cells: Cells) -> tuple[int, str] | None:
+    """The column that labels the totals or the means of groups, and the pattern of those labels."""
     for index, column in enumerate(cells.columns[:4]):
-        rows = _group_totals(column[:_HEAD_ROWS]) if column.type == pa.string() else np.empty(0, np.intp)
-        if len(rows) and 1 < (row := rows[0]) < len(column) - 1:
-            own = [values for values in _numbers(cells).values() if np.isfinite(values[row])]
-            sums = sum(bool(np.isclose(values[row], np.nansum(values[:row]), rtol=0.01, atol=0)) for values in own)
-            if own and 2 * sums >= len(own) and (len(rows) > 1 or re.search(_SUBTOTAL, column[row].as_py(), re.I)):
-                return index
+        if _has_subtotals(cells, column):
+            return index, _GROUP_TOTAL
+        if _has_group_means(cells, column):
+            return index, _GROUP_SUMMARY
     return None
+
+
+def _has_subtotals(cells: Cells, column: pa.ChunkedArray) -> bool:
+    """The first of them must be the sum of the rows above it."""
+    rows = _matching(column[:_HEAD_ROWS], _GROUP_TOTAL)
+    if not len(rows) or not 1 < (row := rows[0]) < len(column) - 1:
+        return False
+    sums = [_is_total(values[row], values[:row]) for values in _numbers(cells).values() if np.isfinite(values[row])]
+    recurs = len(rows) > 1 or bool(re.search(_SUBTOTAL, column[row].as_py(), re.I))
+    return bool(sums) and 2 * sum(sums) >= len(sums) and recurs
+
+
+def _has_group_means(cells: Cells, column: pa.ChunkedArray) -> bool:
+    """Average is also a rating, so the first few must each be the mean of the rows since the last summary."""
+    means = _matching(column[:_HEAD_ROWS], _GROUP_MEAN)[:10]
+    if len(means) < 2:
+        return False
+    is_data = np.ones(means[-1], bool)
+    is_data[_matching(column[: means[-1]], _GROUP_SUMMARY)] = False
+    groups = np.split(np.arange(means[-1]), means[:-1])
+    matches = []
+    for values in (values for values in _numbers(cells).values() if np.isfinite(values[means[0]])):
+        for row, group in zip(means, groups, strict=True):
+            own = Moments().including(values[group[is_data[group]]])
+            if own.rows < 2:
+                matches.append(False)
+            elif own.low < own.high and np.isfinite(values[row]):
+                error = abs(values[row] - own.total / own.rows)
+                matches.append(error <= min(_rounding(values[row]), 0.05 * (own.high - own.low)))
+    return len(matches) >= 4 and sum(matches) >= 0.8 * len(matches)

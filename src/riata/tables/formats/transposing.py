@@ -9,7 +9,7 @@ from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
 from riata.tables.formats.cells import Cells
-from riata.tables.formats.text.numerals import find_numerals
+from riata.tables.formats.text.numerals import find_numerals, parse_columns
 from riata.tables.literals.labels import tidy
 from riata.tables.literals.missing import is_blank
 from riata.tables.literals.numbers import is_number
@@ -41,8 +41,7 @@ def transposed(cells: Cells, decimal: str | None) -> Cells:
     columns = [pa.chunked_array([grid[start : start + len(others)]]) for start in range(0, len(grid), len(others))]
     sample = list(zip(*([text or "" for text in column[:_SAMPLE].to_pylist()] for column in columns), strict=True))
     numerals, decimal = find_numerals(sample, cells.separator or "", decimal if cells.separator else decimal or ".")
-    for index, own in numerals.items():
-        columns[index] = own.parse(columns[index])
+    parse_columns(columns, numerals)
     names = [headings[stub], *(name or "" for name in texts[stub].to_pylist())]
     lines = np.arange(1, len(others) + 1)
     return Cells(names, columns, lines, notes, has_lines=False, separator=cells.separator, decimal=decimal)
@@ -51,4 +50,4 @@ def transposed(cells: Cells, decimal: str | None) -> Cells:
 def _holds_numbers(column: pa.StringArray) -> bool:
     texts = [tidy(text or "") for text in column[-_SAMPLE:].to_pylist()]
     values = [text for text in texts if not is_blank(text)]
-    return 10 * sum(map(is_number, values)) >= len(values)
+    return 10 * sum(map(is_number, values)) >= len(values) and (bool(values) or not any(texts))

@@ -17,7 +17,9 @@ _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")
 
 def tidy(text: str) -> str:
     """Without padding, with single spaces and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    if "\0" in text or not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
 
 
 @lru_cache(maxsize=1 << 16)

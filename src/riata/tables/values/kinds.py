@@ -8,10 +8,10 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from riata.tables import limits
 from riata.tables.literals.dates import find_first_year, is_date
+from riata.tables.literals.durations import SECONDS
 from riata.tables.literals.labels import as_label
 from riata.tables.literals.missing import is_result
 from riata.tables.literals.numbers import BOUND, choices_in
@@ -58,7 +58,7 @@ def _category(converter: Converter, name: str) -> Column:
 
 
 def _has_long_codes(raw: pa.ChunkedArray) -> bool:
-    return raw.type == pa.int64() and (pc.max(raw[:_PROBE]).as_py() or 0) > 2**53
+    return raw.type == pa.int64() and np.fmax.reduce(raw[:_PROBE].to_numpy(), initial=0) > 2**53
 
 
 def _has_compact_dates(converter: Converter, name: str) -> bool:
@@ -99,11 +99,14 @@ def _duration(spellings: Spellings, name: str) -> Column | None:
     sure, doubtful = (parts > 1) & (as_hours == as_minutes), as_hours != as_minutes
     doubtful &= parts > 1
     rows = spellings.rows(spellings.filled)
+    if not sure.any() and not doubtful.any():
+        return _duration_in_one_unit(spellings, name)
     if not sure.any():
-        # Titres and ratios, such as 1:40, and a few times of day are labels.
+        # Titres and ratios, such as 1:40, shares that add up, such as 70:30, and a few times of day are labels.
+        are_shares = len(set(sum(np.divmod(as_minutes[doubtful], 60)))) == 1
         varied = len(set(as_hours[doubtful] // 3600)) > 1 or doubtful.sum() > 8
         few = doubtful.sum() <= 5 and rows >= 3 * doubtful.sum()
-        if few or not varied or spellings.rows(doubtful) < 0.9 * rows:
+        if few or are_shares or not varied or spellings.rows(doubtful) < 0.9 * rows:
             return None
         return Column(name, "number", duration="hours")
     if 2 * spellings.rows(parts > 0) <= rows:
@@ -114,6 +117,18 @@ def _duration(spellings: Spellings, name: str) -> Column | None:
     typical = np.log1p(np.median(np.abs(as_hours[sure])))
     misfit = [np.abs(np.log1p(np.abs(own[doubtful])) - typical).sum() for own in (as_hours, as_minutes)]
     return Column(name, "number", duration="minutes" if misfit[1] < misfit[0] else "hours")
+
+
+def _duration_in_one_unit(spellings: Spellings, name: str) -> Column | None:
+    """Cells such as 45s. A few are the labels of time points, and 12m or 80分 may be metres or marks."""
+    seconds, _, parts = spellings.durations
+    is_time = (parts == 1) & np.array([not text.lower().endswith(("m", "分")) for text in spellings.texts])
+    # A bare number among them, or a unit that numbers are read with, makes them plain numbers.
+    if is_time.sum() <= 12 or readable(spellings.numbers).any() or (spellings.filled & (parts == 0)).sum() > 2:
+        return None
+    if not (seconds[is_time] % SECONDS["days"]).any():
+        return Column(name, "number", duration="days")
+    return Column(name, "number", duration="minutes" if np.median(seconds[is_time]) < SECONDS["hours"] else "hours")
 
 
 def _are_padded_codes(spellings: Spellings, name: str) -> bool:

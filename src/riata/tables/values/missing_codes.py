@@ -18,7 +18,7 @@ _NEAR_NINES = re.compile(r"9*[6-9]|7+|8+")
 
 
 def is_nines(value: float) -> bool:
-    return bool(_NINES.fullmatch(number_label(abs(value))))
+    return abs(value) % 10 >= 9 and bool(_NINES.fullmatch(number_label(abs(value))))
 
 
 def codes_in(values: np.ndarray) -> dict[float, int]:
@@ -80,6 +80,8 @@ def _are_codes(outer: np.ndarray, rest: np.ndarray, rows: int, sign: int) -> boo
             return outer[0] > 0 and _are_far_nines(outer, rest, repeated)
         if repeated or outer[-1] >= 999 or (outer[-1] >= 99 and gap > span):
             return _is_wide_at_the_edge(gap, rest)
+    if sign < 0 and rows >= 3 and set(outer) <= {2, 3} and rest[-1] == -1 and _is_scale(rest, 10):
+        return True  # 问卷星 writes -2 for an empty answer and -3 for a skipped one
     if len(rest) < 10 or not all(map(_is_round, outer)):
         return False
     if alone_in_sign and repeated:
@@ -91,8 +93,7 @@ def _are_codes(outer: np.ndarray, rest: np.ndarray, rows: int, sign: int) -> boo
 def _are_far_nines(outer: np.ndarray, rest: np.ndarray, repeated: bool) -> bool:
     gap, span = outer[0] - rest[-1], rest[-1] - rest[0]
     if outer[-1] < 10:  # a 9 is too common a number, except beside a short scale of answers
-        is_scale = span <= 5 and bool((np.diff(rest) == 1).all())
-        return repeated and is_scale and outer[-1] - rest[-1] >= 4 and gap >= 2
+        return repeated and _is_scale(rest, 5) and gap >= 2
     if 2 * sum(number_label(value).endswith("9") for value in rest[-20:].tolist()) > len(rest[-20:]):
         return False  # prices
     if gap < 0.3 * outer[0]:
@@ -101,6 +102,12 @@ def _are_far_nines(outer: np.ndarray, rest: np.ndarray, repeated: bool) -> bool:
         return bool(gap > 10 * span)
     long_tail = rest[-1] - np.median(rest) > 0.8 * span
     return bool(gap > (1 if repeated and not long_tail else 2) * span)
+
+
+def _is_scale(values: np.ndarray, most: int) -> bool:
+    """Whether the values count up from 0 or 1, as the answers to a question do."""
+    sizes = np.abs(values)
+    return bool(sizes.min() <= 1 and sizes.max() <= most and (np.diff(values) == 1).all())
 
 
 def _is_wide_at_the_edge(gap: float, rest: np.ndarray) -> bool:

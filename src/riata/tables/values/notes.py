@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 
 from riata.language import Message
@@ -35,11 +36,20 @@ def conversion_notes(converter: Converter, columns: Sequence[Column]) -> list[Me
         notes.append(Message("Numbers were read without their units: {names}.", names=some(names)))
     if names := [column.name for column in columns if column.kind == "date"]:
         notes.append(Message("Dates were read as days since 1970: {names}.", names=some(names)))
-    if names := [column.name for column in columns if column.convention == "dmy"]:
+    ordered = [column for column in columns if column.kind == "date" and _has_two_orders(converter, column)]
+    if names := [column.name for column in ordered if column.convention == "dmy"]:
         notes.append(Message("The day comes before the month in: {names} (see --date-order).", names=some(names)))
-    if names := [column.name for column in columns if column.convention == "mdy"]:
+    if names := [column.name for column in ordered if column.convention == "mdy"]:
         notes.append(Message("The month comes before the day in: {names} (see --date-order).", names=some(names)))
     return notes + _label_notes(converter, [column.name for column in columns if column.kind == "category"])
+
+
+def _has_two_orders(converter: Converter, column: Column) -> bool:
+    """Whether the order of day and month matters, as it does not in 2024-01-31 or 31 Jan 2024."""
+    if not column.convention or converter.is_parsed(column.name):
+        return False
+    day_first, month_first = converter.spellings(column.name).dates(column.first_year).values()
+    return not np.array_equal(day_first, month_first, equal_nan=True)
 
 
 def _has_decimal_comma(converter: Converter, column: Column) -> bool:

@@ -13,17 +13,21 @@ import chardet
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables import limits
-from riata.tables.formats.files import BLOCK, File
+from riata.tables.formats.files import File
 
 # Offered every encoding it knows, chardet takes a lone ° or € in a table of numbers for Urdu or Hebrew. Offered
 # Windows-1252, it prefers that for Chinese names above English labels. So that is for text which fits none of these.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030")
 _NAMES = {"gb18030": "GBK (GB18030)", "cp1252": "Windows-1252", "utf-8-sig": "UTF-8", "ascii": "UTF-8"}
+# chardet looks no further for GBK. Shown more, it would leave later Chinese to Windows-1252, where now it is refused.
+_EVIDENCE = 1 << 18
 _LONGEST_LINE = 50 * limits.COLUMNS
 
 
 def find_encoding(file: File) -> str:
-    found = chardet.detect(file.head(BLOCK + 4), max_bytes=BLOCK, include_encodings=_ENCODINGS, no_match_encoding=None)
+    found = chardet.detect(
+        file.head(_EVIDENCE + 4), max_bytes=_EVIDENCE, include_encodings=_ENCODINGS, no_match_encoding=None
+    )
     if found["encoding"] is None and found["confidence"]:  # sure that it is no text
         raise InputError(Message("The file is not a table that riata reads: text, Excel, Parquet, SPSS, Stata or SAS."))
     return found["encoding"] or "cp1252"

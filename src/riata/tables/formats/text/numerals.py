@@ -11,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from riata.runtime.threads import parallel_map
 from riata.tables.literals.missing import USUAL_MISSING
 from riata.tables.literals.numbers import choices_in
 
 # A mark that cannot be setting off thousands.
 _DECIMALS = {mark: re.compile(rf"[{mark}](?:(?!\d{{3}}\b)|(?<=\b0.)|(?<=\d{{4}}.))\d") for mark in ".,"}
+_RUN_CELLS = 1 << 13
 _HUNDREDS = re.compile(r"(?m)^ *-?\d{3} *$")
 
 
@@ -47,6 +49,29 @@ class Numerals(NamedTuple):
             with suppress(pa.ArrowInvalid):
                 return texts.cast(pa.float64())
         return self._replace(tidy=False).parse(column) if self.tidy else column
+
+
+def parse_columns(columns: list[pa.ChunkedArray], numerals: dict[int, Numerals]) -> None:
+    """Replace these columns by their numbers. Short ones that are written alike are parsed as one, to spare calls."""
+    rows = len(columns[0])
+    alike: dict[Numerals, list[int]] = {}
+    for index, own in numerals.items():
+        alike.setdefault(own, []).append(index)
+
+    def parse(indices: list[int]) -> None:
+        own = numerals[indices[0]]
+        texts = pa.chunked_array([chunk for index in indices for chunk in columns[index].chunks], pa.string())
+        parsed = own.parse(texts if len(indices) == 1 else pa.chunked_array([texts.combine_chunks()]))
+        if len(indices) > 1 and parsed.type != (pa.int64() if own.whole else pa.float64()):
+            for index in indices:  # one of them is not as its first rows were
+                parse([index])
+        else:
+            for place, index in enumerate(indices):
+                columns[index] = parsed.slice(place * rows, rows)
+
+    size = max(1, _RUN_CELLS // max(rows, 1))
+    runs = [indices[start : start + size] for indices in alike.values() for start in range(0, len(indices), size)]
+    parallel_map(parse, runs, None if rows > 10_000 else 1)
 
 
 def _has_leading_zero(texts: pa.StringArray) -> bool:

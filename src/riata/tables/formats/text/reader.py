@@ -10,14 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from riata.language import Message
-from riata.runtime.threads import parallel_map, thread_count
+from riata.runtime.threads import thread_count
 from riata.tables.formats.cells import Cells, TableFile, stacked
 from riata.tables.formats.files import File
 from riata.tables.formats.summaries import SummaryRows
 from riata.tables.formats.text.dialect import find_dialect
 from riata.tables.formats.text.lines import encoding_name, find_encoding, lines_of
+from riata.tables.formats.text.numerals import parse_columns
 from riata.tables.formats.text.parser import Parser
-from riata.tables.names import GARBLED, unique_names
+from riata.tables.names import GARBLED, shorten, unique_names
 from riata.tables.options import ReadOptions
 
 _LONG_FILE = 1 << 24
@@ -37,7 +38,7 @@ class TextFile(TableFile):
         name, separator = encoding_name(encoding), _SEPARATORS.get(dialect.separator, f'"{dialect.separator}"')
         notes = [Message("Read as {encoding} text, separated by {separator}.", encoding=name, separator=separator)]
         if not (options.encoding or name.startswith("UTF")):
-            notes.append(GARBLED)
+            notes.append(_example_of_guess(lines_of(file, encoding)))
         notes += dialect.notes
         names = unique_names(dialect.names or [""] * dialect.width, notes)
         return cls(names, notes, Parser(file, encoding, dialect, names, every_row), not options.transpose)
@@ -64,9 +65,10 @@ class TextFile(TableFile):
         self, size: int | None, wanted: Collection[str] | None = None, labels: Collection[str] = ()
     ) -> Iterator[Cells]:
         summaries = SummaryRows()
+        numerals = {index: own for index, own in self.parser.dialect.numbers.items() if self.names[index] not in labels}
 
         def finished(cells: Cells, is_last: bool) -> Cells:
-            self._parse_numbers(cells, labels)
+            parse_columns(cells.columns, numerals)
             if self.has_summaries:
                 summaries.drop(cells, is_last)
             return cells
@@ -83,12 +85,16 @@ class TextFile(TableFile):
         if held:
             yield finished(held, is_last=True)
 
-    def _parse_numbers(self, cells: Cells, labels: Collection[str]) -> None:
-        def convert(index: int) -> None:
-            cells.columns[index] = self.parser.dialect.numbers[index].parse(cells.columns[index])
 
-        numeric = [index for index in self.parser.dialect.numbers if self.names[index] not in labels]
-        parallel_map(convert, numeric, None if len(cells.lines) > 10_000 else 1)
+def _example_of_guess(lines: Iterator[str]) -> Message:
+    """Garbled text may be far down, or in a column that no report shows, so the note quotes the first of it."""
+    for number, line in enumerate(lines, 1):
+        if not line.isascii():
+            word = next(word for word in re.split(r"[,;|\t\r\n\"]", line) if not word.isascii())
+            return Message(
+                'Line {line} was read with "{text}" in it. {advice}', line=number, text=shorten(word), advice=GARBLED
+            )
+    return GARBLED
 
 
 def _ahead(batches: Iterator[Cells]) -> Iterator[Cells]:
