@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,13 @@ from riata.tables.values.notes import conversion_notes
 from riata.tables.vocabulary import is_id_name
 
 Wanted = Sequence[str | int] | str | int | None
+
+
+class CodedColumn(NamedTuple):
+    """A column as it was written, and the rows of each of its codes for a missing value."""
+
+    values: pd.Series
+    rows: dict[float, int]
 
 
 @dataclass
@@ -67,6 +74,10 @@ class Table:
         The columns that were a frame's named index. They come last, and have no position.
     row_names : list of str
         The first cells of the rows, where a table on its side has its names.
+    coded : dict of str to CodedColumn
+        The columns in which numbers were taken for missing values.
+    verbatim : list of str
+        The columns in which none may be, as they group, order or weigh the rows.
 
     Examples
     --------
@@ -87,6 +98,8 @@ class Table:
     problems: dict[str, Message] = field(default_factory=dict)
     index: list[str] = field(default_factory=list)
     row_names: list[str] = field(default_factory=list)
+    coded: dict[str, CodedColumn] = field(default_factory=dict)
+    verbatim: list[str] = field(default_factory=list)
 
     @cached_property
     def _names(self) -> Names:
@@ -94,7 +107,7 @@ class Table:
 
     def measured(self) -> list[str]:
         """The numeric predictors that may hold codes for missing values, as the user did not call them numeric."""
-        declared = set(self.find_all(self.options.numeric))
+        declared = {*self.find_all(self.options.numeric), *self.verbatim}
         numeric = (name for name, role in self.roles.items() if role == Role.NUMBER and name not in declared)
         return [name for name in numeric if not self.columns[name].duration]
 
@@ -107,13 +120,20 @@ class Table:
         for name, codes in found.items():
             frame[name] = frame[name].mask(frame[name].isin(list(codes)))
             columns[name] = replace(columns[name], missing=tuple(codes))
-        listed = [f"{name} ({number_label(code)} × {rows:,})" for name in found for code, rows in found[name].items()]
-        note = Message(
-            "These values lie far from all others and look like codes for a missing value, so they were read as "
-            "missing (value × cells): {names}. To keep those of a column, name it with --numeric.",
-            names=some(listed, 20),
-        )
-        return replace(self, frame=frame, columns=columns, notes=[*self.notes, note])
+        coded = {name: CodedColumn(self.frame[name], codes) for name, codes in found.items()}
+        return replace(self, frame=frame, columns=columns, coded=coded, notes=self.notes + _code_notes(coded))
+
+    def as_written(self, wanted: Wanted) -> Table:
+        """With no number of these columns taken for a code: site 99 is a site, and a cell may count 99 cases."""
+        names = [self.find(own) for own in as_list(wanted) if own is not None]
+        if not names:
+            return self
+        frame, columns, coded = self.frame.copy(deep=False), dict(self.columns), dict(self.coded)
+        for name in set(names) & set(coded):
+            frame[name], columns[name] = coded.pop(name).values, replace(columns[name], missing=())
+        stale = set(map(str, _code_notes(self.coded)))
+        notes = [note for note in self.notes if str(note) not in stale] + _code_notes(coded)
+        return replace(self, frame=frame, columns=columns, coded=coded, verbatim=names, notes=notes)
 
     def with_roles(self, roles: dict[str, Role]) -> Table:
         return self if roles is self.roles else replace(self, roles=roles)
@@ -280,6 +300,16 @@ def typed_table(cells: Cells, options: ReadOptions, source: str | None = None) -
         cells.index,
         cells.row_names(),
     )
+
+
+def _code_notes(coded: dict[str, CodedColumn]) -> list[Message]:
+    listed = [f"{name} ({number_label(code)} × {rows:,})" for name in coded for code, rows in coded[name].rows.items()]
+    note = Message(
+        "These values lie far from all others and look like codes for a missing value, so they were read as "
+        "missing (value × cells): {names}. To keep those of a column, name it with --numeric.",
+        names=some(listed, 20),
+    )
+    return [note] if listed else []
 
 
 def source_name(source: Any) -> str | None:

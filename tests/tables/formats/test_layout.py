@@ -62,3 +62,32 @@ def test_a_first_row_of_results_is_no_header(read):
 def test_a_row_that_is_unlike_its_columns_is_no_data(read, header, row):
     table = read(header + "".join(row.format(i=i, label="ab"[i % 2]) + "\n" for i in range(30)))
     assert (table.has_header, len(table.frame), table.problems) == (True, 30, {})
+
+
+@pytest.mark.parametrize("age", ["Open-Ended Response", ""])
+def test_the_boxes_of_a_question_are_named_by_the_second_row(read, age):
+    rows = "".join(f"{i + 100},{20 + i},{'Car' * (i % 2)},{'Bus' * (i % 3 == 0)},\n" for i in range(12))
+    table = read(f"Respondent,Age,Travel,,\n,{age},Car,Bus,Unknown\n{rows}")
+    assert list(table.columns) == ["Respondent", "Age", "Travel Car", "Travel Bus", "Travel Unknown"]
+    assert (len(table.frame), table.problems) == (12, {})
+
+
+def test_sodium_is_a_name(read):
+    assert list(read("Id,Serum,,Soil,\n,Na,K,Ni,K\n" + ROWS).columns)[1:] == ["Na", "Serum K", "Ni", "Soil K"]
+
+
+def test_the_name_of_an_index_of_labels_is_no_row(read):
+    table = read(",a,a,b,b\n,mean,sd,mean,sd\nsample,,,,\n" + "".join(f"s{row}" for row in ROWS.splitlines(True)))
+    assert (list(table.columns), len(table.frame)) == (["sample", "a mean", "a sd", "b mean", "b sd"], 12)
+
+
+def test_a_series_matrix_is_read_without_its_comments(read):
+    above = '!Series_title\t"A study"\n\n!Sample_title\t"a"\t"b"\t"c"\n!series_matrix_table_begin\n'
+    rows = "".join(f'"{i}_at"\t{i}.5\t{i * 7 % 5}.25\t3.{i}\n' for i in range(12))
+    text = f'{above}"ID_REF"\t"GSM1"\t"GSM2"\t"GSM3"\n{rows}!series_matrix_table_end\n'
+    assert read(text).frame.shape == (12, 4)
+    assert read(text, transpose=True).frame["2_at"].tolist() == [2.5, 4.25, 3.2]
+
+
+def test_a_database_s_count_of_rows_is_no_row(read):
+    assert len(read(f"a,b,c,d,e\n{ROWS}\n(12 rows affected)\n").frame) == 12

@@ -68,3 +68,37 @@ def test_a_typical_last_row_is_no_row_of_means(read):
 @pytest.mark.filterwarnings("error")
 def test_infinity_in_the_last_row_is_a_stray_cell(read):
     assert list(read(TEXT + "p40,inf,1.5,2.5\n").problems) == ["a"]
+
+
+@pytest.mark.parametrize("last", ["CV%", "RSD(%)", "Skewness"])
+def test_any_statistic_may_close_a_list_of_them(read, last):
+    table = read(TEXT + line("AVERAGE", DATA.mean()) + line("STDEV", DATA.std()) + line(last, DATA.skew()))
+    np.testing.assert_array_equal(table.frame[list("abc")], DATA)
+
+
+def test_a_row_added_below_the_means_does_not_make_them_data(read):
+    table = read(TEXT + line("Mean", DATA.mean()) + line("SD", DATA.std()) + line("p40", [41.5, 57.25, 48]))
+    assert table.frame["who"].tolist() == [*DATA.index, "p40"]
+
+
+@pytest.mark.parametrize(("mean", "sd"), [("Mean", "SD"), ("平均值", "标准差")])
+def test_the_means_of_groups_are_skipped_and_listed(read, mean, sd):
+    groups = (DATA[at : at + 10] for at in range(0, 40, 10))
+    parts = (own.to_csv(header=False) + line(mean, own.mean()) + line(sd, own.std()) for own in groups)
+    table = read("who,a,b,c\n" + "".join(parts))
+    np.testing.assert_array_equal(table.frame[list("abc")], DATA)
+    assert any(f"12 ({mean})" in str(note) for note in table.notes)
+
+
+@given(st.integers(0, 10**6), st.integers(6, 40), st.integers(1, 3))
+def test_average_as_a_rating_is_data(read, seed, rows, columns):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.integers(1, 6, (rows, columns))).add_prefix("q")
+    frame.insert(0, "rating", random.permutation(np.resize(["Good", "Average", "Poor"], rows)))
+    assert len(read(frame.to_csv(index=False)).frame) == rows
+
+
+def test_a_total_above_its_parts_is_skipped_and_listed(read):
+    table = read("who,a,b,c\n" + line("全国", DATA.sum()) + DATA.to_csv(header=False))
+    np.testing.assert_array_equal(table.frame[list("abc")], DATA)
+    assert any("2 (全国)" in str(note) for note in table.notes)

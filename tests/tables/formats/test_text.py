@@ -274,3 +274,20 @@ sys.exit(2)
 """
     path = save("城市,y\n".encode("gbk") + "北京市海淀区中关村,12345.678\n".encode("gbk") * 2_000_000)
     assert subprocess.run([sys.executable, "-c", script, path], timeout=120).returncode == 2
+
+
+@pytest.mark.parametrize("late", ["北京".encode("gbk"), b"caf\xe9"])
+def test_another_encoding_beyond_the_evidence_is_refused_by_its_line(read, late):
+    with pytest.raises(InputError, match="Line 50002 is not UTF-8 text"):
+        read(b"city,y\n" + b"Bern,1\n" * 50_000 + late + b",0\n")
+
+
+def test_a_guessed_encoding_is_shown_at_work(read):
+    note = str(read(("city,y\n" + "Bern,1\n" * 50 + "Zürich,0\n").encode("cp1252")).notes[1])
+    assert note.startswith('Line 52 was read with "Zürich"')
+
+
+def test_columns_that_are_parsed_together_keep_their_own_types(read):
+    table = read("a,b,c,d\n" + "10,20,30,40\n11,21,31,41\n" * 150 + "12,2.5,oops,042\n")
+    assert table.frame[["a", "b"]].iloc[-1].tolist() == [12, 2.5]
+    assert (list(table.problems), table.columns["d"].levels) == (["c"], ("40", "41", "042"))

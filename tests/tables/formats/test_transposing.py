@@ -38,3 +38,8 @@ def test_a_model_of_a_transposed_table_reads_new_ones_either_way(tmp_path):
         np.testing.assert_array_equal(read_like(source, schema).frame, X)
     with pytest.raises(InputError, match="--transpose"):
         read_like(tmp_path / "side.csv", prepare(read_table(X.join(CLASSES)), "class").schema)
+
+
+def test_descriptions_that_all_say_na_are_no_sample(read):
+    table = read("Name,Description,s1,s2,s3\ng1,na,1.5,2,3\ng2,na,4,5.5,6\n", transpose=True)
+    assert table.frame["g1"].tolist() == [1.5, 2, 3]

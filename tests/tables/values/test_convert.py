@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from riata import InputError
-from riata.tables import Role
+from riata.tables import Role, read_table
 
 
 @pytest.fixture
@@ -217,3 +217,33 @@ def test_what_only_a_lenient_parser_would_take_for_a_date_is_a_label(column, lab
 
 def test_dates_without_separators(column, values):
     assert values(column(["20200101", "20200229", "NA"]))["x"] == [days(2020, 1, 1), days(2020, 2, 29), None]
+
+
+def column_of(cells):
+    return read_table({"v": cells, "y": range(len(cells))})
+
+
+@pytest.mark.parametrize("word", ["Undetermined", "Suppressed", "blank", "空白", "[no growth]"])
+def test_a_result_or_a_blank_control_is_not_missing(word):
+    assert word in str(column_of([word, *(f"{i}.5" for i in range(20))]).problems["v"])
+
+
+@pytest.mark.parametrize("word", ["'--", "(跳过)", "NASK", "NI", "(blank)", "not determined"])
+def test_an_export_s_own_word_for_a_gap_is_missing(word):
+    assert column_of([word, *(f"{i}.5" for i in range(20))]).column("v").isna().tolist() == [True] + [False] * 20
+
+
+@pytest.mark.parametrize(("unit", "size"), [("秒", 1 / 60), ("s", 1 / 60), ("h", 1), ("d", 1)])
+def test_many_durations_in_one_unit_are_numbers(unit, size):
+    table = column_of([f"{value}{unit}" for value in range(40, 70)])
+    assert table.frame["v"].tolist() == pytest.approx([value * size for value in range(40, 70)])
+
+
+@pytest.mark.parametrize("labels", [["6h", "12h", "24h"], ["50:50", "60:40", "70:30", "75:25", "80:20", "90:10"]])
+def test_time_points_and_shares_are_labels(labels):
+    assert column_of(labels * 5).columns["v"].levels == tuple(labels)
+
+
+def test_the_order_of_dates_is_noted_only_where_it_matters():
+    table = read_table({"a": ["1/31/2020", "2/1/2020"], "b": ["31 Jan 2020", "1 Feb 2020"]})
+    assert "The month comes before the day in: a (see --date-order)." in map(str, table.notes)

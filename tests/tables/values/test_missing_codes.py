@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from riata.tables import ReadOptions, prepare, read_table
+from riata.tables.streaming.stream import prepare_stream
 
 RANDOM = np.random.default_rng(0)
 NOISE, AGES, SCALE = RANDOM.normal(size=200), RANDOM.integers(18, 91, 200), RANDOM.integers(1, 6, 200)
@@ -30,6 +31,7 @@ def table_of(values, added, **options):
         (SCALE, [98, 99, 99] * 3),
         (SCALE, [9] * 12),
         (SCALE, [-8, -9] * 4),
+        (SCALE, [-3] * 9 + [-2]),
         (NOISE * 5 + 25, [99.9] * 3),
         (-AGES, [100] * 50),
     ],
@@ -61,6 +63,8 @@ def test_a_code_is_missing_and_named_unless_the_column_is_declared_numeric(value
         (AGES * 9 - 150, [-99]),
         ([92, 95] * 9, [99] * 9),
         (SCALE, [6, 9] * 9),
+        ([3, 4, 5] * 4, [9] * 40),
+        ([-1, 0, 1, 2] * 9, [-3, -2] * 9),
     ],
 )
 def test_a_real_extreme_stays(values, added):
@@ -70,3 +74,13 @@ def test_a_real_extreme_stays(values, added):
 def test_a_code_in_the_target_is_no_target_and_one_in_an_id_is_an_id():
     data = prepare(read_table({"patient_id": [*range(49), 9999], "x": NOISE[:50], "y": [-999, *NOISE[1:50]]}), "y")
     assert (len(data.y), data.column("patient_id").max()) == (49, 9999)
+
+
+def test_a_column_that_groups_or_weighs_the_rows_keeps_its_numbers(save):
+    frame = pd.DataFrame({"y": NOISE, "x": [-999, *NOISE[:199]], "site": [*SCALE[:190], *[99] * 10]})
+    path = save(frame.to_csv(index=False))
+    assert read_table(path).frame["site"].hasnans
+    for data in prepare(read_table(path).as_written("site"), "y"), prepare_stream(path, "y", reserve="site").held():
+        assert data.column("site").tolist() == frame["site"].tolist()
+        assert [str(note).count("×") for note in data.notes if "×" in str(note)] == [2]
+        assert data.X["x"].hasnans

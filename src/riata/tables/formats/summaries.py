@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ _IS_SURE, _IS_SUMMARY = (
 )
 _GROUP_TOTAL = rf"(?i)^\s*((.* )?({_TOTAL})|.*(小计|合计|汇总)|({_SUBTOTAL}).*)[:：\s]*$"
 _GROUP_MEAN, _GROUP_SUMMARY = (rf"(?i)^\s*({words})[.:：\s]*$" for words in (_MEAN, f"{_SURE}|{_DOUBTFUL}"))
+_BLOCK_ROWS = 1 << 15
 _FOOTER_ROWS, _HEAD_ROWS, _COLUMNS = 20, 2000, 12
 
 
@@ -49,6 +51,8 @@ class Moments(NamedTuple):
     high: float = -np.inf
 
     def including(self, values: np.ndarray) -> Moments:
+        if len(values) > _BLOCK_ROWS:  # several passes are quick over what fits in the cache
+            return reduce(Moments.including, np.array_split(values, len(values) // _BLOCK_ROWS + 1), self)
         if not (finite := np.isfinite(values)).all():
             values = values[finite]
         if not len(values):

@@ -90,7 +90,7 @@ class Stream(Prepared):
         cells = stacked(batches)
         cells.notes = list({str(note): note for note in self.files.head.notes + cells.notes}.values())
         with self._naming_the_file():
-            table = table_of(cells, self.reader.options, self.files.name)
+            table = table_of(cells, self.reader.options, self.files.name).as_written(self.survey.table.verbatim)
             return dataset_of(self.choose(table)[0], table)
 
     def head(self) -> Dataset:
@@ -143,9 +143,9 @@ def prepare_stream(
         entry=entry,
     )
     if files.complete:
-        prepared, survey = choose(table_of(files.head, options, files.name))
+        prepared, survey = choose(table_of(files.head, options, files.name).as_written(reserve))
     else:
-        head = typed_table(files.head, options, files.name)
+        head = typed_table(files.head, options, files.name).as_written(reserve)
         prepared, survey = choose(head, take_survey=partial(survey_in_pieces, files, progress))
     schema = prepared.schema
     outcome = [schema.target, *prepared.target.companions] if schema.target and prepared.target else []

@@ -103,7 +103,7 @@ def _duration(spellings: Spellings, name: str) -> Column | None:
         return _duration_in_one_unit(spellings, name)
     if not sure.any():
         # Titres and ratios, such as 1:40, shares that add up, such as 70:30, and a few times of day are labels.
-        are_shares = len(set(sum(np.divmod(as_minutes[doubtful], 60)))) == 1
+        are_shares = len(set(as_minutes[doubtful] // 60 + as_minutes[doubtful] % 60)) == 1
         varied = len(set(as_hours[doubtful] // 3600)) > 1 or doubtful.sum() > 8
         few = doubtful.sum() <= 5 and rows >= 3 * doubtful.sum()
         if few or are_shares or not varied or spellings.rows(doubtful) < 0.9 * rows:

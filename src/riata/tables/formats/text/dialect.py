@@ -109,7 +109,8 @@ def _find_separator(lines: list[str]) -> str:
         if line.strip() and not REMARK.match(line):
             sample.append(line.strip(" \r\n").replace("\0", "") + "\n")
             size += len(line)
-        if size > _WINDOW // 8 and len(sample) > 4:
+        are_long = len(sample) > 2 and min(map(len, sample[-3:])) > _WINDOW // 8
+        if are_long or (size > _WINDOW // 16 and len(sample) > 4):
             break
     dialect = clevercsv.Detector().detect("".join(sample) or "a\n", delimiters=",;\t| ")
     if dialect is None:
