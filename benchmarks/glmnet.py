@@ -18,7 +18,7 @@ import riata
 
 CASES = [
     (family, rows, columns, l1_ratio)
-    for family in ("gaussian", "binomial", "multinomial", "poisson")
+    for family in ("gaussian", "binomial", "multinomial", "poisson", "cox")
     for rows, columns, l1_ratio in [(300, 20, 1), (20_000, 60, 1), (200, 8_000, 1), (200, 8_000, 0.5)]
 ]
 
@@ -29,6 +29,9 @@ def make(family: str, rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
     scores = X[:, random.choice(columns, 12, replace=False)] @ random.normal(0, 0.5, (12, 4))
     if family == "poisson":
         return X, random.poisson(np.exp(scores[:, 0] / 2))
+    if family == "cox":
+        death, dropout = random.exponential(np.exp(-scores[:, 0] / 2)), random.exponential(2, rows)
+        return X, np.column_stack([np.minimum(death, dropout), death <= dropout])
     if family == "gaussian":
         y = scores[:, 0] + random.normal(size=rows)
         return X, (y - y.mean()) / y.std()
@@ -42,6 +45,9 @@ def objective(path: riata.Path, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         scores, scaled = X @ coefs.T + intercept, coefs * X.std(axis=0)
         if path.family == "multinomial":
             loss = logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
+        elif path.family == "cox":  # no two times are equal
+            order = np.argsort(-y[:, 0])
+            loss = y[order, 1] * (np.logaddexp.accumulate(scores[order]) - scores[order])
         elif path.family == "gaussian":
             loss = (scores - y) ** 2 / 2
         else:
@@ -55,10 +61,11 @@ def race(X: np.ndarray, y: np.ndarray, family: str, l1_ratio: float) -> str:
     """A row of the table."""
     path = riata.fit_path(X, y, family, l1_ratio)
     ours, best = seconds(partial(riata.fit_path, X, y, family, l1_ratio, path.alphas)), objective(path, X, y)
+    target = "survival::Surv(y[, 1], y[, 2]), cox.ties = 'breslow'" if family == "cox" else "y"
     for threshold in (1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12):
         answer = in_r(
             "library(glmnet); glmnet.control(fdev = 0, devmax = 1)",
-            f"glmnet(X, y, '{family}', alpha = {l1_ratio}, lambda = alphas, "
+            f"glmnet(X, {target}, family = '{family}', alpha = {l1_ratio}, lambda = alphas, "
             f"control = list(thresh = {threshold}, maxit = 1e8))",
             "unlist(lapply(if (is.list(coef(fit))) coef(fit) else list(coef(fit)), as.matrix))",
             X=X,
@@ -67,8 +74,9 @@ def race(X: np.ndarray, y: np.ndarray, family: str, l1_ratio: float) -> str:
         )
         if answer is None:
             sys.exit("Rscript is not on PATH.")
-        theirs, fits = answer[0], answer[1].reshape(-1, len(path.alphas), X.shape[1] + 1).swapaxes(0, 1)
-        other = replace(path, coefs=fits[..., 1:].reshape(path.coefs.shape), intercepts=fits[..., 0].squeeze())
+        theirs, fits = answer[0], answer[1].reshape(-1, len(path.alphas), X.shape[1] + (family != "cox")).swapaxes(0, 1)
+        intercepts = path.intercepts if family == "cox" else fits[..., 0].squeeze()
+        other = replace(path, coefs=fits[..., -X.shape[1] :].reshape(path.coefs.shape), intercepts=intercepts)
         excess = (objective(other, X, y) - best) / np.abs(best).max()
         if excess.max() <= 1e-6:
             break

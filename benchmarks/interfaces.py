@@ -20,6 +20,7 @@ from scipy import sparse
 from sklearn import ensemble, feature_selection
 from sklearn import linear_model as peer
 from sklearn.base import clone
+from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 from timing import chosen, correlated, seconds
 
@@ -54,6 +55,13 @@ def logistic(l1_ratio: float, solver: str) -> Job:
     return calls
 
 
+def cox(X: Any, y: np.ndarray) -> Calls:
+    """With tied times and four strata."""
+    time, event, strata = np.exp(-y).round(2), np.arange(len(y)) % 3 > 0, np.arange(len(y)) % 4
+    ours = partial(riata.CoxNet(0).fit, X, np.column_stack([time, event]), strata=strata)
+    return ours, lambda: PHReg(time, np.asarray(X, float), event, strata=strata, ties="efron").fit()
+
+
 def path(X: Any, y: np.ndarray) -> Calls:
     return partial(riata.fit_path, X, y, alpha_min_ratio=0.01), partial(peer.lasso_path, X, y, eps=0.01)
 
@@ -84,6 +92,7 @@ JOBS: dict[str, tuple[Job, list[str]]] = {
         ),
         [HUGE],
     ),
+    "CoxNet, no penalty": (cox, [HUGE, WIDE, SPARSE]),
     "fit_path": (path, []),
     "lars_path": (
         lambda X, y: (partial(riata.lars_path, X, y), partial(peer.lars_path, np.asarray(X), y, method="lasso")),

@@ -66,7 +66,7 @@ def test_the_loss_and_its_derivatives_are_those_of_the_definition(problem, as_sp
     identity = sparse.eye_array(len(weights), format="csr") if as_sparse else np.eye(len(weights))
     block, point = passes.Block.of(identity, outcome, weights, Cox(ties)), np.append(predictor, 0)[None]
     losses, gradients = passes.evaluate(point, block)
-    assert losses[0] == pytest.approx(loss, rel=1e-11, abs=1e-9)
+    assert losses[0] - block.response.saturated_loss() == pytest.approx(loss, rel=1e-11, abs=1e-9)
     assert_allclose(gradients[0, :-1], gradient, atol=1e-10)
     assert_allclose(passes.hessian(point, [np.arange(len(weights))], block)[:-1, :-1], hessian, atol=1e-10)
 

@@ -1,4 +1,4 @@
-"""Times to an event: the loss is minus Cox's (1972) log partial likelihood, less that of a perfect fit.
+"""Times to an event: the loss is minus Cox's (1972) log partial likelihood, up to a constant.
 
 Tied events follow Efron (1977) or Breslow (1974). With weights, each of Efron's terms has the mean weight of the tied
 events, as in Therneau and Grambsch (2000).
@@ -36,6 +36,10 @@ class _ProportionalHazards(LogLink):
 
     def typical_curvature(self, mean: float, variance: float) -> float:
         return mean
+
+    def saturated_loss(self, y: Floats, weights: Floats) -> float:
+        """As in the Poisson form of the model. Were it 0, it would not tell the solvers the size of rounding."""
+        return float(weights @ y)
 
     def gradient_scale(self, mean: float, residual: float) -> float:
         return mean**0.5
@@ -85,7 +89,7 @@ class PartialLikelihood(_ProportionalHazards, _Data):
             sums[term] = scale * sets.term_weights[term] / sums[term]
         loss *= scale
         for i in range(len(y)):
-            loss -= weights[i] * y[i] * line[i]
+            loss += weights[i] * y[i] * (1 - line[i])
             line[i] = -weights[i] * y[i]
         _add_expected_events(means, sums, line)
         return loss

@@ -102,15 +102,17 @@ class ScreeningSolver:
         if not solved.last:
             return None
         step = self._runaway(work, solved.last)
-        if step is None and work.largest_change(step := solved.points[-1] - solved.last.point) < 0.1:
-            return None
+        if step is None:
+            step = solved.points[-1] - solved.last.point
+            if work.largest_change(step) < 0.1:
+                return None
         step[np.isin(work.variables, self.objective.intercepts)] = 0
         separating = np.zeros(len(self._movable), bool)
         separating[work.variables[np.abs(step) > 0.01 * np.abs(step).max()]] = True
         return separating
 
     def _runaway(self, work: WorkingSet, last: Evaluation) -> Floats | None:
-        """The huge coefficients, if doubling them does not raise the loss.
+        """The huge coefficients, or else all of them, if doubling them does not raise the loss.
 
         A column that orders all the event times gets so far that its curvature is lost in rounding, and steps stall.
         """
@@ -118,9 +120,12 @@ class ScreeningSolver:
         if not sizes.max() > _HUGE:
             return None
         unbounded = np.isinf(np.where(last.point > 0, penalty.upper, penalty.lower))
-        step = last.point * (unbounded & (sizes > max(_HUGE, 0.01 * sizes.max())))
-        no_worse = work.evaluate((last.point + step)[None])[0][0] <= last.loss + 1e-9 * self.null_loss
-        return step if no_worse and work.largest_change(step) > _HUGE else None
+        for least in (max(_HUGE, 0.01 * sizes.max()), 0.0):
+            step = last.point * (unbounded & (sizes > least))
+            no_worse = work.evaluate((last.point + step)[None])[0][0] <= last.loss + 1e-9 * self.null_loss
+            if no_worse and work.largest_change(step) > _HUGE:
+                return step
+        return None
 
     def along(self, alphas: Floats) -> Iterator[Segment]:
         # A lone fit is polished, as that costs one more step.

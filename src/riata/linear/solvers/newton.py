@@ -162,7 +162,7 @@ def solve(
         points, report = quadratic.follow(work.penalty, alphas, origin.point, origin.gradient, warm_start)
         losses = origin.loss + report[LINEAR] + report[QUADRATIC] / 2
         return Solved(points, losses, report[VIOLATION], report[ITERATIONS], None)
-    floor = 1e-3 * null_loss
+    floor = max(1e-3 * null_loss, 1e-12 * abs(work.objective.saturated_loss))
     noise = 1e-11 * (origin.loss + floor + 1e-2 * abs(work.objective.saturated_loss))
     limits = Limits(min(3e-3, 10 * tol**0.5), max(10 * tol, 1e-10) * work.penalty.gradient_scale, tol, floor, noise)
     if work.explicit:

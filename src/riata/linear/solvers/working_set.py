@@ -25,6 +25,7 @@ _SMALL_GRAM = 1500  # variables: a Gram matrix of this order is always affordabl
 _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
 _COUPLED = 3e7  # entries: the coupled columns, which are dense, are always affordable up to this many
 _PATIENCE = 300  # sweeps at one alpha that prove it slow
+_ROUGH_STEPS = 100  # and Newton steps, on a curvature that is only a bound
 _INEXACT = 0.01  # descent need only cut the violation to this share, as the quadratic is itself no better
 _FAR, _ROUGH = 0.1, 0.2  # and above this violation, only to this share
 
@@ -69,6 +70,7 @@ class WorkingSet:
         self._full = len(variables) == objective.settings.outputs * (len(self.columns) + 1)
         self.quadratic: Quadratic | None = None
         self.slow_descent: bool = before is not None and (before.slow_descent or before.gave_up())
+        self._rough_steps = 0
         self._known: tuple[Indices, Floats] | None = None
         if before and before.quadratic:
             hessian = before.quadratic.hessian
@@ -90,15 +92,13 @@ class WorkingSet:
         if not isinstance(self.rows, Block):
             return True
         design, size = self.rows.design, len(self.variables)
-        if not self.objective.settings.family.row_separable and size <= _SMALL_GRAM:
-            # Descent on the columns leaves the coupling out, and so takes many more steps.
-            return design.rows * size <= max(2 * design.size, _COUPLED)
         if self.objective.settings.solver == "cd":
             return size <= min(design.rows, _SMALL_GRAM) and not isinstance(design, SparseDesign)
         if self.objective.settings.solver == "active_set" or (self.slow_descent and size <= _LARGE_GRAM):
             return True
         if isinstance(design, SparseDesign):
-            return size <= 200 or size * size <= design.size / 4
+            fits = self.objective.settings.family.row_separable or design.rows * size <= max(design.size, _COUPLED)
+            return fits and (size <= 200 or size * size <= design.size / 4)
         if self.objective.settings.has_ridge and size > max(design.rows, 200):
             # Newton's method needs about three factors at each alpha, but one descent.
             return self._sweeps_per_factor() < (100 if self.objective.settings.family.quadratic else 10)
@@ -183,6 +183,9 @@ class WorkingSet:
         quadratic.slack = inexact * min(violation, 10.0)
         points, report = quadratic.step(penalty, problems, fits)
         if not self.objective.settings.family.row_separable:
+            # The columns' curvature lacks the coupling. So nothing can be promised, and the steps may prove too many.
+            self._rough_steps += 1
+            quadratic.gave_up |= self._rough_steps > _ROUGH_STEPS and quadratic.patience < np.inf
             return points, report, 1.0
         # A step that moves the predictor by d changes the curvature by about d. The check of the batch confirms it.
         return points, report, min(3 * quadratic.typical_move(report[QUADRATIC, 0]) + inexact, 1.0)
@@ -210,4 +213,10 @@ class WorkingSet:
         flat = response.family.quadratic
         predictor = np.zeros((1, design.rows)) if flat else design.multiply(self.grid(point[None]))
         own, shared, _ = response.curvature(predictor)
-        return Quadratic(on_columns(self.scaled, self.outputs, own, shared), self.objective.settings)
+        scaled = self.scaled
+        if not response.family.has_intercept:
+            # The loss ignores a constant, so it curves no more than the columns do about their weighted means.
+            means = design.correlate(own)[0] / (own.sum() or 1.0)
+            means[-1] = 0.0
+            scaled = scaled._replace(offsets=scaled.offsets + means)
+        return Quadratic(on_columns(scaled, self.outputs, own, shared), self.objective.settings)

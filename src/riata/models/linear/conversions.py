@@ -39,7 +39,8 @@ def convert_penalty(
     ================== ================================================ =============================
     `tool`             `penalty` is                                     Give the result to
     ================== ================================================ =============================
-    "glmnet"           `lambda`, with its `alpha` as `mix`              `ElasticNet` or `LogisticNet`
+    "glmnet"           `lambda`, with its `alpha` as `mix`              `ElasticNet`, `LogisticNet`
+                                                                        or `CoxNet`
     "glmnet_ridge"     `lambda` of a gaussian fit with `alpha = 0`      `Ridge`
     "lm.ridge"         `lambda` of `MASS::lm.ridge`                     `Ridge`
     "textbook_lasso"   λ in RSS + λ ‖b‖₁                                `Lasso`
@@ -101,9 +102,9 @@ def convert_penalty(
     # glmnet standardises a gaussian y, which weakens the ridge part alone.
     deviation = _glmnet_scale(y, weights, fit_intercept) if from_glmnet and loss.quadratic else 1.0
     converted = _converted(tool, penalty, mix, float(weights.sum()), deviation)
-    if not loss.quadratic and not loss.has_classes:
+    if not (loss.quadratic or loss.has_classes or loss.has_events):
         converted |= {"family": loss.name} | ({} if power is None else {"power": power})
-    if not fit_intercept:
+    if not fit_intercept and loss.has_intercept:
         converted["fit_intercept"] = False
     if penalty_factor is not None:
         converted["penalty_factor"] = _glmnet_factors(penalty_factor) if from_glmnet else penalty_factor

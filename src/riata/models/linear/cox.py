@@ -74,7 +74,11 @@ class ProportionalHazards(Net):
 
     def _keep_baselines(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any) -> Self:
         outcome = as_outcome(y)
-        self.strata_, codes = (None, None) if strata is None else inputs.as_strata(strata, len(outcome))
+        labels: Any = None
+        codes = None
+        if strata is not None:
+            labels, codes = inputs.as_strata(strata, len(outcome))
+        self.strata_ = labels
         weights, predictor = inputs.as_weights(sample_weight, len(outcome)), self._linear_predictor(X, offset)
         self._log_baselines = log_baseline_hazards(outcome, weights, predictor, self.ties, codes)
         return self

@@ -76,8 +76,7 @@ def test_a_path_meets_the_optimality_conditions(seed, columns, l1_ratio, solver,
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csc_array])
-def test_descent_on_the_columns_meets_them_too(storage, monkeypatch):
-    monkeypatch.setattr("riata.linear.solvers.working_set._SMALL_GRAM", 0)
+def test_descent_on_the_columns_meets_them_too(storage):
     X, y = trial(100, 300, density=0.2)
     path = riata.fit_path(storage(X), y, "cox", 0.5, solver="cd", n_alphas=15, alpha_min_ratio=0.05)
     assert worst_violation(path, X, y) < 0.01
@@ -155,6 +154,39 @@ def test_a_monotone_likelihood_is_reported(kind, late):
     with pytest.warns(ConvergenceWarning, match="leak.*forced in"):
         riata.CoxNet(penalty_factor={"leak": 0}).fit(X, y)
     assert riata.fit_path(X, y, "cox").certificate.max() < 0.005
+
+
+@pytest.mark.parametrize("columns", [90, 400])
+def test_too_many_columns_for_an_unpenalised_fit_are_reported(columns):
+    with pytest.raises(SeparationError, match="Use a penalty"):
+        riata.CoxNet(0).fit(*trial(100, columns))
+
+
+@pytest.mark.parametrize(("solver", "strata"), [("auto", None), ("cd", None), ("auto", np.arange(2000) // 4)])
+def test_many_sparse_columns_need_no_penalty(solver, strata):
+    X, y = trial(2000, 250, density=0.03)
+    expected = riata.CoxNet(0).fit(X, y, strata=strata).coef_
+    assert_allclose(
+        riata.CoxNet(0, solver=solver).fit(sparse.csc_array(X), y, strata=strata).coef_, expected, atol=1e-6
+    )
+    X[:, 7] = (y[:, 1] == 0) & (np.arange(2000) % 9 == 0)
+    with pytest.raises(SeparationError, match="because x7 separates"):
+        riata.CoxNet(0, solver=solver).fit(sparse.csc_array(X), y, strata=strata)
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+def test_events_that_are_all_at_one_time_leave_nothing_to_fit(ties):
+    for rows in (7, 120, 1000):
+        for alphas in (None, 0):
+            path = riata.fit_path(trial(rows, 2)[0], np.ones((rows, 2)), "cox", alphas=alphas, ties=ties)
+            assert_allclose(path.coefs, 0, atol=1e-12)
+            assert_allclose(path.explained, 0)
+
+
+def test_glmnets_penalty_converts():
+    X, y = trial()
+    converted = riata.convert_penalty("glmnet", 0.1, y, family="cox", mix=0.5)
+    assert_array_equal(riata.CoxNet(**converted).fit(X, y).coef_, riata.CoxNet(0.1, 0.5).fit(X, y).coef_)
 
 
 def test_one_wild_value_is_no_monotone_likelihood():

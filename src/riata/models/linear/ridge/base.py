@@ -22,8 +22,8 @@ from riata.models.checks import Checks, Description
 from riata.models.first_pass import SufficientStatistics
 from riata.models.linear.passages import documented
 from riata.models.linear.paths import ridge_path
-from riata.models.linear.ridge_data import RidgeData, ridge_data
-from riata.models.linear.standard_errors import ModelWithInference
+from riata.models.linear.ridge.data import RidgeData, ridge_data
+from riata.models.linear.ridge.standard_errors import ModelWithInference
 from riata.models.scoring import ScoresSources
 from riata.models.training import read_training_data
 from riata.runtime.threads import one_blas_thread

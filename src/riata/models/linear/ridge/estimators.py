@@ -22,8 +22,8 @@ from riata.models.base import RoutesGroups, absent, estimator
 from riata.models.checks import Description
 from riata.models.ignored import IgnoredByLeastSquares, IgnoredByRidge, IgnoredByRidgeCV, described
 from riata.models.linear.passages import PASSAGES, documented
-from riata.models.linear.ridge_base import BaseRidge, RidgeAtOneAlpha
-from riata.models.linear.ridge_data import FOLDS, RidgeData, RidgeInMemory
+from riata.models.linear.ridge.base import BaseRidge, RidgeAtOneAlpha
+from riata.models.linear.ridge.data import FOLDS, RidgeData, RidgeInMemory
 from riata.runtime.threads import limited_threads
 
 _SQUARED_ERROR = (None, "neg_mean_squared_error")
