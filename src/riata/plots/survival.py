@@ -31,7 +31,7 @@ class SurvivalCurve(NamedTuple):
 
 @style.styled
 def plot_survival(curves: Mapping[str, SurvivalCurve], xlabel: str, remark: str = "") -> Figure:
-    """Named curves with their bands, over a table of the numbers at risk. The `remark` goes at the lower left."""
+    """Named curves with their bands, over a table of the numbers at risk. The `remark` goes at the top right."""
     names = labels(curves, 1.3)
     left = max(text_width([*names, tr("Number at risk")]) + 0.4, 0.7)
     top = style.legend_height(list(curves), 5) if len(curves) > 1 else 0.15
@@ -57,7 +57,7 @@ def plot_survival(curves: Mapping[str, SurvivalCurve], xlabel: str, remark: str 
             write(tick, row, f"{count:,.0f}", style.INK)
     ax.set(xlim=(0, 1.01 * last), ylim=(-0.02, 1.02), xticks=ticks, yticks=[0, 0.25, 0.5, 0.75, 1])
     ax.grid(axis="y")
-    ax.text(0.02, 0.06, label(remark, 4), transform=ax.transAxes)
+    ax.text(1, 1 + 0.07 / CURVE_HEIGHT, label(remark, 4), transform=ax.transAxes, ha="right", va="bottom")
     style.titles(ax, xlabel, tr("Share free of the event"))
     ax.yaxis.set_label_coords(-0.5 / style.inches(ax)[0], 0.5)
     if len(curves) > 1:
@@ -91,6 +91,7 @@ def plot_decisions(panels: Mapping[str, Sequence[np.ndarray]], name: str) -> Fig
         ax.set(xlim=(0, reach), ylim=(-0.25 * peak, 1.08 * peak))
         ax.set_title(label(title, width - 0.55))
         ax.grid(axis="y")
+        ax.locator_params(axis="y", nbins=6)
         style.fit_ticks(ax)
         style.titles(ax, tr("Threshold probability"), "" if column else tr("Net benefit"))
         ax.yaxis.set_label_coords(-0.58 / (width - 0.55), 0.5)

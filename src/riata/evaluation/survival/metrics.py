@@ -147,7 +147,7 @@ class SurvivalMetrics(_Weighted):
         uno = concordance(outcome, risk, weights, event_weights=event_weights, limit=max(self.horizons))
         ordered, pairs = np.stack([self._pairs(y, predicted, weights, horizon) for horizon in self.horizons], axis=-1)
         return {
-            "weight": weights.sum(axis=-1),
+            "weight": weights.sum(axis=-1) * self._censoring(outcome).reaches(scored_times(self.horizons)[0]),
             "loss": weights @ self.row_losses(y, predicted),
             "harrell": np.stack(harrell, axis=-1),
             "uno": np.stack(uno, axis=-1),

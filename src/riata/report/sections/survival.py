@@ -32,6 +32,10 @@ def _at(time: float) -> str:
     return f"t = {horizon_label(time)}"
 
 
+def _time(time: float) -> str:
+    return fixed(time, 0) if time % 1 == 0 else number(time)
+
+
 def _duration(data: Data) -> str:
     return data.kind.columns[-2]
 
@@ -52,10 +56,10 @@ def kaplan_meier(page: Page, data: Data) -> Markup:
     curve, follow_up = everyone.curve(), everyone.median_follow_up()
     notes = [
         tr("Events: {events:,}. Censored: {censored:,}.", events=everyone.events, censored=data.rows - everyone.events),
-        tr("The median time to the event is {time}.", time=number(everyone.median())) if curve[1, -1] <= 0.5 else "",
+        tr("The median time to the event is {time}.", time=_time(everyone.median())) if curve[1, -1] <= 0.5 else "",
         ""
         if np.isnan(follow_up)
-        else tr("The median follow-up is {time} (reverse Kaplan-Meier).", time=number(follow_up)),
+        else tr("The median follow-up is {time} (reverse Kaplan-Meier).", time=_time(follow_up)),
         tr("The band is a 95% interval."),
     ]
     figure = plot_survival({name: SurvivalCurve(curve, everyone.at_risk)}, _duration(data))
@@ -113,7 +117,7 @@ def by_group(view: View) -> Markup:
             _group_name(index),
             len(group.outcome),
             group.events,
-            group.median(),
+            Cell(group.median(), _time(group.median())),
             *(_share(group.survival_at(time)) for time in times),
         ]
         for index, group in groups.items()
@@ -139,8 +143,8 @@ def by_horizon(view: View) -> Markup:
     if lost := [horizon_label(time) for time in view.results.data.kind.horizons if time not in view.scored.horizons]:
         notes.append(
             tr(
-                "These rows have no event by, or no follow-up beyond, the horizons {times}, which are left out of the "
-                "scores.",
+                "These rows have no event by, or no follow-up beyond, the horizons {times}. Times beyond their "
+                "follow-up are left out of every score.",
                 times=lost,
             )
         )
@@ -151,6 +155,8 @@ def by_horizon(view: View) -> Markup:
 
 def horizon_roc(view: View) -> Markup:
     rocs = {time: horizon.roc for time, horizon in view.scored.horizons.items()}
+    if not rocs:
+        return Markup()
     figure = classification.plot_roc({f"{_at(t)} (AUC {fixed(roc.area)})": (roc.x, roc.y) for t, roc in rocs.items()})
     notes = [
         tr("The nearer the top left corner, the better. The dotted line is guessing."),
@@ -162,6 +168,8 @@ def horizon_roc(view: View) -> Markup:
 
 def horizon_calibration(view: View) -> Markup:
     bins = {time: astuple(horizon.calibration) for time, horizon in view.scored.horizons.items()}
+    if not bins:
+        return Markup()
     view.page.sheet(
         f"calibration{view.suffix}",
         [tr("Horizon"), tr("Rows"), tr("Predicted probability"), tr("Observed share")],

@@ -27,7 +27,7 @@ class Date:
 
 def find_drifting_date(rows: TableRows) -> Date | None:
     """Of the dates and years that every row has, the one between whose periods the target differs most."""
-    roles, responses, chances = rows.sample.table.roles, rows.target.responses(rows.y), {}
+    roles, responses, chances = rows.sample.table.roles, rows.target.completed(rows.y, 0), {}
     for name in rows.names:
         is_year = roles[name] == Role.NUMBER and _YEAR.fullmatch(name.strip().lower()) and rows.X[name].min() >= 1000
         if (is_year or roles[name] == Role.DATE) and not rows.X[name].hasnans and rows.X[name].nunique() > FOLDS:

@@ -81,7 +81,7 @@ def _compare(
         predictions = parallel_map(predict, folds)
         skills.append(float(Scorer(y, folds, target.metrics, weights).pooled(predictions)[target.metrics.skill]))
         for (_, test), predicted in zip(folds, predictions, strict=True):
-            own[test] = target.metrics.row_losses(y[test], predicted)
+            own[test] = target.metrics.of_rows(y, weights).row_losses(y[test], predicted)
     # Roots, as a few large errors would otherwise hide a steady difference.
     rises = np.diff(np.sqrt(losses[:, ~np.isnan(losses).any(axis=0)]), axis=0)[0]
     differs = len(rises) > 2 and Spread(rises.var(ddof=1) / len(rises), len(rises) - 1).around(rises.mean()).low > 0
