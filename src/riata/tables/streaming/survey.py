@@ -28,7 +28,7 @@ from riata.tables.streaming.pieces import Piece
 from riata.tables.table import Table, typed_table
 from riata.tables.values.columns import Column
 from riata.tables.values.convert import Converter
-from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes
+from riata.tables.values.missing_codes import SAMPLE_ROWS, extremes_of, find_codes, may_be_code
 
 # More values than these rule out a category, so the others need not be counted.
 MOST_VALUES = 5 * limits.LEVELS
@@ -89,10 +89,11 @@ def _with_possible_codes(files: Files, head: Table, numeric: list[str]) -> list[
         values = head.frame[name].to_numpy()
         if None in told or not head.roles[name].is_predictor or name in head.problems:
             return True
+        later = [value for own in told for value in (own or {}).get(name, ()) if np.isfinite(value)]
+        if not any(map(may_be_code, [float(np.fmin.reduce(values)), float(np.fmax.reduce(values)), *later])):
+            return False
         extremes = extremes_of(values)
-        for value in (value for own in told for value in (own or {}).get(name, ())):
-            if np.isfinite(value):
-                extremes[value] += 3  # as if repeated
+        extremes.update(3 * later)  # as if repeated
         return bool(find_codes(values, extremes))
 
     return list(filter(is_suspect, numeric))

@@ -30,6 +30,11 @@ def codes_in(values: np.ndarray) -> dict[float, int]:
     return {}
 
 
+def may_be_code(value: float) -> bool:
+    """Whether a column's least or greatest value leaves open that it has codes."""
+    return is_nines(value) or _is_round(value)
+
+
 def _is_round(value: float) -> bool:
     return abs(value) >= 1 and value % (1 if abs(value) < 99 else 0.25) == 0
 
