@@ -73,7 +73,8 @@ def test_the_boxes_of_a_question_are_named_by_the_second_row(read, age):
 
 
 def test_sodium_is_a_name(read):
-    assert list(read("Id,Serum,,Soil,\n,Na,K,Ni,K\n" + ROWS).columns)[1:] == ["Serum Na", "Serum K", "Soil Ni", "Soil K"]
+    table = read("Id,Serum,,Soil,\n,Na,K,Ni,K\n" + ROWS)
+    assert list(table.columns)[1:] == ["Serum Na", "Serum K", "Soil Ni", "Soil K"]
 
 
 def test_the_name_of_an_index_of_labels_is_no_row(read):

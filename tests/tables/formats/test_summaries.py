@@ -102,3 +102,10 @@ def test_a_total_above_its_parts_is_skipped_and_listed(read):
     table = read("who,a,b,c\n" + line("全国", DATA.sum()) + DATA.to_csv(header=False))
     np.testing.assert_array_equal(table.frame[list("abc")], DATA)
     assert any("2 (全国)" in str(note) for note in table.notes)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_highest_dose_of_a_twofold_dilution_is_no_total(read, order):
+    doses = 100 / 2.0 ** np.arange(12)[::order]
+    frame = pd.DataFrame({"drug": doses, "partner": doses / 4, "growth": np.linspace(0.1, 0.9, 12)})
+    assert len(read(frame.to_csv(index=False)).frame) == 12

@@ -63,6 +63,7 @@ def test_a_code_is_missing_and_named_unless_the_column_is_declared_numeric(value
         (AGES * 9 - 150, [-99]),
         ([92, 95] * 9, [99] * 9),
         (SCALE, [6, 9] * 9),
+        ([0, 1] * 40, [6, 9] * 9),
         ([3, 4, 5] * 4, [9] * 40),
         ([-1, 0, 1, 2] * 9, [-3, -2] * 9),
     ],

@@ -190,7 +190,7 @@ def _are_statistics(own: list[tuple[float, Moments]], expected: bool) -> bool:
     sums = means = 0
     chance = 1.0
     for value, above in own:
-        if above.rows >= 5 and above.low < above.high:
+        if above.rows >= 5 and above.low < above.high and not _doubles(value, above.high):
             mean, total, _, _, _, sd, *_, error = above.statistics()
             # The parts may have been rounded after they were added up.
             slack = _rounding(value) * (above.rows**0.5 if value % 1 else 1)
@@ -211,11 +211,15 @@ def _starts_with_total(cells: Cells) -> bool:
     """Yearbooks put the whole country above its regions."""
     if not 5 < len(cells.lines) <= _HEAD_ROWS:
         return False
-    own = [values for values in _numbers(cells).values() if np.isfinite(values[0])]
-    sums = sum(
-        _is_total(values[0], values[1:]) and np.nanmin(values) >= 0 and (values[1:] > 0).sum() > 4 for values in own
-    )
+    own = [(values[0], values[1:]) for values in _numbers(cells).values() if np.isfinite(values[0])]
+    counts = [(first, rest) for first, rest in own if (rest > 0).sum() > 4 and not (rest < 0).any()]
+    sums = sum(_is_total(first, rest) and not _doubles(first, np.nanmax(rest)) for first, rest in counts)
     return sums >= 2 and 2 * sums > len(own)
+
+
+def _doubles(value: float, highest: float) -> bool:
+    """In a twofold dilution the highest dose is all but the sum of the others."""
+    return bool(np.isclose(value, 2 * highest, rtol=0.01, atol=0))
 
 
 def _is_total(value: float, parts: np.ndarray) -> bool:

@@ -98,7 +98,7 @@ def _are_codes(outer: np.ndarray, rest: np.ndarray, rows: int, sign: int) -> boo
 def _are_far_nines(outer: np.ndarray, rest: np.ndarray, repeated: bool) -> bool:
     gap, span = outer[0] - rest[-1], rest[-1] - rest[0]
     if outer[-1] < 10:  # a 9 is too common a number, except beside a short scale of answers
-        return repeated and _is_scale(rest, 5) and gap >= 2
+        return repeated and _is_scale(rest, 5) and outer[0] >= 7
     if 2 * sum(number_label(value).endswith("9") for value in rest[-20:].tolist()) > len(rest[-20:]):
         return False  # prices
     if gap < 0.3 * outer[0]:
