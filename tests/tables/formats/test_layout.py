@@ -92,3 +92,13 @@ def test_a_series_matrix_is_read_without_its_comments(read):
 
 def test_a_database_s_count_of_rows_is_no_row(read):
     assert len(read(f"a,b,c,d,e\n{ROWS}\n(12 rows affected)\n").frame) == 12
+
+
+def test_a_key_to_the_codes_is_part_of_the_header(read):
+    table = read('a,b,c,d,e\n,"1=M, 2=F","0=no, 1=yes",1=是 0=否,years\n' + ROWS)
+    assert (len(table.frame), table.problems) == (12, {})
+
+
+def test_a_first_row_with_comments_and_no_numbers_is_data(read):
+    rows = "".join(f"p{i},{20 + i},{'late' * (i % 2)},{'ok' * (i % 3)}\n" for i in range(12))
+    assert len(read("id,age,why,note\np,,did not come to visit,moved to another city\n" + rows).frame) == 13

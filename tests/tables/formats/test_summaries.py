@@ -109,3 +109,8 @@ def test_the_highest_dose_of_a_twofold_dilution_is_no_total(read, order):
     doses = 100 / 2.0 ** np.arange(12)[::order]
     frame = pd.DataFrame({"drug": doses, "partner": doses / 4, "growth": np.linspace(0.1, 0.9, 12)})
     assert len(read(frame.to_csv(index=False)).frame) == 12
+
+
+@pytest.mark.parametrize("label", ["Se", "N", "SD", "Max"])
+def test_a_name_beside_typical_numbers_is_not_their_spread(read, label):
+    assert len(read(TEXT + line(label, DATA.mean().round())).frame) == 41

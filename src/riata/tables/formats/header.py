@@ -70,8 +70,8 @@ def repeats_under_groups(upper: list[str], lower: Row) -> bool:
 
 
 def _is_description(cell: str) -> bool:
-    """A question, or an export's record of a column, rather than a name or a label."""
-    is_marked = len(cell) > 3 and cell.endswith(("?", "？", "}"))
+    """A question, a key such as 1=yes, or an export's record of a column, rather than a name or a label."""
+    is_marked = len(cell) > 3 and (cell.endswith(("?", "？", "}")) or bool(re.search(r"\d ?[=＝] ?\D", cell)))
     return is_marked or len(cell.split()) >= 4 or len(re.findall(r"[\u4e00-\u9fff]", cell)) >= 8
 
 
@@ -244,6 +244,8 @@ class Body:
         last = self.sample[-1]
         plain = [column for column in self.valued + self.worded if not _is_description(last.cell(column))]
         described = sum(_is_description(row.cell(column)) for column in plain)
+        if self.valued and not self._words(row):
+            return False
         return row is not last and described >= max(2, len(plain) / 2) and not self._recurs(row)
 
     def _is_units(self, row: Row) -> bool:

@@ -37,6 +37,8 @@ _IS_SURE, _IS_SUMMARY = (
 )
 _GROUP_TOTAL = rf"(?i)^\s*((.* )?({_TOTAL})|.*(小计|合计|汇总)|({_SUBTOTAL}).*)[:：\s]*$"
 _GROUP_MEAN, _GROUP_SUMMARY = (rf"(?i)^\s*({words})[.:：\s]*$" for words in (_MEAN, f"{_SURE}|{_DOUBTFUL}"))
+# Labels that are also elements, states and names, with their places in `Moments.statistics`.
+_NAMED = {"n": slice(2, 3), "min": slice(3, 4), "max": slice(4, 5), "s[de]|var": slice(5, None)}
 _BLOCK_ROWS = 1 << 15
 _FOOTER_ROWS, _HEAD_ROWS, _COLUMNS = 20, 2000, 12
 
@@ -128,9 +130,10 @@ class SummaryRows:
             is_sure = not filled or _is_remark(cells, filled) or _IS_SURE.fullmatch(label) or (has_begun and label)
             # Any statistic under any name may close a list of them.
             is_apart = is_proven and row >= count - 3 and not any(past.low <= value <= past.high for value, past in own)
-            if is_sure or is_apart or _are_statistics(own, expected=bool(label) or (has_begun and len(own) > 1)):
+            is_expected = bool(label) or (has_begun and len(own) > 1)
+            if is_sure or is_apart or (_fit_label(own, label) if is_expected else _are_sums_or_means(own)):
                 start = min(start, row)
-                is_proven = is_proven or (bool(label) and _are_statistics(own, expected=False))
+                is_proven = is_proven or (bool(label) and _are_sums_or_means(own))
             else:
                 footer += range(start, row) if is_proven else ()
                 passed = slice(row if is_proven else min(start, row), row + 1)
@@ -182,11 +185,15 @@ def _rounding(value: float) -> float:
     return max(0.51 * 10.0**-decimals, 1e-9 * abs(value))
 
 
-def _are_statistics(own: list[tuple[float, Moments]], expected: bool) -> bool:
-    """Whether a row's numbers sum up the rows above. Unless that is `expected`, only sums and means will do."""
-    if expected:
-        matches = [np.isclose(value, above.statistics(), rtol=0.02, atol=_rounding(value)) for value, above in own]
-        return not own or 2 * np.sum(matches, axis=0).max() > len(own)
+def _fit_label(own: list[tuple[float, Moments]], label: str) -> bool:
+    """Whether most of a row's numbers are one statistic of the rows above: the one named, if the label names one."""
+    named = next((places for word, places in _NAMED.items() if re.fullmatch(word, label, re.I)), slice(None))
+    matches = [np.isclose(value, above.statistics()[named], rtol=0.02, atol=_rounding(value)) for value, above in own]
+    return not own or 2 * np.sum(matches, axis=0).max() > len(own)
+
+
+def _are_sums_or_means(own: list[tuple[float, Moments]]) -> bool:
+    """Whether a row's numbers sum up the rows above, beyond what chance would give."""
     sums = means = 0
     chance = 1.0
     for value, above in own:
