@@ -15,6 +15,7 @@ import numpy as np
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.intervals import Difference, Estimate
 from riata.evaluation.survival.hazards import ChiSquare, HazardCheck
+from riata.evaluation.table_one import TableOne
 from riata.language import Message
 from riata.targets import Target
 from riata.targets.base import Baseline
@@ -81,6 +82,7 @@ class Data:
     shown: list[str]
     standardized: np.ndarray  # rows × shown, NaN where missing
     correlation: np.ndarray  # shown × shown
+    table_one: TableOne
 
     @property
     def rows(self) -> int:

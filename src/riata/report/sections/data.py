@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple
-
 import numpy as np
 from markupsafe import Markup
 
-from riata.evaluation.formatting import fixed, number, percent
+from riata.evaluation.formatting import percent
 from riata.language import tr
 from riata.plots import style
 from riata.plots.descriptives import plot_histogram, plot_violins, violin_row
 from riata.plots.rankings import plot_bars
 from riata.report.names import paragraph
 from riata.report.page import Cell, Page
-from riata.report.results import Column, Data, Results, Summary
+from riata.report.results import Column, Data, Results
 from riata.report.sections.survival import kaplan_meier
+from riata.report.sections.table_one import table_one
 
-COLUMNS, CLASSES, LEVELS = 30, 6, 6  # the most that a table on the page shows
+CLASSES = 6  # the most that the violins show
 CLASS_BARS = 30
 VIOLIN_INCHES = 6.0
 
@@ -75,14 +74,33 @@ def descriptives(page: Page, results: Results) -> Markup:
     data = results.data
     columns = sorted(data.columns, key=lambda column: -abs(np.nan_to_num(column.association)))
     numeric = [column for column in columns if not column.categorical]
-    categorical = [column for column in columns if column.categorical]
+    _numeric_sheet(page, data, numeric)
+    _level_sheet(page, data, [column for column in columns if column.categorical])
     return page.render(
         "study/descriptives.html",
         data=data,
+        table=characteristics(page, results),
         violins=_violins(page, data, numeric) if data.shown else "",
-        numeric=_numeric_table(page, data, numeric) if numeric else "",
-        categorical=_level_table(page, data, categorical) if categorical else "",
     )
+
+
+def characteristics(page: Page, results: Results) -> Markup:
+    table, notes = results.data.table_one, []
+    if len(table.columns) < table.total:
+        notes.append(
+            tr(
+                "These are the {count} of {total:,} columns most associated with the target, which makes them look "
+                "stronger than they are.",
+                count=len(table.columns),
+                total=table.total,
+            )
+        )
+    if results.design.weight:
+        notes.append(tr("The rows are described without their weights."))
+    caption = tr("Characteristics of the rows.")
+    if table.groups:
+        caption = tr("Characteristics of the rows, by “{target}”.", target=results.data.target)
+    return table_one(page, table, "table-one", caption, paragraph(notes))
 
 
 def _violins(page: Page, data: Data, ranked: list[Column]) -> Markup:
@@ -112,99 +130,23 @@ def _groups(data: Data) -> list[str]:
     return [tr("All rows"), *data.classes]
 
 
-def _headers(data: Data) -> list[str]:
-    sizes = [data.rows, *data.class_counts]
-    return [
-        f"{_groups(data)[group]} (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{sizes[group]:,})"
-        for group in _shown_groups(data)
-    ]
-
-
-def _shown_groups(data: Data) -> list[int]:
-    return [0, *(index + 1 for index in _largest_classes(data, CLASSES))]
-
-
-def _table_note(data: Data, name: str, shown: int, total: int) -> str:
-    cut = tr("These are the {count} most associated with the target.", count=shown) if shown < total else ""
-    whole = tr("The full table is tables/{name}.csv.", name=name)
-    return paragraph([cut, _class_note(data, _largest_classes(data, CLASSES)), whole])
-
-
-def _association(column: Column) -> Cell:
-    return Cell(column.association, fixed(column.association, 2))
-
-
-def _numeric_table(page: Page, data: Data, columns: list[Column]) -> Markup:
+def _numeric_sheet(page: Page, data: Data, columns: list[Column]) -> None:
     statistics = [tr("Mean"), tr("SD"), tr("Median"), tr("Lower quartile"), tr("Upper quartile")]
-    page.tables["descriptives"] = (
-        [
-            tr("Column"),
-            tr("Missing"),
-            tr("Association"),
-            *(f"{s}: {group}" for group in _groups(data) for s in statistics),
-        ],
-        [
-            [
-                column.name,
-                column.missing,
-                column.association,
-                *(value for summary in column.summaries for value in vars(summary).values()),
-            ]
-            for column in columns
-        ],
+    header = [tr("Column"), tr("Missing"), tr("Association")]
+    header += [f"{statistic}: {group}" for group in _groups(data) for statistic in statistics]
+    rows = (
+        [column.name, column.missing, column.association, *(v for own in column.summaries for v in vars(own).values())]
+        for column in columns
     )
-    shown, groups = columns[:COLUMNS], _shown_groups(data)
-    if len(groups) > 1:
-        header = _headers(data)
-        cells = [[_mean_and_sd(column.summaries[group]) for group in groups] for column in shown]
-        caption = tr("Numeric columns: mean ± standard deviation.")
-    else:
-        header, caption = statistics, tr("Numeric columns.")
-        cells = [list(map(_figure, astuple(column.summaries[0]))) for column in shown]
-    rows = [[column.name, *row, _association(column)] for column, row in zip(shown, cells, strict=True)]
-    note = _table_note(data, "descriptives", len(shown), len(columns))
-    return page.table(None, [tr("Column"), *header, tr("Association")], rows, caption, note)
+    if columns:
+        page.sheet("descriptives", header, rows)
 
 
-def _figure(value: float) -> Cell:
-    return Cell(value, fixed(value, 0) if float(value).is_integer() and abs(value) < 1e10 else number(value))
-
-
-def _mean_and_sd(summary: Summary) -> Cell:
-    sd = number(summary.sd)
-    plain = summary.sd > 0 and "e" not in sd and abs(summary.mean) < 1e10
-    mean = fixed(summary.mean, len(sd.partition(".")[2])) if plain else number(summary.mean)
-    return Cell(summary.mean, f"{mean} ± {sd}")
-
-
-def _level_table(page: Page, data: Data, columns: list[Column]) -> Markup:
-    page.sheet(
-        "levels",
-        [tr("Column"), tr("Level"), *_groups(data), tr("Association")],
-        (
-            [column.name, level, *counts, column.association]
-            for column in columns
-            for level, counts in zip(column.levels, column.counts.tolist(), strict=True)
-        ),
+def _level_sheet(page: Page, data: Data, columns: list[Column]) -> None:
+    rows = (
+        [column.name, level, *counts, column.association]
+        for column in columns
+        for level, counts in zip(column.levels, column.counts.tolist(), strict=True)
     )
-    groups, rows, shown = _shown_groups(data), list[list[object]](), 0
-    for column in columns:
-        if len(rows) >= COLUMNS:
-            break
-        shown += 1
-        for index, (level, counts) in enumerate(_common_levels(column)):
-            shares = counts / np.maximum([data.rows, *data.class_counts], 1)
-            cells = [Cell(counts[group], f"{counts[group]:,.0f} ({percent(shares[group], 1)})") for group in groups]
-            rows.append(["", level, *cells, ""] if index else [column.name, level, *cells, _association(column)])
-    header = [tr("Column"), tr("Level"), *_headers(data), tr("Association")]
-    shares_note = tr("Percentages are of the n rows at the top of their column, missing cells included.")
-    note = paragraph([shares_note, _table_note(data, "levels", shown, len(columns))])
-    return page.table(None, header, rows, tr("Categorical columns: rows at each level."), note, limit=len(rows))
-
-
-def _common_levels(column: Column) -> list[tuple[str, np.ndarray]]:
-    if len(column.levels) <= LEVELS:
-        return list(zip(column.levels, column.counts, strict=True))
-    common, rare = np.split(np.argsort(-column.counts[:, 0], kind="stable"), [LEVELS - 1])
-    rest = tr("{count:,} other levels", count=len(rare)), column.counts[rare].sum(axis=0)
-    return [*((column.levels[index], column.counts[index]) for index in common), rest]
+    if columns:
+        page.sheet("levels", [tr("Column"), tr("Level"), *_groups(data), tr("Association")], rows)

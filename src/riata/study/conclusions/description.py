@@ -5,10 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from riata.evaluation.table_one import TableOne, table_one
 from riata.report.results import Column, Data, Finding, Summary
 from riata.study.rows.table import TableRows
 
 SHOWN = 30
+# A first table with more is not printed. Of more columns, it has only as many as are SHOWN.
+MOST_CHARACTERISTICS, MOST_GROUPS = 80, 6
 
 
 def describe(rows: TableRows, findings: list[Finding]) -> Data:
@@ -34,6 +37,7 @@ def describe(rows: TableRows, findings: list[Finding]) -> Data:
     shown = np.sort(varying[np.argsort(-abs(strengths[varying]), kind="stable")[:SHOWN]])
     frame = pd.DataFrame(numbers[:, shown])
     standardized = (frame - frame.mean()) / frame.std(ddof=0)
+    described = [columns[index] for index in sorted(columns)]
     return Data(
         source=data.table.source or "",
         target=data.target.name,
@@ -42,12 +46,24 @@ def describe(rows: TableRows, findings: list[Finding]) -> Data:
         class_counts=[int(part.sum()) for part in parts[1:]],
         y=y,
         lines=data.lines,
-        columns=[columns[index] for index in sorted(columns)],
+        columns=described,
         notes=data.notes,
         findings=findings,
         shown=names[numeric[shown]].tolist(),
         standardized=standardized.to_numpy(),
         correlation=standardized.corr().to_numpy(),
+        table_one=_table_one(rows, described),
+    )
+
+
+def _table_one(rows: TableRows, columns: list[Column]) -> TableOne:
+    order = np.argsort([-abs(np.nan_to_num(column.association)) for column in columns], kind="stable")
+    shown = np.sort(order[:SHOWN] if len(columns) > MOST_CHARACTERISTICS else order)
+    groups, names = rows.target.outcome_groups(rows.y)
+    structure = rows.structure
+    independent = not (structure.group or structure.time or structure.weight)
+    return table_one(
+        rows.X.iloc[:, shown], groups, names if len(names) <= MOST_GROUPS else [], independent, len(columns)
     )
 
 
