@@ -47,6 +47,9 @@ Alpha = Annotated[
     list[float] | None,
     typer.Option("--alpha", metavar="A", help="Add a forest on the columns of a lasso with this penalty; repeatable."),
 ]
+Compare = Annotated[
+    str | None, typer.Option("--compare", metavar="boosting", help="Also score gradient boosting, as a yardstick.")
+]
 TestSize = Annotated[
     float | None, typer.Option("--test-size", metavar="SHARE", help="Also score a held-out split, such as 0.3.")
 ]
@@ -78,6 +81,7 @@ def analyze(
     models: Models = None,
     select: Select = "lasso",
     alpha: Alpha = None,
+    compare: Compare = None,
     test_size: TestSize = None,
     test: Test = None,
     repeats: Repeats = None,
@@ -121,6 +125,7 @@ def analyze(
             models=models,
             select=select,
             alphas=alpha or (),
+            compare=compare,
             test_size=test_size,
             test=test,
             repeats=repeats,

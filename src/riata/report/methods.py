@@ -28,7 +28,7 @@ def references(results: Results) -> list[str]:
 
 
 def _methods(results: Results) -> list[Method]:
-    return [results.methods[name] for name in results.models]
+    return [results.methods[name] for name in results.models | results.yardsticks]
 
 
 def scheme(design: Design) -> str:
@@ -111,6 +111,8 @@ def _data(results: Results) -> Iterator[str]:
 def _models(results: Results) -> Iterator[str]:
     names = [running(results.label(name)) for name in results.models]
     yield tr("We compared {models} with a baseline that used no columns.", models=listing(names, len(names)))
+    if names := [running(results.label(name)) for name in results.yardsticks]:
+        yield tr("We also scored {models} on the same folds, for comparison only.", models=listing(names, len(names)))
     if results.skipped:
         names = [running(results.label(name)) for name in results.skipped]
         yield tr("No estimate exists for {models} on these data.", models=listing(names))

@@ -132,6 +132,7 @@ class Method:
     selects: bool = False  # whether it can leave columns out
     precedence: int = 0  # of the models that select, the report shows the selection of the highest
     linear: bool = False  # whether it can be written as an equation
+    yardstick: bool = False  # whether it is only scored, and never chosen or saved
     shrinks: bool = False
     tuned: bool = False  # whether inner folds choose a penalty
     path_caption: Message | None = None
@@ -300,6 +301,7 @@ class Results:
     metric: str  # the primary metric, which chooses the best model
     methods: dict[str, Method]  # of every model, also the baseline and those that were skipped
     models: dict[str, ModelResult]  # in the order to show them; the baseline is not among them
+    yardsticks: dict[str, ModelResult]  # of --compare: scored beside them, but never the best
     baseline: ModelResult
     skipped: dict[str, Message]  # models that have no estimate, with the reason
     best: str
@@ -322,6 +324,11 @@ class Results:
     # The demo's own words: what the data are, and what each measurement means.
     about: list[Message]
     glossary: dict[str, Message]
+
+    @property
+    def scored(self) -> list[ModelResult]:
+        """The models, the yardsticks and the baseline."""
+        return [*self.models.values(), *self.yardsticks.values(), self.baseline]
 
     def label(self, model: str) -> str:
         return str(self.methods[model].label)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from riata.language import tr
 from riata.report.names import listing, metric_name, running, the_model, written
 from riata.report.results import Evidence, Finding, Results
+from riata.report.yardsticks import against_yardsticks
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def verdict(results: Results) -> Verdict:
         performance=list(_performance(results)),
         certainty=list(_certainty(results)),
         cautions=cautions,
-        brief=[headline, summary, columns[0]],
+        brief=[headline, summary, columns[0], *against_yardsticks(results)],
     )
 
 
@@ -161,6 +162,7 @@ def _performance(results: Results) -> Iterator[str]:
     yield data.kind.against_baseline(shown, guessed)
     if results.beats_baseline:
         yield from data.kind.strengths(scores, shown, results.models[results.best].validated)
+    yield from against_yardsticks(results)
 
 
 def _certainty(results: Results) -> Iterator[str]:

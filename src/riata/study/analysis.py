@@ -20,13 +20,14 @@ from riata.selection.methods import method_name
 from riata.study.conclusions.results import conclude_study
 from riata.study.learners.base import Learner
 from riata.study.learners.registry import learners_named
+from riata.study.learners.yardsticks import yardsticks
 from riata.study.progress import Progress, no_progress
 from riata.study.request import Request
 from riata.study.rows.table import TableRows
 from riata.study.storage.model import Model
 from riata.study.storage.output import plain
 from riata.study.storage.summary import summarize
-from riata.study.validation import Mapper, Validation
+from riata.study.validation import BASELINE, Mapper, Validation
 from riata.study.workflow import Concluded, Workflow
 from riata.tables import ReadOptions
 from riata.tables.table import Wanted
@@ -81,7 +82,7 @@ class Study(Concluded):
     @property
     def scores(self) -> pd.DataFrame:
         """The cross-validated metrics: models × metrics. Their intervals are in `to_dict()`."""
-        models = [*self.results.models.values(), self.results.baseline]
+        models = self.results.scored
         rows = {model.name: {name: e.estimate for name, e in model.validated.metrics.items()} for model in models}
         return pd.DataFrame.from_dict(rows, orient="index")
 
@@ -128,12 +129,14 @@ class Analysis(Workflow[TableRows, Study]):
     models: Sequence[str] | str | None = None
     select: str = "lasso"
     alphas: Sequence[float] = ()
+    compare: Any = None
 
     def read(self, request: Request, progress: Progress) -> TableRows:
         return TableRows.read(request)
 
     def learners(self, target: Target) -> Sequence[Learner]:
-        return learners_named(target, self.models, self.alphas, self.select)
+        own = learners_named(target, self.models, self.alphas, self.select)
+        return [*own, *yardsticks(target, self.compare, [BASELINE, *(learner.name for learner in own)])]
 
     def conclude(self, validation: Validation[TableRows], findings: list[Finding]) -> Study:
         results = conclude_study(validation, findings, method_name(self.select))
@@ -159,6 +162,7 @@ def analyze(
     models: Sequence[str] | str | None = None,
     select: str = "lasso",
     alphas: Sequence[float] | float = (),
+    compare: Any = None,
     test_size: float | None = None,
     test: Any = None,
     repeats: int | None = None,
@@ -208,6 +212,10 @@ def analyze(
         The method that picks the columns of `lasso_forest`, from `riata.selection.METHODS`.
     alphas : float or list of float, optional
         Each adds `lasso_forest@A`, a forest on the columns of a squared-loss lasso with that penalty.
+    compare : "boosting", estimator, or list or dict of them, optional
+        Yardsticks, which are scored on the same folds but are never the best and are not saved. "boosting" is
+        scikit-learn's histogram boosting, tuned inside the folds. Any other scikit-learn estimator is cloned, and gets
+        an array with dummies for categories and no missing values. A dict gives their names.
     test_size : float, optional
         Also fit on the other rows, and score this share.
     test : path or data frame, optional
@@ -260,4 +268,4 @@ def analyze(
             entry=entry,
             horizons=() if horizon is None else np.atleast_1d(horizon).tolist(),
         )
-        return Analysis(models, select, np.atleast_1d(alphas).tolist()).run(request, progress, mapper)
+        return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare).run(request, progress, mapper)

@@ -43,13 +43,17 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Validation(Generic[SomeRows]):
-    """`names` are the models that have an estimate in every split, and `fits` are theirs on all rows."""
+    """`names` are the models that have an estimate in every split, and `fits` are theirs on all rows.
+
+    The `yardsticks` have estimates and fits too, but must not be chosen.
+    """
 
     rows: SomeRows
     plan: Plan
     seed: int
     methods: dict[str, Method]  # of the skipped models and the baseline too
     names: list[str]
+    yardsticks: list[str]
     skipped: dict[str, Message]
     training: Training  # all rows
     fits: dict[str, Fitted]
@@ -97,7 +101,9 @@ def validate(
     )
     for outcome in outcomes:
         skipped = outcome.skipped | skipped
-    names = [learner.name for learner in learners if learner.name not in skipped]
+    methods = {learner.name: learner.describe(rows.target, training.study_size) for learner in (*learners, Baseline())}
+    scored = [learner.name for learner in learners if learner.name not in skipped]
+    names = [name for name in scored if not methods[name].yardstick]
     if not names:
         name = learners[0].name
         raise InputError(Message("{name}: {reason} Add another model to --models.", name=name, reason=skipped[name]))
@@ -105,10 +111,9 @@ def validate(
         rows=rows,
         plan=plan,
         seed=seed,
-        methods={
-            learner.name: learner.describe(rows.target, training.study_size) for learner in (*learners, Baseline())
-        },
+        methods=methods,
         names=names,
+        yardsticks=[name for name in scored if name not in names],
         skipped={learner.name: skipped[learner.name] for learner in learners if learner.name in skipped},
         training=training,
         fits=fits,

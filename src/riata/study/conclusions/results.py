@@ -61,6 +61,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         metric=rows.target.metrics.loss,
         methods=methods,
         models=models,
+        yardsticks={name: result(name) for name in validation.yardsticks},
         baseline=result(BASELINE),
         skipped=validation.skipped,
         best=best,
@@ -87,7 +88,8 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
 
 def assess_test(validation: Validation[TableRows]) -> dict[str, Assessment]:
     """Each model on the held-out split or the test table."""
-    rows, external, names = validation.rows, validation.plan.external, [BASELINE, *validation.names]
+    rows, external = validation.rows, validation.plan.external
+    names = [BASELINE, *validation.names, *validation.yardsticks]
     if holdout := validation.holdout:
         scorer = rows.scorer([holdout.tested], validation.seed)
         return {name: rows.target.assess(scorer, [holdout.predictions[name]]) for name in names}
