@@ -80,7 +80,9 @@ def sheet(folder, name):
 @pytest.mark.parametrize("case", LANGUAGES)
 def test_the_page_is_self_contained_and_users_text_stays_text(folders, case):
     page = html(folders(case))
-    assert not re.search(r"<script|<b>x|<i>north|<u>ill|@import|\b(nan|None|inf)\b", re.sub(r'"data:[^"]*"', "", page))
+    assert page.count("<script>") == 1
+    page = re.sub(r"<script>.*?</script>", "", page, flags=re.DOTALL)
+    assert not re.search(r"<b>x|<i>north|<u>ill|@import|\b(nan|None|inf)\b", re.sub(r'"data:[^"]*"', "", page))
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
     links = re.findall(r'(?:href="|src="|url\()([^")]+)', page)
@@ -147,7 +149,12 @@ def test_the_same_results_give_the_same_page(folders):
 
 @pytest.mark.parametrize("case", ["number", "many classes"])
 def test_the_chinese_page_has_no_english_sentence(folders, case):
-    page = re.sub(r'<style.*?</style>|<ul class="references".*?</ul>', "", html(folders(case)), flags=re.DOTALL)
+    page = re.sub(
+        r'<style.*?</style>|<script.*?</script>|<ul class="references".*?</ul>',
+        "",
+        html(folders(case)),
+        flags=re.DOTALL,
+    )
     texts = [text for text in re.findall(r">([^<]+)<", page) if "Stage" not in text and "…" not in text]
     assert [text for text in texts if re.search(r"[A-Za-z]+ [a-z]{2,} [a-z]{2,}", text)] == []
 

@@ -11,7 +11,7 @@ import threading
 import warnings
 from html import escape, unescape
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -70,7 +70,7 @@ def has_fonts_for(svg: str) -> bool:
     return drawable(unescape("".join(re.findall(r">([^<]*)</text>", svg))))
 
 
-def save_png(figure: Figure, path: Path) -> None:
+def save_png(figure: Figure, path: Path | BinaryIO) -> None:
     """Safe to call from several threads, which take turns to draw and compress side by side."""
     with _DRAWING, matplotlib.style.context(_SETTINGS):
         canvas, dpi = figure.canvas, figure.dpi

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import re
+from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +24,7 @@ from riata.evaluation.intervals import Estimate
 from riata.language import Message, current_language, tr
 from riata.plots.saving import has_fonts_for, inline_svg, save_png, to_svg
 from riata.report.names import paragraph
-from riata.report.spreadsheet import write_csv
+from riata.report.spreadsheet import csv_bytes, write_csv
 from riata.runtime.threads import parallel_map
 
 _NO_FONT = Message(
@@ -27,13 +32,16 @@ _NO_FONT = Message(
     "An SVG uses the fonts of the computer that opens it, in a browser, Word or Inkscape. To get PNG files too, "
     "install a font such as Noto Sans CJK and run riata again."
 )
+TALL = 16  # a table of more rows scrolls, and can be searched
+_NUMERAL = re.compile(r"[<>−]? ?[\d,.]+(e−?\d+)?")
 
 
 @dataclass(frozen=True)
 class Cell:
     """A table cell that shows `text` on the page and holds `value` in the CSV file.
 
-    `bar` is the share of the cell to shade, and `tone` is "strong", "muted", "good" or "warning".
+    `bar` is the share of the cell to shade, and `tone` is "strong", "muted", "good" or "warning". A row whose first
+    cell is empty, or starts with an em space, stays with the row above when the table is sorted or searched.
     """
 
     value: object
@@ -45,6 +53,23 @@ class Cell:
     @property
     def numeric(self) -> bool:
         return isinstance(self.value, int | float | np.number | Estimate)
+
+    @property
+    def order(self) -> str:
+        """The number that it sorts by, as JavaScript reads one; empty if it has none."""
+        value: Any = self.value.estimate if isinstance(self.value, Estimate) else self.value
+        return f"{value:.7g}".replace("inf", "Infinity") if self.numeric and not math.isnan(value) else ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """As the page shows it: the first `rows` of `total`, without its empty columns."""
+
+    header: list[str]
+    rows: list[list[Cell]]
+    total: int
+    caption: str
+    note: str
 
 
 def cell(value: object) -> Cell:
@@ -68,6 +93,23 @@ def _sentence(text: str) -> str:
     return text if text.endswith(stop) else text + stop
 
 
+def _numbered(html: Markup) -> Markup:
+    """With its figures and its tables counted in the order in which they stand."""
+    counts = Counter[str]()
+
+    def count(label: re.Match[str]) -> str:
+        counts[label[0]] += 1
+        return f"{label[0]}{counts[label[0]]} "
+
+    return Markup(re.sub(r'<span class="counted">[^<]*', count, html))
+
+
+def _sections(html: Markup) -> list[tuple[str, str, Markup]]:
+    """The id of each, whether it is folded, and its title."""
+    found = re.findall(r'<section id="([^"]+)"( class="folded")?>.*?<h2>(.*?)</h2>', html)
+    return [(anchor, folded, Markup(title)) for anchor, folded, title in found]
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -86,6 +128,8 @@ def _environment() -> Environment:
         interval=formatting.interval,
         paragraph=paragraph,
         sentence=_sentence,
+        numbered=_numbered,
+        sections=_sections,
     )
     return environment
 
@@ -94,12 +138,14 @@ class Page:
     """Collects figures and tables while a page is rendered in the current language.
 
     A `name` is the stem of a file in `figures/` or `tables/`, so it is never a user's text. Templates get the page
-    as `page`.
+    as `page`. Another kind of document takes what a page has shown from `shown`, `captions` and `png`.
     """
 
     def __init__(self) -> None:
         self.figures: dict[str, tuple[Figure, str]] = {}
         self.tables: dict[str, tuple[Sequence[object], Sequence[Sequence[object]]]] = {}
+        self.shown: dict[str, Table] = {}  # by name, or else by caption
+        self.captions: dict[str, tuple[str, str]] = {}  # of the figures, each with its note
 
     def render(self, template: str, /, **context: Any) -> Markup:
         """A whole page if `template` extends base.html, or else a part to put in one."""
@@ -108,11 +154,17 @@ class Page:
     def figure(self, name: str, figure: Figure, caption: str, note: str = "") -> Markup:
         """The figure as inline SVG, with a numbered `caption` and a `note` on how to read it."""
         svg = to_svg(figure)
-        self.figures[name] = figure, svg
+        self.figures[name], self.captions[name] = (figure, svg), (caption, note)
         drawing = Markup(inline_svg(svg, name, caption))
         return self.render(
             "figure.html", name=name, svg=drawing, width=figure.get_figwidth(), caption=caption, note=note
         )
+
+    def png(self, name: str) -> bytes:
+        """A figure as it is saved. `has_fonts_for` its SVG tells whether all its text could be drawn."""
+        stream = BytesIO()
+        save_png(self.figures[name][0], stream)
+        return stream.getvalue()
 
     def table(
         self,
@@ -121,7 +173,7 @@ class Page:
         rows: Iterable[Sequence[object]],
         caption: str = "",
         note: str = "",
-        limit: int = 30,
+        limit: int = 100,
     ) -> Markup:
         """The first `limit` rows as HTML. All of them go to `tables/<name>.csv`, unless `name` is None."""
         rows = list(rows)
@@ -134,29 +186,24 @@ class Page:
             for i in range(len(header))
             if not shown or any(row[i].text not in ("", formatting.MISSING) for row in shown)
         ]
-        header, shown = [header[i] for i in filled], [[row[i] for i in filled] for row in shown]
-        numeric = [any(row[index].numeric for row in shown) for index in range(len(header))]
+        table = self.shown[name or caption] = Table(
+            [header[i] for i in filled], [[row[i] for i in filled] for row in shown], len(rows), caption, note
+        )
+        # The page carries its own copy, as it is often sent without its folder.
+        columns, values = self.tables[name] if name else _flat(header, ([*map(_as_read, row)] for row in shown))
         return self.render(
             "table.html",
             name=name,
-            header=header,
-            rows=shown,
-            total=len(rows),
-            numeric=numeric,
-            caption=caption,
-            note=note,
+            table=table,
+            tall=len(shown) > TALL,
+            numeric=[any(row[index].numeric for row in shown) for index in filled],
+            file=f"{name or 'table'}{f'-first-{limit}' * (len(rows) > limit)}.csv",
+            csv=b64encode(csv_bytes(columns, values[:limit])).decode(),
         )
 
     def sheet(self, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        """A table for `tables/<name>.csv` only. A column of estimates becomes three columns."""
-        values = [[_plain(value) for value in row] for row in rows]
-        wide = {index for row in values for index, value in enumerate(row) if isinstance(value, Estimate)}
-        if wide:
-            header = [part for index, title in enumerate(header) for part in _titles(title, index in wide)]
-            values = [
-                [part for index, value in enumerate(row) for part in _parts(value, index in wide)] for row in values
-            ]
-        self.tables[name] = header, values
+        """A table for `tables/<name>.csv` only."""
+        self.tables[name] = _flat(header, rows)
 
     def save(self, folder: Path, html: str) -> None:
         """Write report.html, figures/ and tables/ into `folder`.
@@ -176,6 +223,23 @@ class Page:
             else:
                 (folder / "figures" / "README.txt").write_text(f"{_NO_FONT}\n", encoding="utf-8-sig")
         parallel_map(lambda picture: save_png(*picture), pictures)
+
+
+def _flat(header: Sequence[str], rows: Iterable[Sequence[object]]) -> tuple[Sequence[str], list[list[object]]]:
+    """The cells' values. A column of estimates becomes three columns."""
+    values = [[_plain(value) for value in row] for row in rows]
+    wide = {index for row in values for index, value in enumerate(row) if isinstance(value, Estimate)}
+    if wide:
+        header = [part for index, title in enumerate(header) for part in _titles(title, index in wide)]
+        values = [[part for index, value in enumerate(row) for part in _parts(value, index in wide)] for row in values]
+    return header, values
+
+
+def _as_read(shown: Cell) -> object:
+    """For a table with no file, whose cells may say more than their values, as "12 ± 3" does."""
+    if isinstance(shown.value, Estimate) or (shown.numeric and not shown.detail and _NUMERAL.fullmatch(shown.text)):
+        return shown.value
+    return f"{shown.text} ({shown.detail})" if shown.detail else shown.text
 
 
 def _plain(value: object) -> object:

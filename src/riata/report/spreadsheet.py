@@ -6,7 +6,9 @@ import codecs
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -25,9 +27,14 @@ def safe_text(text: str) -> str:
 
 
 def write_csv(path: Path, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """As `write_batches`, for one table given by rows."""
-    cells = np.array([np.fromiter(row, object) for row in rows], object).reshape(-1, len(header))
-    write_batches(path, header, [list(cells.T)])
+    path.write_bytes(csv_bytes(header, rows))
+
+
+def csv_bytes(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
+    """What `write_batches` writes, for one table given by rows."""
+    cells, stream = np.array([np.fromiter(row, object) for row in rows], object).reshape(-1, len(header)), BytesIO()
+    _write(stream, header, [list(cells.T)])
+    return stream.getvalue()
 
 
 def write_batches(path: Path, header: Sequence[object], batches: Iterable[Sequence[np.ndarray]]) -> None:
@@ -35,12 +42,16 @@ def write_batches(path: Path, header: Sequence[object], batches: Iterable[Sequen
 
     Numbers keep every digit, text is quoted, and None and NaN are empty.
     """
-    names = [_text(name) for name in header]
     with path.open("wb") as stream:
-        stream.write(codecs.BOM_UTF8)
-        for index, columns in enumerate(batches):
-            table = pa.table([_column(values, alone=len(names) == 1) for values in columns], names)
-            csv.write_csv(table, stream, csv.WriteOptions(include_header=index == 0))
+        _write(stream, header, batches)
+
+
+def _write(stream: BinaryIO, header: Sequence[object], batches: Iterable[Sequence[np.ndarray]]) -> None:
+    names = [_text(name) for name in header]
+    stream.write(codecs.BOM_UTF8)
+    for index, columns in enumerate(batches):
+        table = pa.table([_column(values, alone=len(names) == 1) for values in columns], names)
+        csv.write_csv(table, stream, csv.WriteOptions(include_header=index == 0))
 
 
 def _column(values: np.ndarray, alone: bool) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 from markupsafe import Markup
@@ -15,6 +16,9 @@ from riata.report.results import Results
 from riata.report.sections import columns, comparison, data, equation, hazards, performance
 from riata.report.verdict import verdict
 
+# Its anchor, its heading if it has one, what renders it, and whether this study has it.
+Section = tuple[str, str, Callable[[Page, Results], Markup], object]
+
 
 def write_report(results: Results, folder: Path) -> None:
     """Write report.html, figures/ and tables/ into `folder`, in the current language."""
@@ -24,24 +28,42 @@ def write_report(results: Results, folder: Path) -> None:
 
 
 def study_page(page: Page, results: Results) -> str:
-    sections = (
-        ("audit", tr("Data audit"), data.audit, True),
-        ("descriptives", tr("Descriptive statistics"), data.descriptives, True),
-        ("collinearity", tr("Collinearity"), _collinearity, results.collinearity is not None),
-        ("design", tr("Validation design"), comparison.design, True),
-        ("paths", tr("Penalty paths"), columns.paths, results.traces),
-        ("selection", tr("Selected columns"), columns.selection, results.selector),
-        ("comparison", tr("Model comparison"), comparison.comparison, True),
+    """The verdict, three answers that fit in six screens with it, and then the evidence, folded."""
+    which: list[Section] = [
+        ("importance", "", columns.importance, results.importance),
+    ]
+    how_well: list[Section] = [
+        ("comparison", "", comparison.comparison, True),
+    ]
+    to_use: list[Section] = [
+        ("equation", "", equation.equation, results.equation),
+    ]
+    further: list[Section] = [
         ("best", tr("The best model in detail"), performance.best_model, True),
         ("holdout", tr("The test set"), performance.holdout, results.design.holdout),
         ("fixed", tr("Fixed penalties"), performance.fixed_penalties, performance.with_fixed_penalty(results)),
-        ("importance", tr("Importance"), columns.importance, results.importance),
-        ("equation", tr("The model as an equation"), equation.equation, results.equation),
         ("hazards", tr("Hazard ratios and proportional hazards"), hazards.hazards, results.refit),
+        ("selection", tr("Selected columns"), columns.selection, results.selector),
+        ("descriptives", tr("Descriptive statistics"), data.descriptives, True),
+        ("audit", tr("Data audit"), data.audit, True),
+        ("collinearity", tr("Collinearity"), _collinearity, results.collinearity is not None),
+        ("paths", tr("Penalty paths"), columns.paths, results.traces),
+        ("design", tr("Validation design"), comparison.design, True),
         ("methods", tr("Methods"), _methods, True),
+    ]
+
+    def rendered(sections: list[Section]) -> list[tuple[str, str, Markup]]:
+        parts = ((anchor, title, render(page, results)) for anchor, title, render, present in sections if present)
+        return [part for part in parts if part[2].strip()]
+
+    answers = [
+        ("columns", tr("Which columns matter, and how"), rendered(which)),
+        ("performance", tr("How well the models predict"), rendered(how_well)),
+        ("model", tr("The model to use"), rendered(to_use)),
+    ]
+    return page.render(
+        "study/page.html", results=results, verdict=verdict(results), answers=answers, further=rendered(further)
     )
-    parts = [(anchor, title, render(page, results)) for anchor, title, render, present in sections if present]
-    return page.render("study/page.html", results=results, verdict=verdict(results), sections=parts)
 
 
 def notebook_view(results: Results) -> str:

@@ -19,10 +19,6 @@ from riata.report.results import ModelResult, Results
 ROOMY_METRICS = 4
 
 
-def _everyone(results: Results) -> list[ModelResult]:
-    return [*results.models.values(), results.baseline]
-
-
 def _name_cell(results: Results, model: ModelResult) -> Cell:
     name = results.label(model.name)
     tones = {results.best: "strong", results.baseline.name: "muted"}
@@ -36,7 +32,7 @@ def design(page: Page, results: Results) -> Markup:
             str(results.methods[model.name].meaning),
             ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in settings(model)),
         ]
-        for model in _everyone(results)
+        for model in results.scored
     ]
     return page.render(
         "study/design.html",
@@ -57,12 +53,12 @@ def comparison(page: Page, results: Results) -> Markup:
 
 
 def comparison_figure(page: Page, results: Results) -> Markup:
-    losses = [model.validated.metrics[results.metric] for model in results.models.values()]
+    losses = [model.validated.metrics[results.metric] for model in results.scored[:-1]]
     low, high = min(loss.low for loss in losses), max(loss.high for loss in losses)
     guess = results.baseline.validated.metrics[results.metric].estimate
     # A distant baseline would squeeze the models into a corner.
     distant = guess > high + 1.5 * (high - low)
-    models = list(results.models.values()) if distant else _everyone(results)
+    models = results.scored[:-1] if distant else results.scored
     second = results.data.kind.metrics.skill
     titles = {
         results.metric: tr("{metric} (lower is better)", metric=metric_name(results.metric)),
@@ -100,7 +96,7 @@ def score_table(page: Page, results: Results, holdout: bool = False) -> Markup:
     metrics = list(results.headline)
     rows: list[list[object]] = [
         [_name_cell(results, model), *(_score_cell(results, assessment.metrics[metric]) for metric in metrics)]
-        for model in _everyone(results)
+        for model in results.scored
         if (assessment := model.holdout if holdout else model.validated)
     ]
     notes = [tr("Small figures are 95% intervals. The model in bold was chosen by cross-validation.")]
@@ -126,7 +122,7 @@ def _difference_cells(difference: Difference | None) -> list[object]:
 def _differences(page: Page, results: Results) -> Markup:
     rows = [
         [_name_cell(results, model), *_difference_cells(model.versus_baseline), *_difference_cells(model.versus_best)]
-        for model in results.models.values()
+        for model in results.scored[:-1]
     ]
     header = [tr("Model"), tr("Minus the baseline"), tr("p (baseline)"), tr("Minus the best"), tr("p (best)")]
     caption = tr("Differences in {metric} on the same folds.", metric=running(metric_name(results.metric)))
