@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from riata.terms.imputation import Regression, imputed
 from riata.terms.limits import Limit, Tails, within_limits
 from riata.terms.terms import Terms, level_name
 
@@ -18,6 +20,8 @@ Parts = tuple[np.ndarray, dict[int, pd.Categorical]]
 
 class Encoding:
     """Turn a frame of float64 and categorical columns into a float64 matrix. `Encoder` documents the rules."""
+
+    _imputation: Mapping[Any, Regression] = {}  # by column; the others' missing cells get their means
 
     def __init__(self, kind: str = "dummies", *, sort: bool = True, limit: Collection[Any] = ()) -> None:
         self.kind, self.sort, self.limit = kind, sort, limit
@@ -33,7 +37,23 @@ class Encoding:
         return self._encode(*parts)
 
     def transform(self, X: Any) -> np.ndarray:
-        return self._encode(*self._split(X, reset=False))
+        return self._encode(*self._split(imputed(X, self._imputation), reset=False))
+
+    def imputing(self, regressions: Mapping[Any, Regression]) -> Self:
+        """The same fitted encoder, which first fills in those of its columns that have one of these."""
+        encoder, own = copy(self), set(self._column_names() if regressions else ())
+        encoder._imputation = {name: regression for name, regression in regressions.items() if name in own}
+        return encoder
+
+    @property
+    def imputation(self) -> Mapping[Any, Regression]:
+        return self._imputation
+
+    @property
+    def inputs(self) -> list[Any]:
+        """The columns that it reads: its own, then those that serve only to fill in their missing cells."""
+        others = (name for regression in self._imputation.values() for name in regression.inputs)
+        return list(dict.fromkeys([*self._column_names(), *others]))
 
     def _split(self, X: pd.DataFrame, reset: bool) -> Parts:
         if reset:
@@ -55,7 +75,7 @@ class Encoding:
 
     def _fit(self, numbers: np.ndarray, categories: dict[int, pd.Categorical]) -> None:
         if self.kind not in KINDS:
-            raise ValueError(f"kind must be 'dummies', 'indicators' or 'codes', not {self.kind!r}.")
+            raise ValueError(f"kind must be 'dummies', 'indicators', 'splines' or 'codes', not {self.kind!r}.")
         self.levels_: dict[int, list[Any]] = {}
         shares = []
         for index, values in categories.items():
@@ -170,13 +190,13 @@ class Encoding:
         encoder = self.of_levels(self.kind, [self._column_names()[column] for column in places], levels)
         encoder.means_ = self.means_[np.isin(self.sources_, columns)]
         encoder.limits_ = {places[column]: own for column, own in self.limits_.items() if column in places}
-        return encoder
+        return encoder.imputing(self._imputation)
 
     def as_dummies(self) -> Self:
         """The same fitted encoder, with each category's first level as its reference."""
         encoder = self.of_levels("dummies", list(self._column_names()), self.levels_)
         encoder.means_, encoder.limits_ = np.delete(self.means_, self._references()), self.limits_
-        return encoder
+        return encoder.imputing(self._imputation)
 
     def for_dummies(self, coefs: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The coefficients (any axes × terms) and intercepts that predict the same from `as_dummies()`."""
@@ -192,12 +212,14 @@ class Encoding:
     def to_dict(self) -> dict[str, Any]:
         """The fitted encoder as plain data, fit for JSON."""
         limits = {str(index): limit._asdict() for index, limit in self.limits_.items()}
+        imputation = {name: regression.to_dict() for name, regression in self._imputation.items()}
         return {
             "kind": self.kind,
             "columns": self.feature_names_in_.tolist(),
             "levels": {str(index): levels for index, levels in self.levels_.items()},
             "means": self.means_.tolist(),
             **({"limits": limits} if limits else {}),
+            **({"imputation": imputation} if imputation else {}),
         }
 
     @classmethod
@@ -226,7 +248,8 @@ class Encoding:
             limit = encoder.limits_[int(index)] = Limit(*(float(stored[field]) for field in Limit._fields))
             if int(index) not in encoder.sources_[~encoder.categorical_] or not (np.diff(limit) >= 0).all():
                 raise ValueError("The encoder's limits do not fit its columns.")
-        return encoder
+        imputation = dict(data.get("imputation", {}))
+        return encoder.imputing({name: Regression.from_dict(own) for name, own in imputation.items()})
 
 
 def _means(numbers: np.ndarray) -> np.ndarray:

@@ -44,6 +44,10 @@ class Scales:
         """For each term, its `penalty_factor` in a standardised fit that leaves the `forced` columns unpenalised."""
         return penalty_factors(self.terms, self.means, forced, l1_ratio)
 
+    def penalty_options(self, forced: np.ndarray, l1_ratio: float) -> dict[str, Any]:
+        """The options of a standardised path that keeps each category whole, and the `forced` columns unpenalised."""
+        return penalty_options(self.terms, self.means, forced, l1_ratio)
+
     def standardized(self, coefs: np.ndarray) -> np.ndarray:
         """For each column, the standard deviation of all that it adds to the linear predictor.
 
@@ -111,3 +115,9 @@ def penalty_factors(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_rati
             # With no penalty, an indicator for every level would repeat the intercept.
             factors[own[means[own].argmax()]] = np.inf
     return factors
+
+
+def penalty_options(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_ratio: float) -> dict[str, Any]:
+    """As `Scales.penalty_options`. Only the indicators' `means` are read."""
+    factors = penalty_factors(terms, means, forced, l1_ratio)
+    return {"penalty_factor": None if (factors == 1).all() else factors}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -68,7 +68,7 @@ class Model:
     @classmethod
     def of(cls, name: str, target: Target, schema: Schema, encoder: Encoding, predictor: Predictor) -> Model:
         """With only those columns of `schema` that the encoder takes."""
-        needed = set(encoder.feature_names_in_)
+        needed = set(encoder.inputs)
         columns = tuple(column for column in schema.columns if column.name in needed)
         # A model that uses no column still needs one, to count the rows by.
         return cls(name, target, replace(schema, columns=columns or schema.columns[:1]), encoder, predictor)
@@ -229,14 +229,19 @@ def _read(archive: ZipFile, file: Path) -> Model:
         or not target.suits_classes
         or len({label for label in classes if isinstance(label, str)}) != len(classes)
         or encoder.kind != predictor.encoding
-        or predictor.kind not in (Linear.kind, target.forest_kind)
-        or any(
-            (kinds[name] == "category") != (index in encoder.levels_)
-            for index, name in enumerate(encoder.feature_names_in_)
-        )
+        or not (issubclass(predictor, Linear) or predictor.kind == target.forest_kind)
+        or any((kinds[name] == "category") != is_category for name, is_category in _uses(encoder))
     ):
         raise ValueError("The description contradicts itself.")
     names = [name for name in archive.namelist() if name.endswith(".npy")]
     arrays = {name.removesuffix(".npy"): read_array(BytesIO(archive.read(name)), allow_pickle=False) for name in names}
     restored = predictor.restore(target, description["predictor"], arrays, len(encoder.sources_))
     return Model(str(description["name"]), target, schema, encoder, restored)
+
+
+def _uses(encoder: Encoding) -> Iterator[tuple[str, bool]]:
+    """Each column that it reads, and whether as a category."""
+    yield from ((name, index in encoder.levels_) for index, name in enumerate(encoder.feature_names_in_))
+    for name, regression in encoder.imputation.items():
+        yield from ((number, False) for number in (name, *regression.numbers))
+        yield from ((category, True) for category in regression.categories)

@@ -14,6 +14,7 @@ from riata.evaluation.survival.groups import RISK_GROUPS, risk_cutoffs
 from riata.evaluation.survival.metrics import outcome_of, scored_times, with_risk_groups
 from riata.linear.families.registry import family_named
 from riata.targets import Target
+from riata.terms.splines import Spline
 
 Arrays = Mapping[str, np.ndarray]
 Rows = tuple[Any, Any, np.ndarray | None]  # X, y and the weights
@@ -54,9 +55,27 @@ class Linear(Predictor):
     coefficients: np.ndarray
     present: np.ndarray | None = None
     baseline: Arrays = field(default_factory=dict)
+    curves: Mapping[int, Spline] = field(default_factory=dict)  # what some terms add to their lines, if `Additive`
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """Rows × outputs."""
+        lines = matrix @ self.coefficients.T + self.intercepts
+        return sum((curve.at(matrix[:, term]) for term, curve in self.curves.items()), lines)
+
+    def contribution(self, term: int, values: np.ndarray) -> np.ndarray:
+        """What one term adds to the scores at these values: values × outputs."""
+        line = values[:, None] * self.coefficients[:, term]
+        return np.asarray(line + self.curves[term].at(values) if term in self.curves else line)
+
+    def contributions(self, matrix: np.ndarray) -> np.ndarray:
+        """Rows × terms × outputs. With the intercepts they add up to the scores."""
+        parts = matrix[:, :, None] * self.coefficients.T
+        for term in self.curves:
+            parts[:, term] = self.contribution(term, matrix[:, term])
+        return np.asarray(parts)
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        predicted = self.target.from_scores(self.family, matrix @ self.coefficients.T + self.intercepts, self.baseline)
+        predicted = self.target.from_scores(self.family, self.scores(matrix), self.baseline)
         return self.target.for_all_classes(predicted, self.present)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
@@ -78,6 +97,24 @@ class Linear(Predictor):
         if not (shaped and np.isfinite(intercepts).all() and np.isfinite(coefficients).all()):
             raise ValueError("The coefficients do not fit the columns or the classes.")
         return cls(target, family, intercepts, coefficients, baseline=target.read_baseline(arrays))
+
+
+class Additive(Linear):
+    """A linear model with `curves`. It is a kind of its own, so that no reader takes its lines for the whole."""
+
+    kind = "additive"
+
+    def describe(self) -> tuple[dict[str, Any], Arrays]:
+        description, arrays = super().describe()
+        return description | {"curves": [{"term": term, **own._asdict()} for term, own in self.curves.items()]}, arrays
+
+    @classmethod
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
+        lines = super().restore(target, description, arrays, terms)
+        curves = {int(own["term"]): Spline.from_dict(own, len(lines.intercepts)) for own in description["curves"]}
+        if not all(0 <= term < terms for term in curves):
+            raise ValueError("The curves do not fit the columns.")
+        return replace(lines, curves=curves)
 
 
 @dataclass(frozen=True)
@@ -177,7 +214,7 @@ class SurvivalForest(Predictor):
 
 
 FORESTS: dict[str, type[Forest] | type[SurvivalForest]] = {Forest.kind: Forest, SurvivalForest.kind: SurvivalForest}
-PREDICTORS: dict[str, type[Predictor]] = {Linear.kind: Linear, **FORESTS}
+PREDICTORS: dict[str, type[Predictor]] = {Linear.kind: Linear, Additive.kind: Additive, **FORESTS}
 
 
 def forest_predictor(target: Target, estimator: Any, rows: Rows | None = None) -> Any:
