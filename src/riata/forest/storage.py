@@ -8,7 +8,7 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.forest.coding.binning import MAX_LEVELS, MISSING, Bins
-from riata.forest.trees import MAX_COLUMNS, MAX_NODES, Forest, Trees, pack, unpack
+from riata.forest.trees import LEAST_WEIGHT, MAX_COLUMNS, MAX_NODES, Forest, Trees, pack, unpack
 from riata.language import Message
 
 _TYPES = {"b": np.bool_, "i": np.int64, "f": np.float64}
@@ -51,7 +51,7 @@ def forest_to_arrays(forest: Forest, width: int) -> dict[str, np.ndarray]:
         "level_counts": level_counts,
         "levels": levels[np.isfinite(levels)],
         "level_ranks": np.where(ranks == MISSING, -1, ranks),
-    }
+    } | ({"node_weights": trees.weights.copy()} if len(trees.weights) else {})
 
 
 def forest_from_arrays(arrays: Mapping[str, np.ndarray]) -> Forest:
@@ -84,7 +84,12 @@ def forest_from_arrays(arrays: Mapping[str, np.ndarray]) -> Forest:
             cut[nodes] = np.searchsorted(cuts[j], threshold[nodes])
     bins = Bins.of(np.concatenate(cuts), np.array([len(own) for own in cuts]), categorical)
     nodes = pack(child, np.maximum(column, 0), missing_left, cut)
-    return Forest.of(bins, Trees(nodes, starts, outcomes.astype(np.uint32), values, level_codes))
+    trees = Trees(nodes, starts, outcomes.astype(np.uint32), values, level_codes)
+    if "node_weights" in arrays:
+        weights = read_array(arrays, "node_weights", "f", len(column))
+        require(((weights > LEAST_WEIGHT / 2) & (weights < 1 / LEAST_WEIGHT)).all(), "node_weights")
+        trees = trees._replace(weights=weights.astype(np.float32))
+    return Forest.of(bins, trees)
 
 
 def _read_shape(arrays: Mapping[str, np.ndarray], split: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

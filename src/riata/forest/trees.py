@@ -18,6 +18,7 @@ COLUMN_SHIFT = 17
 CHILD_SHIFT = 38
 MAX_COLUMNS = 1 << (CHILD_SHIFT - COLUMN_SHIFT)
 MAX_NODES = 1 << (63 - CHILD_SHIFT)
+LEAST_WEIGHT = 1e-30  # of a node, so that single precision holds it
 NARROW_BELOW = 0.8  # of the columns in use: to leave out fewer would not repay picking out the rest
 
 Split = tuple[int, int, int]  # a column, whether missing values go left, and the cut
@@ -31,6 +32,7 @@ class Trees(NamedTuple):
     outcomes: np.ndarray  # by node: the row of `values` that a leaf predicts
     values: np.ndarray  # means of the response's values; all pure leaves with one label share a row
     level_codes: np.ndarray  # trees × levels: each tree's own order for the levels of categorical columns
+    weights: np.ndarray = np.empty(0, np.float32)  # by node: of its rows in the bag; empty if they were not saved
 
 
 class Forest(NamedTuple):

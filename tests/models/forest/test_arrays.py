@@ -75,7 +75,7 @@ def test_missing_and_misshapen_arrays_are_refused(arrays):
     with pytest.raises(InputError, match="damaged"):
         RandomForestRegressor.from_arrays(arrays)
     with pytest.raises(InputError, match="newer"):
-        RandomForestClassifier.from_arrays(arrays | {"format": np.array(2)})
+        RandomForestClassifier.from_arrays(arrays | {"format": np.array(3)})
 
 
 @pytest.mark.parametrize("child", [0, -1, 2, 10**6])

@@ -15,7 +15,7 @@ from riata.forest.growing.training import TrainingSet
 from riata.forest.growing.workspace import AHEAD, UNCACHED, Workspace
 from riata.forest.intrinsics import at, copy_pair, entry, inlined, integer
 from riata.forest.sparse_rows import SparseWorkspace, index_rows, partition_sparse
-from riata.forest.trees import Node, Split, Trees, goes_right, pack_word, tree_code
+from riata.forest.trees import LEAST_WEIGHT, Node, Split, Trees, goes_right, pack_word, tree_code
 from riata.runtime.intrinsics import prefetch
 from riata.runtime.threads import parallel_map
 
@@ -47,6 +47,7 @@ def grow(training: TrainingSet, seeds: np.ndarray, n_jobs: int | None = None) ->
                 outcomes=np.empty(size * 2 * rows, np.uint32),
                 values=np.empty((size * rows // 2 + 1, outputs)),
                 level_codes=np.empty((size, training.bins.level_count), np.uint16),
+                weights=np.empty(size * 2 * rows, np.float32),
             )
         trees, gains = scratch.trees, np.zeros((2, len(training.codes.plain)))
         progress = np.zeros(4, np.int64)
@@ -61,7 +62,7 @@ def grow(training: TrainingSet, seeds: np.ndarray, n_jobs: int | None = None) ->
                 training.classes,
             )
         nodes = trees.starts[len(seeds)]
-        lengths = (nodes, len(seeds) + 1, nodes, progress[3], len(seeds))
+        lengths = (nodes, len(seeds) + 1, nodes, progress[3], len(seeds), nodes)
         return TreeBatch(Trees(*(array[:length].copy() for array, length in zip(trees, lengths, strict=True))), gains)
 
     return parallel_map(grow_batch, [seeds[start : start + size] for start in range(0, len(seeds), size)], n_jobs)
@@ -94,6 +95,7 @@ def _grow(
             if not node.size:
                 continue
             pure, scale = _tally(work, node, classes)
+            trees.weights[at(trees.starts[tree] + node.number)] = work.tallies[at(node.number), 0] + LEAST_WEIGHT
             column, cut, missing_left = -1, 0, 0
             if not pure and depth < parameters.max_depth and node.size >= parameters.min_samples_split:
                 column, cut, missing_left = find_split(training, work, sparse_work, level_codes, node, scale, classes)

@@ -37,6 +37,7 @@ def join(batches: Sequence[TreeBatch], bins: Bins, values: np.ndarray, n_jobs: i
         outcomes=np.empty(node_starts[-1], np.uint32),
         values=np.concatenate([values, *(part.values for part in parts)]),
         level_codes=np.concatenate([part.level_codes for part in parts]),
+        weights=np.empty(node_starts[-1], np.float32),
     )
 
     def copy(i: int) -> None:
@@ -65,3 +66,4 @@ def _copy(
         cut = renumbered[at(starts[column] + cut * (1 - leaf))] | MISSING * leaf
         whole.nodes[at(first + i)] = pack_word(child, column, missing_left, cut)
         whole.outcomes[at(first + i)] = part.outcomes[i] + first_value * (part.outcomes[i] >= shared)
+        whole.weights[at(first + i)] = part.weights[i]
