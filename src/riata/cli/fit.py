@@ -36,12 +36,13 @@ def fit(
     model: Annotated[Model, typer.Option(help="A linear model's penalty is chosen by cross-validation.")] = Model.lasso,
     out: Out = DEFAULT_FOLDER,
     scheduler: Scheduler = None,
-    family: Annotated[Family, typer.Option(help="poisson, for a target of counts.")] = Family.auto,
+    family: Annotated[Family, typer.Option(help="poisson is the same as --task count.")] = Family.auto,
     positive: reading.Positive = None,
     task: reading.Task = None,
     duration: reading.Duration = None,
     entry: reading.Entry = None,
     horizon: reading.Horizon = None,
+    exposure: reading.Exposure = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
@@ -60,7 +61,7 @@ def fit(
     \b
     Examples:
       riata fit trips.parquet --target fare --model lasso
-      riata fit claims/ --target count --model ridge --family poisson
+      riata fit claims/ --target claims --exposure years --model ridge
       riata fit /shared/visits --target relapse --model forest --scheduler tcp://head:8786
     """
     from riata.report.fit import cancelling, headline, scoring, tiles
@@ -87,6 +88,7 @@ def fit(
             duration=duration,
             entry=entry,
             horizons=horizon or (),
+            exposure=exposure,
         )
         fitted = Fitting(model.value, family == Family.poisson).run(request, progress)
         progress(tr("Writing the report"), 0, 1)

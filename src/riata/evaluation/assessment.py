@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from riata.evaluation.agreement import UNKNOWN, Agreement
+from riata.evaluation.counts import Frequencies
 from riata.evaluation.curves import Calibration, Curve, DecisionCurve
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions
@@ -24,13 +26,15 @@ class Assessment:
     residuals: np.ndarray | None = None  # observed minus predicted
     confusion: np.ndarray | None = None  # observed × predicted counts; the mean over repeats, rounded
     by_class: dict[str, dict[str, float]] = field(default_factory=dict)  # recall, specificity, precision, f1 and auc
-    # Curves by class, against the rest. A two-class study has only the positive class.
+    # Curves by class, against the rest. A two-class study has only the positive class, and a number its name.
     roc: dict[str, Curve] = field(default_factory=dict)
     precision_recall: dict[str, Curve] = field(default_factory=dict)
     calibration: dict[str, Calibration] = field(default_factory=dict)
     decision: DecisionCurve | None = None
     horizons: dict[float, Horizon] = field(default_factory=dict)
     risk_groups: RiskGroups | None = None
+    frequencies: Frequencies | None = None
+    agreement: Agreement | None = None  # its slope and intercept are among the metrics too
 
     @classmethod
     def of(cls, scorer: Scorer, predictions: Predictions) -> Assessment:
@@ -40,3 +44,9 @@ class Assessment:
         total = np.zeros((len(rows), *pooled.shape[1:]))
         np.add.at(total, place, pooled)
         return cls(scorer.estimates(predictions), rows, scorer.held_out.y[rows], (total.T / times).T)
+
+    def with_agreement(self, agreement: Agreement, predictions: Predictions) -> Assessment:
+        """A model that gives all rows of a fold the same prediction has no slope, though its folds differ."""
+        if not any((np.ptp(fold, axis=0) > 1e-12 * abs(fold).max(axis=0)).any() for fold in predictions):
+            agreement = replace(agreement, slope=UNKNOWN)
+        return replace(self, agreement=agreement, metrics=self.metrics | agreement.metrics)

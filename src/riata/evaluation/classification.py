@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from riata.evaluation.intervals import Estimate, Spread
-from riata.evaluation.metrics import HeldOut, Label, Metrics, Predictions, Tally, known_mean, ratio
+from riata.evaluation.metrics import CALIBRATION_LABELS, HeldOut, Label, Metrics, Predictions, Tally, known_mean, ratio
 from riata.language import Message
 
 SMALLEST_PROBABILITY = 1e-15
@@ -48,6 +48,7 @@ class ClassificationMetrics(Metrics):
         "brier": Label(
             Message("Brier score"), Message("The mean squared error of the probabilities. Lower is better.")
         ),
+        **CALIBRATION_LABELS,
     }
     loss, skill, clear_skill = "log_loss", "auc", 0.6
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riata.evaluation.intervals import wilson
+from riata.evaluation.intervals import Spread, wilson
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,20 @@ def calibration(positive: np.ndarray, probability: np.ndarray, weights: np.ndarr
     observed = np.bincount(bins, weights * positive) / total
     low, high = wilson(observed, total**2 / np.bincount(bins, weights**2))
     return Calibration(np.bincount(bins, weights * probability) / total, observed, low, high, np.bincount(bins))
+
+
+def mean_calibration(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Calibration:
+    """Of numbers, in up to ten bins of equal counts. The intervals assume no distribution, and allow for the groups."""
+    size, points = int(np.clip(len(y) // 15, 3, 10)), []
+    bins = np.searchsorted(np.quantile(predicted, np.arange(1, size) / size), predicted)
+    for rows in (bins == number for number in np.unique(bins)):
+        shares, own = weights[rows] / weights[rows].sum(), np.unique(groups[rows], return_inverse=True)[1]
+        misses, freedom = y[rows] - predicted[rows], own.max() or np.nan
+        errors = np.bincount(own, shares * (misses - shares @ misses))
+        mean = Spread(errors @ errors * (1 + 1 / freedom), freedom).around(shares @ y[rows])
+        points.append((shares @ predicted[rows], mean.estimate, np.maximum(mean.low, y.min()), mean.high, rows.sum()))
+    means, observed, low, high, counts = np.transpose(points)
+    return Calibration(means, observed, low, high, counts.astype(int))
 
 
 def decision_curve(positive: np.ndarray, probability: np.ndarray, weights: np.ndarray) -> DecisionCurve:

@@ -31,6 +31,14 @@ class HeldOut:
     tests: list[np.ndarray]
     rows: np.ndarray
     test_to_train: float  # 0 for a test set, whose intervals are for one fitted model
+    center: float = 0.0  # near y
+    exposures: np.ndarray | None = None  # of counts; the predictions already include them
+    trains: list[np.ndarray] | None = None  # by fold, where they are listed
+
+    def subjects(self, among: np.ndarray | slice = slice(None)) -> float:
+        """How many independent rows these of the scored `rows` amount to: their groups, or Kish's effective number."""
+        weights, groups = self.weights[self.rows[among]], self.groups[self.rows[among]]
+        return float(min(len(np.unique(groups)), weights.sum() ** 2 / (weights @ weights or 1)))
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,18 @@ class Label:
     name: Message
     meaning: Message
     share: bool = False
+
+
+CALIBRATION_LABELS = {
+    "calibration_slope": Label(
+        Message("Calibration slope"),
+        Message("1 is perfect. Below 1 the predictions are too extreme, and above 1 too cautious."),
+    ),
+    "calibration_intercept": Label(
+        Message("Calibration intercept"),
+        Message("0 is perfect. Below 0 the predictions are too high on average, and above 0 too low."),
+    ),
+}
 
 
 class Metrics(ABC):
@@ -67,6 +87,11 @@ class Metrics(ABC):
         self, values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut, predictions: Predictions
     ) -> dict[str, Estimate]:
         """Intervals around `values`, from their `spreads` between folds or bootstrap samples."""
+
+    def tally_of(self, held_out: HeldOut, fold: int, predictions: Predictions, weights: np.ndarray) -> Tally:
+        """The `tally` of one fold, from the weights of all rows."""
+        test = held_out.tests[fold]
+        return self.tally(held_out.y[test], predictions[fold], weights[..., test], held_out.center)
 
     def of_rows(self, y: np.ndarray, weights: np.ndarray | None) -> Self:
         """The same for any part of these rows, with whatever must be estimated from all of them."""
@@ -101,6 +126,18 @@ class Metrics(ABC):
 
 def add(tallies: list[Tally]) -> Tally:
     return {name: np.sum([sums[name] for sums in tallies], axis=0) for name in tallies[0]}
+
+
+def between_strata(losses: np.ndarray, strata: np.ndarray, held_out: HeldOut) -> float:
+    """The variance of a mean loss that stratified folds hide, as another sample would have other shares of the strata.
+
+    `losses` and `strata` are of each fold's rows in turn.
+    """
+    if len(held_out.tests) == 1:
+        return 0.0
+    weights, strata = held_out.weights[np.concatenate(held_out.tests)], strata.astype(int)
+    means = np.nan_to_num(ratio(np.bincount(strata, weights * losses), np.bincount(strata, weights)))
+    return float(np.cov(means[strata], aweights=weights, ddof=0)) / held_out.subjects()
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from riata.evaluation.intervals import Estimate, Spread
-from riata.evaluation.metrics import HeldOut, Label, Metrics, Predictions, Tally, ratio
+from riata.evaluation.metrics import CALIBRATION_LABELS, HeldOut, Label, Metrics, Predictions, Tally, ratio
 from riata.language import Message
 
 
@@ -23,6 +23,7 @@ class RegressionMetrics(Metrics):
             Message("R²"),
             Message("The share of the target's variation that is predicted. Its mean gets 0, and 1 is perfect."),
         ),
+        **CALIBRATION_LABELS,
     }
     loss, skill, clear_skill = "rmse", "r2", 0.05
 
@@ -49,7 +50,8 @@ class RegressionMetrics(Metrics):
         self, values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut, predictions: Predictions
     ) -> dict[str, Estimate]:
         losses = {name: spreads[name].positive(max(values[name], 0.0)) for name in ("rmse", "mae")}
-        return losses | {"r2": _explained(values, spreads, held_out)}
+        relative = 4 * spreads["rmse"].variance / (values["rmse"] ** 2 or 1)
+        return losses | {"r2": explained(values["r2"], spreads["r2"], relative, held_out)}
 
     def consistent(self, shifts: dict[str, float], values: Tally) -> dict[str, float]:
         """R² is unstable on the few rows that a resample leaves out, so it follows the RMSE."""
@@ -57,15 +59,16 @@ class RegressionMetrics(Metrics):
         return shifts | {"r2": float((1 - values["r2"]) * (1 - growth))}
 
 
-def _explained(values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut) -> Estimate:
+def explained(r2: float, spread: Spread, relative: float, held_out: HeldOut) -> Estimate:
     """Folds understate the variance of R² for a model that shrinks, so Olkin and Finn's (1995) is a floor.
 
     Near 0 theirs vanishes, and the error of the folds' means, about 2 / n, takes over. Where a few folds hold most of
-    the target's variation the jackknife runs wild, so twice the error that follows from the RMSE's is a ceiling.
+    the target's variation the jackknife runs wild, so twice the error that follows from the loss's is a ceiling.
+    `relative` is the variance of the mean loss, over its square.
     """
-    r2, spread, rows = values["r2"], spreads["r2"], len(held_out.rows)
+    rows = len(held_out.rows)
     floor = (1 + held_out.test_to_train) * 4 * (1 - r2) ** 2 * (max(r2, 0) + 1 / rows) / rows
-    ceiling = 4 * (2 * (1 - r2) / (values["rmse"] or 1)) ** 2 * spreads["rmse"].variance
+    ceiling = 4 * (1 - r2) ** 2 * relative
     variance = max(min(spread.variance, ceiling), floor)
     unexplained = Spread(variance, spread.freedom).positive(max(1 - r2, 0.0))
     return Estimate(r2, 1 - unexplained.high, 1 - unexplained.low)

@@ -30,9 +30,11 @@ class Scorer:
         weights: np.ndarray | None = None,
         groups: np.ndarray | None = None,
         seed: int = 0,
+        exposures: np.ndarray | None = None,
     ) -> None:
         tests = [test for _, test in folds]
-        self.seed, self._center = seed, float(y.mean())
+        trains = [train for train, _ in folds if isinstance(train, np.ndarray)]
+        self.seed = seed
         self.held_out = HeldOut(
             y=y,
             weights=np.ones(len(y)) if weights is None else weights,
@@ -40,6 +42,9 @@ class Scorer:
             tests=tests,
             rows=np.unique(np.concatenate(tests)),
             test_to_train=sum(map(len, tests)) / sum(len(train) for train, _ in folds) if len(folds) > 1 else 0.0,
+            center=float(y.mean()),
+            exposures=exposures,
+            trains=trains or None,
         )
         self.metrics = metrics.of_rows(y[self.held_out.rows], self.held_out.weights[self.held_out.rows])
 
@@ -50,11 +55,8 @@ class Scorer:
         return other
 
     def tallies(self, predictions: Predictions, weights: np.ndarray | None = None) -> list[Tally]:
-        y, weights = self.held_out.y, self.held_out.weights if weights is None else weights
-        return [
-            self.metrics.tally(y[test], predicted, weights[..., test], self._center)
-            for test, predicted in zip(self.held_out.tests, predictions, strict=True)
-        ]
+        weights = self.held_out.weights if weights is None else weights
+        return [self.metrics.tally_of(self.held_out, fold, predictions, weights) for fold in range(len(predictions))]
 
     def pooled(self, predictions: Predictions, weights: np.ndarray | None = None) -> Tally:
         """Every metric, without an interval."""

@@ -38,6 +38,7 @@ class Request:
     duration: str | int | None = None
     entry: str | int | None = None
     horizons: Sequence[float] = ()
+    exposure: str | int | None = None
 
     def __post_init__(self) -> None:
         if self.test_size is not None and not 0 < self.test_size < 1:
@@ -59,4 +60,5 @@ class Request:
     def columns(self) -> dict[str, Any]:
         """The arguments of `prepare` that say which columns predict what."""
         given = {"task": self.task, "positive": self.positive, "exclude": self.exclude, "keep": self.keep}
-        return {**given, "duration": self.duration, "entry": self.entry, "reserve": list(self.jobs.values())}
+        outcome = {"duration": self.duration, "entry": self.entry, "exposure": self.exposure}
+        return {**given, **outcome, "reserve": list(self.jobs.values())}

@@ -100,7 +100,7 @@ class SingleFit(Concluded):
 
 @dataclass(frozen=True)
 class Fitting(Workflow[Rows, SingleFit]):
-    """One of `MODELS`, on the current `distributed.Client` if there is one. With `counts`, by Poisson regression."""
+    """One of `MODELS`, on the current `distributed.Client` if there is one. With `counts`, as --task count."""
 
     effort = Effort(most_repeats=1, inner_folds=10)
 
@@ -109,15 +109,13 @@ class Fitting(Workflow[Rows, SingleFit]):
 
     def read(self, request: Request, progress: Progress) -> Rows:
         """A small table is held, and then treated as `analyze` treats it. Kept columns are not forced."""
-        if self.counts and (
-            self.model == RandomForest.name or request.task not in (None, Count.task) or request.duration
-        ):
-            raise InputError(Message("--family poisson is for ridge, lasso or elastic_net on a target of counts."))
+        if self.counts and (request.task not in (None, "regression", Count.task) or request.duration):
+            raise InputError(Message("--family poisson is for a target of counts."))
         columns = request.columns | ({"task": Count.task} if self.counts else {})
         reading = partial(progress, tr("Reading the table"))
         opened = prepare_stream(request.table, request.target, request.options, **columns, progress=reading)
         assert opened.target
-        target = Count(opened.target.name) if self.counts else target_of(opened.target)
+        target = target_of(opened.target)
         if stream.is_small(opened):
             data = replace(opened.held(), keep=[])
             return TableRows(data, target.for_rows(data.y, request.horizons))

@@ -30,7 +30,9 @@ class Dataset(Prepared):
         The predictors of the rows that have a target, float64 or categorical, numbered from 0.
     y : numpy.ndarray
         Floats for regression; otherwise codes into `target.classes`, so that 1 is the positive class. For
-        survival, the columns (time, event) or (start, stop, event).
+        survival, the columns (time, event) or (start, stop, event). For a count with an exposure, the rate.
+    observed, exposures : numpy.ndarray
+        y before it was divided by any exposures, and those, or else None.
     features : list of str
         The names of the columns of X.
     target : TargetColumn
@@ -71,6 +73,14 @@ class Dataset(Prepared):
         """Each row's line in the file."""
         return self.table.lines[self.rows]
 
+    @property
+    def exposures(self) -> np.ndarray | None:
+        return self.column(self.target.exposure).to_numpy() if self.target.exposure else None
+
+    @property
+    def observed(self) -> np.ndarray:
+        return self.column(self.target.name).to_numpy() if self.target.exposure else self.y
+
     def column(self, wanted: str | int) -> pd.Series:
         """Any column of the table whatever its role, for the rows of X, as for --group, --time or --weight."""
         return self.table.column(wanted).iloc[self.rows].reset_index(drop=True)
@@ -105,6 +115,7 @@ def prepare(
     reserve: Wanted = None,
     duration: str | int | None = None,
     entry: str | int | None = None,
+    exposure: str | int | None = None,
 ) -> Dataset:
     """Split a table into predictors and target, leaving out the rows that have no target.
 
@@ -117,7 +128,7 @@ def prepare(
         As `read_table` returns it.
     target : str or int
         The column to predict: a name in any case, a position from 1, or "last".
-    task : {"binary", "multiclass", "classification", "regression", "survival"}, optional
+    task : {"binary", "multiclass", "classification", "regression", "count", "survival"}, optional
         By default, found from the target. "classification" is binary or multiclass.
     positive : object, optional
         The positive class of a binary target, in any case. By default, the label that names an event.
@@ -129,6 +140,8 @@ def prepare(
     duration, entry : str or int, optional
         The follow-up time, and its start if rows enter late. The target is then the event, and `positive` its code.
         By default, a column whose name means follow-up is taken if the target is a status.
+    exposure : str or int, optional
+        The time or population at risk. The target is then a count, and y its rate.
 
     Returns
     -------
@@ -158,6 +171,7 @@ def prepare(
         reserve=reserve,
         duration=duration,
         entry=entry,
+        exposure=exposure,
     )
     return dataset_of(prepared, table)
 
@@ -187,7 +201,11 @@ def _rows_with_target(table: Table, target: TargetColumn, notes: list[Message]) 
             raise empty_target(name)
         if len(rows) < before:
             notes.append(no_target_note(name, len(rows), before))
-    return rows, target.values(frame.iloc[rows], table.lines[rows])
+    y = target.values(frame.iloc[rows], table.lines[rows])
+    if target.exposure and not (at_risk := ~np.isnan(y)).all():
+        notes.append(no_target_note(target.exposure, int(at_risk.sum()), len(rows)))
+        return rows[at_risk], y[at_risk]
+    return rows, y
 
 
 def no_target_note(name: str, kept: int, total: int) -> Message:

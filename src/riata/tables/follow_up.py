@@ -151,9 +151,7 @@ def find_follow_up(
         entry = next((name for name in free if _words(name) == _STARTS.get(_words(duration))), None)
     times = tuple(name for name in (entry, duration) if name)
     if clash := [name for name in times if name in kept]:
-        raise InputError(
-            Message('"{name}" is part of the outcome, so it cannot be kept as a predictor.', name=clash[0])
-        )
+        raise part_of_outcome(clash[0])
     others = [name for name in free if name in {*found, *statuses} - {*times, *kept}]
     if task not in (None, "survival"):
         return FollowUp(others=(*times, *others))
@@ -168,6 +166,10 @@ def find_follow_up(
     if duration is None and asked:
         raise InputError(Message("A survival study needs the follow-up time. Name its column with --duration."))
     return FollowUp(times, tuple(others), guessed=not asked)
+
+
+def part_of_outcome(name: str) -> InputError:
+    return InputError(Message('"{name}" is part of the outcome, so it cannot be kept as a predictor.', name=name))
 
 
 def _times_named(table: Table, names: list[str], pattern: re.Pattern[str]) -> list[str]:

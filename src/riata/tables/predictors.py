@@ -11,7 +11,8 @@ import pandas as pd
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.tables.follow_up import FollowUp, find_event, find_follow_up
+from riata.tables.counts import count_column, task_with_exposure
+from riata.tables.follow_up import FollowUp, find_event, find_follow_up, part_of_outcome
 from riata.tables.names import some
 from riata.tables.options import as_list
 from riata.tables.roles import Role
@@ -85,6 +86,7 @@ def choose_columns(
     reserve: Wanted = None,
     duration: str | int | None = None,
     entry: str | int | None = None,
+    exposure: str | int | None = None,
     take_survey: Callable[[Table, Choices], Survey] = survey_in_memory,
 ) -> tuple[Prepared, Survey]:
     """Decide on the target, which may be None, and the predictors. The parameters are those of `prepare`.
@@ -94,6 +96,11 @@ def choose_columns(
     name = None if target is None else table.find(target)
     excluded, kept = table.find_all(exclude), table.find_all(keep)
     reserved = [table.find(wanted) for wanted in as_list(reserve) if wanted is not None]
+    at_risk = None if exposure is None else table.find(exposure)
+    if at_risk:
+        task, reserved = task_with_exposure(task, (duration, entry) != (None, None)), [*reserved, at_risk]
+    if at_risk in kept:
+        raise part_of_outcome(str(at_risk))
     if name in kept or name in reserved:
         raise InputError(Message('The target "{name}" cannot have a second job.', name=name))
     follow_up = (
@@ -116,6 +123,8 @@ def choose_columns(
             if follow_up.times
             else find_target(values, task, positive, notes)[0]
         )
+        if found.task == "count":
+            found = count_column(found, table.columns[at_risk] if at_risk else None, task is None, notes)
         stored = table.columns[name].as_classes(found.labels) if found.labels else table.columns[name]
     columns = tuple(table.columns[other] for other in table.predictors(aside, kept))
     if not columns:

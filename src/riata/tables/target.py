@@ -16,9 +16,10 @@ from riata.tables.literals.labels import Levels, as_label, fold, number_label
 from riata.tables.literals.numbers import read_number
 from riata.tables.names import some
 from riata.tables.values.columns import Column
+from riata.tables.vocabulary import is_scale_name
 
-Task = Literal["binary", "multiclass", "regression", "survival"]
-TASKS = ("binary", "multiclass", "classification", "regression", "survival")
+Task = Literal["binary", "multiclass", "regression", "count", "survival"]
+TASKS = ("binary", "multiclass", "classification", "regression", "count", "survival")
 
 _EVENT = re.compile(
     r"y|yes|t|true|\+|pos|positive|m|malignant|cases?|event|dead|died|death|deceased|diseased?|sick|ill|patients?"
@@ -59,12 +60,21 @@ class TargetColumn:
         return ()
 
     @property
+    def exposure(self) -> str | None:
+        """The column of the time or population at risk, by which y has been divided."""
+        return None
+
+    @property
     def names(self) -> list[str]:
         return [self.name, *(column.name for column in self.companions)]
 
     def values(self, frame: pd.DataFrame, lines: np.ndarray | None = None) -> np.ndarray:
         """y, from rows that have every one of `names`. An error quotes their `lines`."""
         return self.encode(frame[self.name])
+
+    def rates(self, y: np.ndarray, exposures: np.ndarray | None, lines: np.ndarray | None = None) -> np.ndarray:
+        """y, from its column's numbers or codes and any exposures. It is NaN for a row that was never at risk."""
+        return y
 
     def check(self, y: np.ndarray) -> None:
         """Raise InputError if nothing can be learned from these rows."""
@@ -95,8 +105,8 @@ def find_target(
 
     few_codes = numeric and len(distinct) <= 10 and not (distinct % 1).any() and len(values) >= 3 * len(distinct)
     if task is None and numeric and len(distinct) > 2 and not (few_codes and _CLASS_NAME.fullmatch(name.lower())):
-        task = "regression"
-        if few_codes:
+        task = "count" if is_count(values.to_numpy(), name) else "regression"
+        if few_codes and task == "regression":
             notes.append(
                 Message(
                     'The target "{name}" was taken as a number. If its {count} values are classes, '
@@ -105,7 +115,7 @@ def find_target(
                     count=len(distinct),
                 )
             )
-    if task == "regression":
+    if task == "regression" or task == "count":
         if not numeric:
             raise InputError(
                 Message(
@@ -116,7 +126,7 @@ def find_target(
                 )
             )
         _refuse_positive(positive, name)
-        return TargetColumn(name, "regression"), values.to_numpy()
+        return TargetColumn(name, task), values.to_numpy()
 
     if len(distinct) > limits.CLASSES or (len(distinct) > 10 and 2 * len(distinct) > len(values)):
         raise InputError(
@@ -153,6 +163,22 @@ def find_target(
             )
         )
     return TargetColumn(name, "binary", (classes[1 - index], classes[index])), (codes == index).astype(np.intp)
+
+
+def is_count(values: np.ndarray, name: str = "") -> bool:
+    """Whether these are whole numbers from 0 that pile up near it and thin out in a tail.
+
+    A bounded scale keeps many rows at its top, and an amount leaps from 0 to large values. A skewed score or length of
+    time has the shape of a count, so only its name tells.
+    """
+    if values.min() != 0 or (values % 1).any() or is_scale_name(name):
+        return False
+    levels, rows = np.unique(values, return_counts=True)
+    if len(levels) < 3:
+        return False
+    piles_up = values.mean() <= 0.4 * levels[-1] and np.quantile(values[values > 0], 0.1) <= 5
+    last, share = rows[-1], rows[-1] / len(values)
+    return bool(piles_up and (last <= 2 or share <= 0.005 or (share <= 0.03 and 4 * last <= rows[-2])))
 
 
 def _refuse_positive(positive: object, name: str) -> None:

@@ -35,6 +35,14 @@ MEASUREMENT = re.compile(
     r"|population|income|budget|gdp|assets|profit|salary|price|cost|revenue|sales|amount|area|volume"
     r"|depth|distance|length|height|weight|size|count|score|rank|cycle|step|mg|kg|ml|cm)s?\b|剂量|年|月|天|时间|温度|浓度|额|收入|人口|价"
 )
+_SCALE = re.compile(
+    r"\b(age|year|yr|month|hour|minute|time|duration|tenure|seniority|experience|exper|educ|education|schooling|score"
+    r"|rating|scale|grade|stage|level|rank|index|item|percent|percentage|pct|pain|severity|satisfaction|ecog|bdi|phq"
+    r"|gad|cesd|price|cost|amount|income|distance)s?\b|年龄|年限|年数|工龄|月数|时间|时长|评分|得分|分数|量表|[等分]级|分期|金额|费用"
+)
+_COUNTED = re.compile(
+    r"\b(n|num|number|count|times|per|last|past|visits|admissions|claims|cases|deaths|events)\b|[次人例个件]数|数量"
+)
 
 
 @lru_cache(maxsize=8)
@@ -53,6 +61,11 @@ def is_code_name(name: str) -> bool:
 
 def is_measurement_name(name: str) -> bool:
     return bool(MEASUREMENT.search(words_of(name)))
+
+
+def is_scale_name(name: str) -> bool:
+    """Whether it names a score, an age, a length of time or an amount, and not a number of things."""
+    return bool(_SCALE.search(words_of(name)) and not _COUNTED.search(words_of(name)))
 
 
 def is_birth_name(name: str) -> bool:

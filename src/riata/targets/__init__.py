@@ -12,7 +12,7 @@ from riata.targets.number import Number
 from riata.targets.survival import Survival
 
 # By the `task` of a table's target column, of results.json and of a saved model.
-TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Number, Binary, Multiclass, Survival)}
+TARGETS: dict[str, type[Target]] = {kind.task: kind for kind in (Number, Count, Binary, Multiclass, Survival)}
 
 __all__ = ["TARGETS", "Binary", "Count", "Multiclass", "Number", "Survival", "Target", "target_of", "target_with"]
 

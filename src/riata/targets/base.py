@@ -57,6 +57,9 @@ class Target(ABC):
     name: str = "y"
     classes: tuple[Any, ...] = ()  # the labels that y indexes, if it is an index
     horizons: tuple[float, ...] = field(default=(), kw_only=True)  # the times that predictions are for, if any
+    # The column by which y has been divided, and the weights multiplied. Models then predict a rate.
+    exposure: str | None = field(default=None, kw_only=True)
+    inputs: tuple[Any, ...] = field(default=(), kw_only=True, compare=False)  # the `Column`s that `expected` reads
 
     task: ClassVar[str]
     family: ClassVar[str]  # of its linear models
@@ -162,6 +165,10 @@ class Target(ABC):
     def strata(self, y: np.ndarray) -> np.ndarray:
         """For each row, the stratum from 0 that folds spread evenly, and that every training fold must hold."""
 
+    def penalty_unit(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+        """What a fixed ridge penalty is multiplied by, to shrink alike whatever the units of y."""
+        return 1.0
+
     def responses(self, y: np.ndarray) -> np.ndarray:
         """Rows × `outputs` numbers that stand for y in least squares."""
         return y[:, None].astype(np.float64)
@@ -257,6 +264,10 @@ class Target(ABC):
     def observed(self, y: np.ndarray) -> dict[str, np.ndarray]:
         """The same as columns of a report's table, by title."""
         return {tr("Observed"): self.labelled(y)}
+
+    def expected(self, predicted: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+        """A model's predictions for these new rows, times any exposure."""
+        return predicted
 
     def decided(self, predicted: np.ndarray) -> np.ndarray:
         """The one value of y that each prediction comes to."""

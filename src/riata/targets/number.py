@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riata.evaluation.agreement import LINEAR, agreement
 from riata.evaluation.assessment import Assessment
+from riata.evaluation.curves import mean_calibration
 from riata.evaluation.formatting import percent
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions
@@ -21,7 +23,7 @@ from riata.targets.base import Baseline, Layout, Link, Marks, Target, centered, 
 
 class Number(Target):
     task, family, metrics, has_units, giveaway = "regression", "gaussian", RegressionMetrics(), True, 0.95
-    selector_task = "regression"
+    selector_task, recalibration = "regression", LINEAR
     layout = Layout(
         verdict=("r2", "mae", "rmse"),
         compared=("r2", "rmse", "mae"),
@@ -85,8 +87,15 @@ class Number(Target):
         return np.maximum(self.association(ranks, pd.Series(y).rank().to_numpy()) ** 2, linear)
 
     def assess(self, scorer: Scorer, predictions: Predictions) -> Assessment:
-        found = Assessment.of(scorer, predictions)
-        return replace(found, residuals=found.observed - found.predicted)
+        found, held_out = Assessment.of(scorer, predictions), scorer.held_out
+        y, predicted, rows = found.observed, found.predicted, found.rows
+        bins = mean_calibration(y, predicted, held_out.weights[rows], held_out.groups[rows])
+        found = replace(found, residuals=y - predicted, calibration={self.name: bins})
+        line = agreement(self.recalibration, y, predicted, held_out)
+        if held_out.exposures is not None:
+            exposures = held_out.exposures
+            predictions = [fold / exposures[test] for fold, test in zip(predictions, held_out.tests, strict=True)]
+        return found.with_agreement(replace(line, unit=float(y.std()) if self.has_units else 1.0), predictions)
 
     def skill(self, scores: Mapping[str, Estimate]) -> float:
         return scores["r2"].estimate

@@ -14,7 +14,7 @@ import numpy as np
 
 from riata.evaluation.classification import auc_trials, ordered_pairs
 from riata.evaluation.intervals import Estimate, Spread
-from riata.evaluation.metrics import HeldOut, Label, Metrics, Predictions, Tally, known_mean, ratio
+from riata.evaluation.metrics import HeldOut, Label, Metrics, Predictions, Tally, CALIBRATION_LABELS, between_strata, known_mean, ratio
 from riata.evaluation.survival.censoring import Censoring
 from riata.language import Message
 from riata.survival.concordance import concordance
@@ -79,20 +79,13 @@ class _Weighted(Metrics):
         trials = 0.0
         for horizon in horizons:
             cases, factors = self.cases_and_weights(held_out.y[held_out.rows], horizon)
-            counts = [_subjects(held_out, rows) for rows in (cases, ~cases & (factors > 0))]
+            counts = [held_out.subjects(rows) for rows in (cases, ~cases & (factors > 0))]
             trials = max(trials, float(auc_trials(np.clip(np.nan_to_num(value), 0, 1), *counts)))
         return spread.proportion(value, trials, trials)
 
     def _loss_interval(self, value: float, spread: Spread, held_out: HeldOut, predictions: Predictions) -> Estimate:
-        """Folds with equal shares of events hide that another sample would have another share."""
-        if len(held_out.tests) > 1:
-            tested = np.concatenate(held_out.tests)
-            y, weights = held_out.y[tested], held_out.weights[tested]
-            losses, events = self.row_losses(y, np.concatenate(predictions)), y[:, -1].astype(int)
-            totals = np.bincount(events, weights)
-            means = np.nan_to_num(ratio(np.bincount(events, weights * losses), totals))
-            between = np.cov(means[events], aweights=weights, ddof=0)
-            spread = spread.plus(float(between) / _subjects(held_out, np.ones(len(held_out.rows), bool)))
+        y = held_out.y[np.concatenate(held_out.tests)]
+        spread = spread.plus(between_strata(self.row_losses(y, np.concatenate(predictions)), y[:, -1], held_out))
         return spread.positive(max(value, 0.0))
 
 
@@ -126,6 +119,7 @@ class SurvivalMetrics(_Weighted):
                 "weighted for censoring. Lower is better."
             ),
         ),
+        **CALIBRATION_LABELS,
     }
     loss, skill, clear_skill = "integrated_brier", "concordance", 0.55
 
@@ -169,7 +163,7 @@ class SurvivalMetrics(_Weighted):
         outcome = outcome_of(held_out.y[held_out.rows])
         events, estimates = outcome[:, EVENT] == 1, {}
         for name, limit in (("concordance", np.inf), ("uno_concordance", max(self.horizons))):
-            trials = TRIALS_PER_EVENT * _subjects(held_out, events & (outcome[:, STOP] < limit))
+            trials = TRIALS_PER_EVENT * held_out.subjects(events & (outcome[:, STOP] < limit))
             estimates[name] = spreads[name].proportion(values[name], trials, trials)
         return estimates | {
             "time_auc": self._auc_interval(values["time_auc"], spreads["time_auc"], held_out, self.horizons),
@@ -204,10 +198,3 @@ class HorizonMetrics(_Weighted):
             "auc": self._auc_interval(values["auc"], spreads["auc"], held_out, [self.horizon]),
             "brier": self._loss_interval(values["brier"], spreads["brier"], held_out, predictions),
         }
-
-
-def _subjects(held_out: HeldOut, among: np.ndarray) -> float:
-    """How many independent rows these of the scored rows amount to: their groups, or Kish's effective number."""
-    rows = held_out.rows[among]
-    weights = held_out.weights[rows]
-    return float(min(len(np.unique(held_out.groups[rows])), weights.sum() ** 2 / (weights @ weights or 1)))

@@ -17,7 +17,7 @@ from riata.plots.text import shortened
 from riata.report.names import metric_name, paragraph, the_model
 from riata.report.page import Cell, Page
 from riata.report.results import Results
-from riata.report.sections import survival
+from riata.report.sections import counts, survival
 from riata.report.sections.comparison import score_table
 from riata.report.sections.view import View
 
@@ -35,14 +35,14 @@ class _View(View):
         return [[PANELS[panel](self) for panel in row] for row in self.results.data.kind.layout.details]
 
     def confusion(self) -> Markup:
-        counts, classes = self.scored.confusion, self.results.data.classes
-        assert counts is not None
-        rows = ([name, *row] for name, row in zip(classes, counts.tolist(), strict=True))
+        table, classes = self.scored.confusion, self.results.data.classes
+        assert table is not None
+        rows = ([name, *row] for name, row in zip(classes, table.tolist(), strict=True))
         self.page.sheet(f"confusion{self.suffix}", [tr("Observed (down), predicted (across)"), *classes], rows)
         notes = [tr("Correct predictions lie on the diagonal. Shading is the share of the observed class.")]
         if not self.holdout and self.results.design.repeats > 1:
             notes.append(tr("Counts are averaged over the repeats, and rounded."))
-        figure = classification.plot_confusion(counts, classes)
+        figure = classification.plot_confusion(table, classes)
         return self.page.figure(
             f"confusion{self.suffix}", figure, self.caption(tr("Confusion matrix")), paragraph(notes)
         )
@@ -166,6 +166,7 @@ PANELS: dict[str, Callable[[_View], Markup]] = {
     for panel in (
         *(_View.confusion, _View.roc, _View.by_class, _View.precision_recall, _View.calibration, _View.decision),
         *(_View.predicted, _View.residuals, _View.residual_histogram, _View.residual_quantiles),
+        *counts.PANELS,
         *survival.PANELS,
     )
 }

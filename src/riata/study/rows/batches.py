@@ -15,6 +15,8 @@ from riata.blocks import Batch, Source
 from riata.blocks.columns import rows_of, side_by_side
 from riata.language import Message
 from riata.linear.design.column_views import ColumnViews
+from riata.study.rows.columns import Observed
+from riata.tables import TargetColumn
 from riata.tables.streaming.pieces import BATCH_CELLS, Piece
 from riata.tables.streaming.stream import Reader, Stream
 from riata.terms.encoding import Encoding
@@ -31,9 +33,17 @@ class Beside(NamedTuple):
     keys: np.ndarray
     times: np.ndarray | None
     positions: np.ndarray  # in the table, counting the rows that have no target
+    exposures: np.ndarray | None = None  # y has been divided by them, and the weights multiplied
 
     def take(self, rows: np.ndarray) -> Beside:
         return Beside(*(None if values is None else values[rows] for values in self))  # type: ignore[arg-type]
+
+    @property
+    def observed(self) -> Observed:
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights
+        if self.exposures is None:
+            return Observed(self.y, weights, None)
+        return Observed(self.y * self.exposures, weights / self.exposures, self.exposures)
 
     @staticmethod
     def joined(parts: list[Beside]) -> Beside:
@@ -57,15 +67,16 @@ class BatchReader:
     key: tuple[int, ...] = ()
     time: int | None = None
     weight: int | None = None
+    exposure: int | None = None
+    target: TargetColumn | None = None
 
     def without_predictors(self) -> BatchReader:
         """A reader of `beside` alone, which converts far fewer cells."""
-        kept = list(
-            dict.fromkeys(place for place in (self.width, *self.key, self.time, self.weight) if place is not None)
-        )
-        time, weight = (None if place is None else kept.index(place) for place in (self.time, self.weight))
+        jobs = (self.time, self.weight, self.exposure)
+        kept = list(dict.fromkeys(place for place in (self.width, *self.key, *jobs) if place is not None))
+        time, weight, exposure = (None if place is None else kept.index(place) for place in jobs)
         reader = replace(self.reader, columns=[self.reader.columns[place] for place in kept])
-        return BatchReader(reader, 0, self.seed, tuple(map(kept.index, self.key)), time, weight)
+        return BatchReader(reader, 0, self.seed, tuple(map(kept.index, self.key)), time, weight, exposure, self.target)
 
     def frames(
         self, piece: Piece, start: int, choice: Choice | None = None, notes: list[Message] | None = None
@@ -103,10 +114,13 @@ class BatchReader:
         positions, keys = np.arange(start, start + count, dtype=np.uint64), np.full(count, self.seed, np.uint64)
         for place in self.key:
             keys = mixed(keys ^ _bits(column(place), positions))
-        times, weights = (None if place is None else column(place) for place in (self.time, self.weight))
-        beside = Beside(
-            column(self.width), weights, keys if self.key else mixed(keys ^ mixed(positions)), times, positions
+        times, weights, exposures = (
+            None if place is None else column(place) for place in (self.time, self.weight, self.exposure)
         )
+        y = self.target.rates(column(self.width), exposures) if self.target else column(self.width)
+        if exposures is not None:
+            weights = exposures if weights is None else weights * exposures
+        beside = Beside(y, weights, keys if self.key else mixed(keys ^ mixed(positions)), times, positions, exposures)
         kept = ~np.isnan(beside.y)
         if weights is not None:
             kept &= weights != 0

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence, Sized
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from riata.errors import InputError
 from riata.evaluation.copies import copied_rows
+from riata.evaluation.scoring import Scorer
 from riata.evaluation.splits import merge_groups
 from riata.language import Message
 from riata.tables import Dataset
@@ -19,6 +22,33 @@ _COUNT_NAME = re.compile(
     r"n|(.*[ _.])?(freq|frequency|counts?)|(n|num|number)[ _.].+|cases|.*(频数|频次|人数|例数|计数)"
 )
 MOST_CASES = 200_000
+
+
+class Observed(NamedTuple):
+    """Rows as they are scored and described: counts and not rates, with only the user's weights."""
+
+    y: np.ndarray
+    weights: np.ndarray
+    exposures: np.ndarray | None
+
+    @classmethod
+    def of(cls, data: Dataset, weight: str | None, frequency: str | None) -> Observed:
+        weights = case_weights(data, weight, frequency)
+        return cls(data.observed, weights / (weights.mean() or 1), data.exposures)
+
+    @property
+    def fitting_weights(self) -> np.ndarray:
+        """With a mean of 1."""
+        if self.exposures is None:
+            return self.weights
+        return np.asarray(self.weights * self.exposures / np.mean(self.weights * self.exposures))
+
+    def expected(self, predicted: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """From a model's predictions for these rows, those of `y`."""
+        return predicted if self.exposures is None else predicted * self.exposures[rows]
+
+    def scorer(self, folds: Sequence[tuple[Sized, np.ndarray]], target: Target, groups: np.ndarray, seed: int) -> Scorer:
+        return Scorer(self.y, folds, target.metrics, self.weights, groups, seed, self.exposures)
 
 
 def find_copies(codes: np.ndarray, y: np.ndarray, target: Target) -> np.ndarray:

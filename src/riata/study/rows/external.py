@@ -12,7 +12,7 @@ from riata.evaluation.copies import copied_rows
 from riata.language import Message
 from riata.report.results import Finding
 from riata.study.rows.base import Structure
-from riata.study.rows.columns import as_cases, case_weights, join_copies
+from riata.study.rows.columns import Observed, as_cases, join_copies
 from riata.tables import Dataset, ReadOptions
 from riata.targets import Target
 from riata.terms.encoding import Encoding
@@ -26,9 +26,14 @@ class External:
 
     data: Dataset
     rows: np.ndarray
-    weights: np.ndarray
+    observed: Observed
     groups: np.ndarray
     findings: list[Finding]
+
+    @property
+    def weights(self) -> np.ndarray:
+        """To fit `data.y` with."""
+        return self.observed.fitting_weights
 
 
 def read_external(
@@ -53,8 +58,8 @@ def read_external(
         is_numbering = not structure.group or _numbered_from_one(known, subjects)
         if is_named or not is_numbering or _namesakes_are_alike(known, subjects, facts):
             seen |= subjects.isin(known.dropna()).to_numpy()
-    weights = case_weights(test, weight, frequency)
-    rows = np.flatnonzero(~seen & (weights > 0))
+    observed = Observed.of(test, weight, frequency)
+    rows = np.flatnonzero(~seen & (observed.weights > 0))
     findings = []
     if seen.any():
         message = Message(
@@ -64,7 +69,7 @@ def read_external(
             total=len(seen),
         )
         findings.append(Finding("test_overlap", message, warning=not len(rows)))
-    return External(test, rows, weights, groups, findings)
+    return External(test, rows, observed, groups, findings)
 
 
 def _numbered_from_one(*tables: pd.Series) -> bool:

@@ -95,9 +95,13 @@ class StreamRows(Rows[Cut]):
     def count(self) -> int:
         """A fit from moments has counted the rows. Unless some were left out, that spares a pass."""
         listed = [piece.rows for piece in self.stream.files.pieces]
-        counted = round(self.moments.weight) if self.moments and not self.structure.weight else 0
+        counted = round(self.moments.weight) if self.moments and not self.is_weighted else 0
         as_listed = counted == sum(filter(None, listed)) or (None in listed and self._head_has_every_target)
         return counted if counted and as_listed else sum(self.outcomes.counts)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.structure.weight or self.target.exposure)
 
     @property
     def _head_has_every_target(self) -> bool:
@@ -149,7 +153,7 @@ class StreamRows(Rows[Cut]):
     @lazy
     def reader(self) -> BatchReader:
         structure, table = self.structure, self.sample.table
-        columns = [*self.sample.schema.columns, self.stream.reader.columns[-1]]
+        columns = [*self.sample.schema.columns, self.stream.reader.columns[len(self.stream.features)]]
 
         def place(column: Column) -> int:
             names = [known.name for known in columns]
@@ -157,12 +161,11 @@ class StreamRows(Rows[Cut]):
             return [*names, column.name].index(column.name)
 
         key = (place(Column(structure.group, "text")),) if structure.group else self._telling_columns()
-        time, weight = (
-            None if name is None else place(table.columns[name]) for name in (structure.time, structure.weight)
-        )
+        jobs = (structure.time, structure.weight, self.target.exposure)
+        time, weight, exposure = (None if name is None else place(table.columns[name]) for name in jobs)
         reader = replace(self.stream.reader, columns=columns)
         salt = int(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
-        return BatchReader(reader, len(self.names), salt, key, time, weight)
+        return BatchReader(reader, len(self.names), salt, key, time, weight, exposure, self.sample.target)
 
     def _telling_columns(self) -> tuple[int, ...]:
         """A few columns in which only copies of a row agree. There are none if chance makes equal rows."""
@@ -213,7 +216,7 @@ class StreamRows(Rows[Cut]):
     def scorer(self, tested: Sequence[tuple[int, Beside]], seed: int) -> Scorer:
         rows, ends = Beside.joined([own for _, own in tested]), accumulate((len(own.y) for _, own in tested), initial=0)
         folds = [(range(size), np.arange(*span)) for (size, _), span in zip(tested, pairwise(ends), strict=True)]
-        return Scorer(rows.y, folds, self.target.metrics, rows.weights, rows.keys, seed)
+        return rows.observed.scorer(folds, self.target, rows.keys, seed)
 
 
 @dataclass(eq=False)
@@ -245,7 +248,7 @@ class StreamTraining(Training):
         choice, source = partial(_sampled, self.cut, rows / self.size), self.rows
         tasks = [Task(partial(_codes, piece, start, choice), {}) for piece, start in source.pieces]
         codes, parts = zip(*run_tasks(tasks, (source.reader, source.encoders["codes"]), operator.add), strict=True)
-        y, weights, keys, times, _ = Beside.joined(list(parts))
+        y, weights, keys, times, *_ = Beside.joined(list(parts))
         splitter = Splitter.stratified(self.target.strata(y), keys, times)
         return Pilot.of(np.vstack(codes), y, np.ones(len(y)) if weights is None else weights, splitter, self.seed)
 
@@ -295,7 +298,7 @@ class StreamTraining(Training):
             Partition(partial(read, piece.finer() if copied else piece, start), count)
             for (piece, start), count in zip(rows.pieces, counts, strict=True)
         ]
-        fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * bool(rows.structure.weight)}
+        fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * rows.is_weighted}
         names, progress = encoder.get_feature_names_out().tolist(), partial(rows.progress, tr("Fitting the model"))
         return Source(partitions, names, progress=progress, width=len(names), known_fields=frozenset(fields))
 
@@ -316,7 +319,7 @@ def _predict(
 ) -> list[tuple[Beside, dict[str, np.ndarray]]]:
     reader, fits = shared
     chosen = ((frame, rows) for frame, rows in reader.frames(piece, start, choice) if len(frame))
-    return [(rows, {name: fit.predict(frame) for name, fit in fits.items()}) for frame, rows in chosen]
+    return [(rows, {name: rows.observed.expected(fit.predict(frame)) for name, fit in fits.items()}) for frame, rows in chosen]
 
 
 def _sampled(cut: Cut, share: float, rows: Beside) -> np.ndarray:

@@ -18,7 +18,7 @@ from riata.study.request import Request
 from riata.study.rows.base import FEWEST_ROWS, Effort, Matrix, Pilot, Plan, Predicts, Rows, Structure, Training
 from riata.study.rows.columns import (
     as_cases,
-    case_weights,
+    Observed,
     find_copies,
     join_copies,
     read_times,
@@ -67,9 +67,13 @@ class TableRows(Rows[Split]):
         return type(self)(without_columns(data, structure), self.target, structure)
 
     @lazy
+    def observed(self) -> Observed:
+        """As it is scored and described. `y` and `weights` are as it is fitted, which differs if there are exposures."""
+        return Observed.of(self.sample, self.structure.weight, self.structure.frequency)
+
+    @lazy
     def weights(self) -> np.ndarray:
-        weights = case_weights(self.sample, self.structure.weight, self.structure.frequency)
-        return weights / weights.mean()
+        return self.observed.fitting_weights
 
     @lazy
     def wild(self) -> dict[str, WildCells]:
@@ -138,10 +142,10 @@ class TableRows(Rows[Split]):
 
     def predict(self, split: Split, fits: Mapping[str, Predicts]) -> tuple[dict[str, np.ndarray], Fold]:
         test = self.X.iloc[split.test]
-        return {name: fit.predict(test) for name, fit in fits.items()}, (split.train, split.test)
+        return {name: self.observed.expected(fit.predict(test), split.test) for name, fit in fits.items()}, (split.train, split.test)
 
     def scorer(self, tested: Sequence[Fold], seed: int) -> Scorer:
-        return Scorer(self.y, tested, self.target.metrics, self.weights, self.splitter.groups, seed)
+        return self.observed.scorer(tested, self.target, self.splitter.groups, seed)
 
 
 @dataclass(eq=False)

@@ -72,7 +72,7 @@ def open_like(path: str | os.PathLike[str], schema: Schema, options: ReadOptions
 
 @dataclass(kw_only=True)
 class Stream(Prepared):
-    """What `prepare_stream` returns: a `Dataset` whose rows stay in `files`. The reader gives the target last."""
+    """What `prepare_stream` returns: a `Dataset` whose rows stay in `files`. The reader gives the outcome last."""
 
     files: Files
     reader: Reader
@@ -126,6 +126,7 @@ def prepare_stream(
     reserve: Wanted = None,
     duration: str | int | None = None,
     entry: str | int | None = None,
+    exposure: str | int | None = None,
     progress: Progress | None = None,
 ) -> Stream:
     """As `prepare(read_table(path), ...)`, for a file or a folder of any size. The target is optional."""
@@ -141,6 +142,7 @@ def prepare_stream(
         reserve=reserve,
         duration=duration,
         entry=entry,
+        exposure=exposure,
     )
     if files.complete:
         prepared, survey = choose(table_of(files.head, options, files.name).as_written(reserve))

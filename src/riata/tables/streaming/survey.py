@@ -137,7 +137,8 @@ def _is_open(head: Table, name: str, choices: Choices) -> bool:
         return column.kind == "date" and column.convention is None
     if name == choices.target:
         distinct = head.frame[name].nunique() if column.kind != "category" else 0
-        return distinct <= {None: 10, "regression": 1}.get(choices.task, np.inf)
+        may_count = choices.task is None and distinct and head.frame[name].min() == 0 == (head.frame[name] % 1).max()
+        return bool(may_count or distinct <= {None: 10, "regression": 1, "count": 1}.get(choices.task, np.inf))
     if role in (Role.ROW_NUMBER, Role.NUMBER) and head.is_named_id(name):  # later rows may repeat it
         return True
     return role in (Role.CATEGORY, Role.CONSTANT, Role.EMPTY) or (name in choices.kept and column.kind == "category")
