@@ -9,6 +9,7 @@ from riata.cli import reading
 from riata.cli.analyze import Frequency, Group, Target, Time, Weight
 from riata.cli.cluster import Scheduler, connected
 from riata.cli.diagnose import Keep
+from riata.cli.outcome import Exposure
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
 
@@ -42,7 +43,7 @@ def fit(
     duration: reading.Duration = None,
     entry: reading.Entry = None,
     horizon: reading.Horizon = None,
-    exposure: reading.Exposure = None,
+    exposure: Exposure = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,

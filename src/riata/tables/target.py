@@ -171,7 +171,7 @@ def is_count(values: np.ndarray, name: str = "") -> bool:
     A bounded scale keeps many rows at its top, and an amount leaps from 0 to large values. A skewed score or length of
     time has the shape of a count, so only its name tells.
     """
-    if values.min() != 0 or (values % 1).any() or is_scale_name(name):
+    if values.min(initial=1) != 0 or (values % 1).any() or is_scale_name(name) or _CLASS_NAME.fullmatch(name.lower()):
         return False
     levels, rows = np.unique(values, return_counts=True)
     if len(levels) < 3:

@@ -165,7 +165,7 @@ class Target(ABC):
     def strata(self, y: np.ndarray) -> np.ndarray:
         """For each row, the stratum from 0 that folds spread evenly, and that every training fold must hold."""
 
-    def penalty_unit(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+    def penalty_unit(self, y: Any, weights: np.ndarray | None) -> float:
         """What a fixed ridge penalty is multiplied by, to shrink alike whatever the units of y."""
         return 1.0
 
@@ -209,6 +209,38 @@ class Target(ABC):
         """A linear model's predictions, from rows × `outputs`."""
         return family_named(family).predict(scores)
 
+    # Other libraries' estimators
+
+    @abstractmethod
+    def boosting(self, **parameters: Any) -> Any:
+        """Unfitted, with the parameters and the `fit` of scikit-learn's histogram boosting."""
+
+    def comparable(self, estimator: Any) -> Any:
+        """A user's estimator, made to suit `from_estimator`. Raises InputError if it is for another kind of target."""
+        from sklearn.base import is_classifier
+
+        if is_classifier(estimator) != self.is_discrete:
+            raise self._unsuited(estimator)
+        return estimator
+
+    def _unsuited(self, estimator: Any) -> InputError:
+        return InputError(
+            Message(
+                "{name} cannot be compared, as it does not predict this kind of target ({task}). Give a classifier for "
+                "classes, a regressor for numbers and counts, or an estimator of survival curves.",
+                name=type(estimator).__name__,
+                task=self.task,
+            )
+        )
+
+    def for_estimator(self, y: Any, weights: np.ndarray | None) -> tuple[Any, np.ndarray | None]:
+        """The y and the weights that it is fitted to."""
+        return y, weights
+
+    def from_estimator(self, estimator: Any, X: np.ndarray) -> np.ndarray:
+        """Its predictions."""
+        return np.ravel(estimator.predict(X)).astype(np.float64)
+
     # Tuning a forest, whose leaves average to `means`, rows × values
 
     @abstractmethod
@@ -228,6 +260,10 @@ class Target(ABC):
         return np.asarray(center + slope * (predicted - center))
 
     # Describing
+
+    def outcome_groups(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """The groups by which a paper's first table is split, if any: an index for each row, and their names."""
+        return y, [f"{self.name} = {label}" for label in self.classes]
 
     @abstractmethod
     def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -59,6 +59,20 @@ class Classes(Target):
 
         return LogisticNet(l1_ratio=0)
 
+    def boosting(self, **parameters: Any) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        return HistGradientBoostingClassifier(**parameters)
+
+    def comparable(self, estimator: Any) -> Any:
+        from sklearn.calibration import CalibratedClassifierCV
+
+        has_probabilities = hasattr(super().comparable(estimator), "predict_proba")
+        return estimator if has_probabilities else CalibratedClassifierCV(estimator, cv=3)
+
+    def from_estimator(self, estimator: Any, X: np.ndarray) -> np.ndarray:
+        return self.for_all_classes(estimator.predict_proba(X).astype(np.float64), estimator.classes_)
+
     def null_estimator(self) -> Any:
         from sklearn.dummy import DummyClassifier
 

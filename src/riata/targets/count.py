@@ -74,6 +74,12 @@ class Count(Number):
     def ridge(self) -> Any:
         return self._regression(0.01)
 
+    def boosting(self, **parameters: Any) -> Any:
+        return super().boosting(loss=self.family, **parameters)
+
+    def from_estimator(self, estimator: Any, X: np.ndarray) -> np.ndarray:
+        return np.maximum(super().from_estimator(estimator, X), 0)
+
     def _regression(self, alpha: float) -> Any:
         from riata.models.linear.elastic_net import ElasticNet
 
@@ -86,7 +92,7 @@ class Count(Number):
     def strata(self, y: np.ndarray) -> np.ndarray:
         return (y > 0) * int(np.count_nonzero(y == 0) >= FEWEST_ZEROS)
 
-    def penalty_unit(self, y: np.ndarray, weights: np.ndarray | None) -> float:
+    def penalty_unit(self, y: Any, weights: np.ndarray | None) -> float:
         return float(self.null_prediction(y, weights))
 
     def score_of(self, prediction: Any) -> np.ndarray:

@@ -54,6 +54,11 @@ class Number(Target):
 
         return Ridge()
 
+    def boosting(self, **parameters: Any) -> Any:
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        return HistGradientBoostingRegressor(**parameters)
+
     def null_estimator(self) -> Any:
         from sklearn.dummy import DummyRegressor
 

@@ -145,6 +145,29 @@ class Survival(Target):
 
         return CoxNet(l1_ratio=0)
 
+    def boosting(self, **parameters: Any) -> Any:
+        from riata.targets.boosted_cox import BoostedCox
+
+        return BoostedCox(**parameters)
+
+    def comparable(self, estimator: Any) -> Any:
+        if not (hasattr(estimator, "predict_survival") or hasattr(estimator, "predict_survival_function")):
+            raise self._unsuited(estimator)
+        return estimator
+
+    def for_estimator(self, y: Any, weights: np.ndarray | None) -> tuple[Any, np.ndarray | None]:
+        """As scikit-survival has it, which knows no late entry."""
+        return y if self.entry else np.rec.fromarrays([y[:, 1] == 1, y[:, 0]], names="event,time"), weights
+
+    def from_estimator(self, estimator: Any, X: np.ndarray) -> np.ndarray:
+        if hasattr(estimator, "predict_survival"):
+            curves = estimator.predict_survival(X, self.times)
+        else:
+            curves = [
+                StepFunction(own.x, own(own.x), 1.0).at(self.times) for own in estimator.predict_survival_function(X)
+            ]
+        return with_risk_groups(estimator.predict(X), _NO_CUTOFFS, np.asarray(curves))
+
     def null_estimator(self) -> Any:
         from riata.targets.null_survival import NullSurvival
 
@@ -216,6 +239,9 @@ class Survival(Target):
 
     def forest_error(self, y: np.ndarray, means: np.ndarray, weights: np.ndarray) -> float:
         return self.metrics.mean_loss(y, means, weights)
+
+    def outcome_groups(self, y: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        return y[:, -1], [] if y[:, -1].all() else [tr("Censored"), tr("Event")]
 
     def association(self, numbers: np.ndarray, y: np.ndarray) -> np.ndarray:
         return Number().association(numbers, self.responses(y)[:, 0])

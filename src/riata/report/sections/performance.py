@@ -172,6 +172,11 @@ PANELS: dict[str, Callable[[_View], Markup]] = {
 }
 
 
+def overview(page: Page, results: Results) -> Markup:
+    figures = _View(page, results, results.best, holdout=False, suffix="").overview()
+    return page.render("study/panels.html", parts=[figures])
+
+
 def best_model(page: Page, results: Results) -> Markup:
     view = _View(page, results, results.best, holdout=False, suffix="")
     parts = [view.overview(), *view.details()]
