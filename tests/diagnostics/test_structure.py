@@ -273,7 +273,7 @@ def test_past_the_limit_only_pairs_are_compared(monkeypatch):
         (pd.DataFrame(F, columns=["a", "b", "a"]), None, 'named "a"'),
         (F, np.arange(7), "8 rows but y has 7"),
         (F, np.ones(8), "only one value"),
-        (F, F, "one number or label"),
+        (F, np.hstack([F, F]), "one number or label"),
     ],
 )
 def test_bad_input_is_explained(X, y, words):

@@ -10,6 +10,7 @@ import typer
 
 from riata.cli import reading
 from riata.cli.cluster import Scheduler, connected
+from riata.cli.outcome import Exposure
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
 
@@ -72,6 +73,7 @@ def analyze(
     duration: reading.Duration = None,
     entry: reading.Entry = None,
     horizon: reading.Horizon = None,
+    exposure: Exposure = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
@@ -116,6 +118,7 @@ def analyze(
             duration=duration,
             entry=entry,
             horizon=horizon,
+            exposure=exposure,
             exclude=exclude,
             keep=keep,
             group=group,

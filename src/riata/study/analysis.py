@@ -153,6 +153,7 @@ def analyze(
     duration: str | int | None = None,
     entry: str | int | None = None,
     horizon: Sequence[float] | float | None = None,
+    exposure: str | int | None = None,
     exclude: Wanted = None,
     keep: Wanted = None,
     group: str | int | None = None,
@@ -174,9 +175,9 @@ def analyze(
 ) -> Study:
     """Find which columns predict `target` and how well, by repeated nested cross-validation.
 
-    The best model is that of least held-out log loss, RMSE or integrated Brier score. Its scores are corrected for
-    having been chosen (Tsamardinos, Greasidou and Borboudakis, 2018), and their intervals allow for the overlap of the
-    folds (Nadeau and Bengio, 2003).
+    The best model is that of least held-out log loss, RMSE, deviance or integrated Brier score. Its scores are
+    corrected for having been chosen (Tsamardinos, Greasidou and Borboudakis, 2018), and their intervals allow for
+    the overlap of the folds (Nadeau and Bengio, 2003).
 
     Parameters
     ----------
@@ -184,7 +185,7 @@ def analyze(
         A file, or a pandas or Polars frame. Its columns are named below, or counted from 1.
     target : str or int
         The column to predict.
-    task : {"binary", "multiclass", "regression", "survival"}, optional
+    task : {"binary", "multiclass", "regression", "count", "survival"}, optional
         By default, found from the target.
     positive : label, optional
         The class to detect, of two; or the code of a survival study's event.
@@ -195,6 +196,8 @@ def analyze(
         The time at which each row came under observation, if that is not 0.
     horizon : float or list of float, optional
         The times at which survival is scored and predicted. By default, round numbers within the follow-up.
+    exposure : column, optional
+        The time or population at risk. `target` is then a count, in proportion to it.
     exclude, keep : column or list of columns, optional
         Columns to leave out, and columns to force into every model.
     group : column, optional
@@ -266,6 +269,7 @@ def analyze(
             seed=seed,
             duration=duration,
             entry=entry,
+            exposure=exposure,
             horizons=() if horizon is None else np.atleast_1d(horizon).tolist(),
         )
         return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare).run(request, progress, mapper)

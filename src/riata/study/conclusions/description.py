@@ -44,7 +44,7 @@ def describe(rows: TableRows, findings: list[Finding]) -> Data:
         kind=target,
         classes=list(target.classes),
         class_counts=[int(part.sum()) for part in parts[1:]],
-        y=y,
+        y=rows.observed.y,
         lines=data.lines,
         columns=described,
         notes=data.notes,

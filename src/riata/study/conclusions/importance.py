@@ -95,11 +95,12 @@ def _shuffle(table: TableRows, split: Split, fit: Fitted, clusters: np.ndarray) 
     rows = random.permutation(split.test)[: max(SHUFFLED_ROWS, len(split.test) // 5)]
     copies = min(10, max(1, SHUFFLED_ROWS // len(rows)))
     matrix = np.asfortranarray(np.tile(fit.encode(table.X.iloc[rows]), (copies, 1)))
-    y, weights = table.y[np.tile(rows, copies)], np.tile(table.weights[rows], copies)
-    order = np.concatenate([random.permutation(len(rows)) for _ in range(copies)])
+    rows, size = np.tile(rows, copies), len(rows)
+    y, weights = table.observed.y[rows], table.observed.weights[rows]
+    order = np.concatenate([random.permutation(size) for _ in range(copies)])
 
     def loss() -> float:
-        return table.target.metrics.mean_loss(y, fit.predictor.predict(matrix), weights)
+        return table.target.metrics.mean_loss(y, table.observed.expected(fit.predictor.predict(matrix), rows), weights)
 
     of_terms, before = clusters[fit.sources], loss()
     strength = np.bincount(clusters, fit.strength, len(clusters))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import platform
 from contextlib import suppress
-from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -12,18 +11,17 @@ import numpy as np
 from riata import __version__
 from riata.diagnostics import Diagnosis, diagnose
 from riata.errors import InputError
-from riata.evaluation.assessment import Assessment
-from riata.evaluation.scoring import RESAMPLES, Scorer
+from riata.evaluation.scoring import RESAMPLES
 from riata.report.results import Design, Equation, Finding, ModelResult, Refit, Results
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
 from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
+from riata.study.conclusions.external import assess_test
 from riata.study.conclusions.hazards import affordable_columns, find_hazards
 from riata.study.conclusions.importance import (
     find_answer,
 )
 from riata.study.learners.forest import tree_count
-from riata.study.learners.linear import Baseline
 from riata.study.rows.table import TableRows
 from riata.study.validation import BASELINE, Validation
 from riata.terms.encoding import Encoding
@@ -84,23 +82,6 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         about=[],
         glossary={},
     )
-
-
-def assess_test(validation: Validation[TableRows]) -> dict[str, Assessment]:
-    """Each model on the held-out split or the test table."""
-    rows, external = validation.rows, validation.plan.external
-    names = [BASELINE, *validation.names, *validation.yardsticks]
-    if holdout := validation.holdout:
-        scorer = rows.scorer([holdout.tested], validation.seed)
-        return {name: rows.target.assess(scorer, [holdout.predictions[name]]) for name in names}
-    if not external or not len(external.rows):
-        return {}
-    test, fits = external.data, {BASELINE: Baseline().fit(validation.training), **validation.fits}
-    scorer = Scorer(
-        test.y, [((), external.rows)], rows.target.metrics, external.weights, external.groups, validation.seed
-    )
-    tested = {name: rows.target.assess(scorer, [fits[name].predict(test.X.iloc[external.rows])]) for name in names}
-    return {name: replace(own, rows=test.rows[own.rows]) for name, own in tested.items()}
 
 
 def _equation(validation: Validation[TableRows], models: dict[str, ModelResult], best: str) -> Equation | None:

@@ -41,9 +41,10 @@ def find_shapes(rows: TableRows, keys: Sequence[int], others: Sequence[int], see
     knots = [_knots(column, len(y)) for column in values]
     hinges = [_hinges(column, own) for column, own in zip(values, knots, strict=True)]
     matrix = np.hstack([*hinges, Encoding("indicators").fit_transform(X.iloc[:, adjusted])])
+    alpha = 0.5 / len(y) * rows.target.penalty_unit(rows.y, rows.weights)
 
     def coefficients(weights: np.ndarray) -> np.ndarray:
-        options: dict[str, Any] = {"family": rows.target.family, "l1_ratio": 0, "alphas": [0.5 / len(y)]}
+        options: dict[str, Any] = {"family": rows.target.family, "l1_ratio": 0, "alphas": [alpha]}
         return fit_path(matrix, y, sample_weight=weights * rows.weights[chosen], **options).coefs[0]
 
     draws = random.exponential(size=(RESAMPLES, groups.max() + 1))[:, groups]

@@ -52,7 +52,7 @@ class Fitted:
     selector: Any = None  # the fitted selector that made that selection
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.asarray(self.encoder.transform(frame if self.used.all() else frame.loc[:, self.used]))
+        return np.asarray(self.encoder.transform(frame))
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         return self.predictor.predict(self.encode(frame))
