@@ -8,6 +8,7 @@ import typer
 from riata.cli import reading
 from riata.cli.analyze import Frequency, Group, Time, Weight
 from riata.cli.cluster import Scheduler, connected
+from riata.cli.outcome import Exposure
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
 
@@ -53,6 +54,7 @@ def select(
     duration: reading.Duration = None,
     entry: reading.Entry = None,
     horizon: reading.Horizon = None,
+    exposure: Exposure = None,
     positive: reading.Positive = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
@@ -96,6 +98,7 @@ def select(
             duration=duration,
             entry=entry,
             horizons=horizon or (),
+            exposure=exposure,
         )
         with terminal.progress() as progress:
             selection = Selecting(methods, count, model.value).run(request, progress)

@@ -34,9 +34,10 @@ SHARED_DOCS = {
     "keep_and_task": """
         keep : str, int or list of them, optional
             The names or positions of columns that are kept whatever the data say.
-        task : {"auto", "classification", "regression", "survival"}, default="auto"
+        task : {"auto", "classification", "regression", "count", "survival"}, default="auto"
             With "auto", labels, two values, and codes such as 0, 1, 2 are classes. The columns (time, event) or
-            (start, stop, event) are survival. Other targets are numbers.
+            (start, stop, event) are survival. Whole numbers that pile up near 0 and thin out in a tail are counts;
+            for an exposure, give the rate as y and the exposure as `sample_weight`. Other targets are numbers.
     """,
     "n_jobs": """
         n_jobs : int, optional

@@ -11,22 +11,28 @@ from sklearn.utils.validation import column_or_1d
 from riata.errors import InputError
 from riata.models.inputs import check_choice
 from riata.survival.outcome import START, STOP, as_outcome, is_outcome
-from riata.targets import Number, Survival, Target, target_with
+from riata.tables.target import is_count
+from riata.targets import Count, Number, Survival, Target, target_with
 
 MOST_CLASS_CODES = 20
 
 
 def read_target(y: Any, task: str) -> tuple[Target, np.ndarray]:
-    check_choice(task, "task", ("auto", "classification", "regression", "survival"))
+    check_choice(task, "task", ("auto", "classification", "regression", "count", "survival"))
     if task == "survival" or (task == "auto" and is_outcome(y)):
         outcome = as_outcome(y)
         return Survival(), outcome if np.isfinite(outcome[:, START]).any() else outcome[:, STOP:].copy()
+    name = str(getattr(y, "name", None) or "")
     labelled = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
         y = pd.Series(column_or_1d(y, warn=True)).infer_objects().to_numpy()
     numeric = y.dtype.kind in "biuf"
     if not np.isfinite(y).all() if numeric else pd.isna(y).any():
         raise InputError("y contains NaN or infinity. Leave out the rows that have no target.")
+    if task == "count" or (task == "auto" and numeric and not labelled and is_count(y.astype(np.float64), name)):
+        if not numeric or y.min() < 0:
+            raise InputError('With task="count", y must hold numbers from 0.')
+        return Count(), y.astype(np.float64)
     if task == "regression" or (task == "auto" and numeric and not labelled and not _are_codes(y)):
         return Number(), y.astype(np.float64)
     codes, levels = pd.factorize(y, sort=True)
