@@ -77,16 +77,35 @@ class Terminal:
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[str, int, int], None]]:
-        """Show a bar that `progress(stage, done, total)` moves, and say so if kernels have to be compiled."""
+        """Show a bar that `progress(stage, done, total)` moves, or lines in a log, and say if kernels are compiled."""
         from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+        from rich.progress import (
+            BarColumn,
+            Progress,
+            TaskProgressColumn,
+            TextColumn,
+            TimeElapsedColumn,
+            TimeRemainingColumn,
+        )
+
+        from riata.study.progress import TimeLeft
 
         console = Console(stderr=True)
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+        left = TextColumn(tr("left:")), TimeRemainingColumn()
         hidden = self.quiet or not console.is_terminal
         notice = tr("Compiling for this machine. Only the first run has to wait for this.")
-        bar = Progress(*columns, console=console, transient=True, disable=hidden, refresh_per_second=4)
+        bar = Progress(
+            *columns,
+            *left,
+            console=console,
+            transient=True,
+            disable=hidden,
+            refresh_per_second=4,
+            speed_estimate_period=3600,
+        )
         task = bar.add_task(tr("Starting"), total=None)
+        lines = TimeLeft(self.note)
 
         @cache
         def compiling() -> None:
@@ -102,6 +121,8 @@ class Terminal:
             # Listening must not be what imports Numba: some commands never need it.
             if "numba" in sys.modules and not self.quiet:
                 listen()
+            if hidden:
+                lines(stage, done, total)
             # The bar's clock would stop for good at the end of the first stage.
             bar.update(task, description=stage, completed=done, total=total + 1e-9)
 

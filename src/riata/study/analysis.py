@@ -21,7 +21,7 @@ from riata.study.conclusions.results import conclude_study
 from riata.study.learners.base import Learner
 from riata.study.learners.registry import learners_named
 from riata.study.learners.yardsticks import yardsticks
-from riata.study.progress import Progress, no_progress
+from riata.study.progress import Progress, TimeLeft
 from riata.study.request import Request
 from riata.study.rows.table import TableRows
 from riata.study.storage.model import Model
@@ -169,7 +169,7 @@ def analyze(
     repeats: int | None = None,
     seed: int = 0,
     lang: str | None = None,
-    progress: Progress = no_progress,
+    progress: Progress | None = None,
     mapper: Mapper = spread,
     **reading: Any,
 ) -> Study:
@@ -230,7 +230,8 @@ def analyze(
     lang : {"en", "zh"}, optional
         For the report.
     progress : callable, optional
-        Called with the stage, the steps done and their total.
+        Called with the stage, the steps done and their total. By default, a study that will take minutes prints the
+        time left on standard error.
     mapper : callable, optional
         Runs the outer folds; by default on the current `distributed.Client`, or else on threads.
     **reading
@@ -272,4 +273,6 @@ def analyze(
             exposure=exposure,
             horizons=() if horizon is None else np.atleast_1d(horizon).tolist(),
         )
-        return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare).run(request, progress, mapper)
+        return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare).run(
+            request, progress or TimeLeft(), mapper
+        )
