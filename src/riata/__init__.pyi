@@ -1,5 +1,6 @@
 from .diagnostics import diagnose as diagnose
 from .errors import InputError as InputError
+from .inference.api import infer as infer
 from .models.forest.estimators import RandomForestClassifier as RandomForestClassifier
 from .models.forest.estimators import RandomForestRegressor as RandomForestRegressor
 from .models.forest.estimators import RandomSurvivalForest as RandomSurvivalForest
