@@ -17,6 +17,8 @@ from riata.evaluation.intervals import Difference, Estimate
 from riata.evaluation.survival.hazards import ChiSquare, HazardCheck
 from riata.evaluation.table_one import TableOne
 from riata.language import Message
+from riata.report.plain_model import PlainModel
+from riata.report.units import Units
 from riata.targets import Target
 from riata.targets.base import Baseline
 from riata.terms.limits import Limit
@@ -83,6 +85,7 @@ class Data:
     standardized: np.ndarray  # rows × shown, NaN where missing
     correlation: np.ndarray  # shown × shown
     table_one: TableOne
+    units: Units
 
     @property
     def rows(self) -> int:
@@ -199,6 +202,7 @@ class Ranked:
     selected: bool  # by the final fit of `Results.selector`
     frequency: float  # the share of folds in which that model selected it
     coefficient: float  # standardised, of its strongest term in that fit
+    output: int | None  # of many classes, the one that the coefficient belongs to, if that is known
     direction: int  # 1 if it raises the target or the odds, -1 if it lowers them, and 0 if that cannot be said
     forest_importance: float  # in the forest on the selected columns, or else on all; NaN outside it
     twins: list[str]  # other columns that correlate with it beyond 0.9, and could stand in for it
@@ -317,6 +321,7 @@ class Results:
     cancelling: list[tuple[str, str]]  # pairs that pull the best model opposite ways, each with a key column
     importance: list[Importance]  # for the best model, highest first; at most 30
     equation: Equation | None
+    plain_models: dict[str, PlainModel]  # the calculator's first, and the equation's
     refit: Refit | None  # in a survival study
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run
     collinearity: Diagnosis | None

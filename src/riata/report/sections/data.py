@@ -100,7 +100,7 @@ def characteristics(page: Page, results: Results) -> Markup:
     caption = tr("Characteristics of the rows.")
     if table.groups:
         caption = tr("Characteristics of the rows, by “{target}”.", target=results.data.target)
-    return table_one(page, table, "table-one", caption, paragraph(notes))
+    return table_one(page, table, "table-one", caption, paragraph(notes), results.data.units)
 
 
 def _violins(page: Page, data: Data, ranked: list[Column]) -> Markup:

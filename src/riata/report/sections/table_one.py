@@ -13,12 +13,15 @@ from riata.evaluation.table_one import Characteristic, TableOne
 from riata.language import tr
 from riata.report.names import listing, paragraph
 from riata.report.page import Cell, Page
+from riata.report.units import Units
 
 MOST_LEVELS = 10
 INDENT = "\N{EM SPACE}"
 
 
-def table_one(page: Page, table: TableOne, name: str, caption: str, note: str = "") -> Markup:
+def table_one(
+    page: Page, table: TableOne, name: str, caption: str, note: str = "", units: Units | None = None
+) -> Markup:
     titles = [tr("All rows"), *table.groups]
     header = [
         tr("Characteristic"),
@@ -30,17 +33,23 @@ def table_one(page: Page, table: TableOne, name: str, caption: str, note: str = 
         tr("SMD"),
         tr("p-value"),
     ]
-    rows = [row for column in table.columns for row in _rows(column, any(c.missing[0] for c in table.columns))]
+    gaps = any(column.missing[0] for column in table.columns)
+    rows = [row for column in table.columns for row in _rows(column, gaps, units or Units.of([]))]
     return page.table(name, header, rows, caption, paragraph([*_notes(table), note]), limit=len(rows))
 
 
-def _rows(column: Characteristic, gaps: bool) -> Iterator[list[object]]:
+def _rows(column: Characteristic, gaps: bool, units: Units) -> Iterator[list[object]]:
     p = column.comparison.p_value if column.comparison else math.nan
     end = [int(column.missing[0]) if gaps else "", Cell(column.smd, fixed(column.smd, 2)), Cell(p, p_value(p))]
-    if column.summary == "mean":
-        yield [tr("{name}, mean (SD)", name=column.name), *_numbers(column, "{} ({})"), *end]
+    title = units.title(column.name)
+    if units.is_date(column.name) and column.summary != "counts":
+        dates = [units.text(column.name, row[0]) for row in column.values]
+        middle = tr("{name}, mean", name=title) if column.summary == "mean" else tr("{name}, median", name=title)
+        yield [middle, *dates, *end]
+    elif column.summary == "mean":
+        yield [tr("{name}, mean (SD)", name=title), *_numbers(column, "{} ({})"), *end]
     elif column.summary == "median":
-        yield [tr("{name}, median [IQR]", name=column.name), *_numbers(column, "{} [{}, {}]"), *end]
+        yield [tr("{name}, median [IQR]", name=title), *_numbers(column, "{} [{}, {}]"), *end]
     elif 1 <= len(column.levels) <= 2:
         label = tr("{name} = {level}, n (%)", name=column.name, level=column.levels[-1])
         yield [label, *_counts(column, column.values[:, -1]), *end]

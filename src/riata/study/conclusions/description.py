@@ -7,6 +7,7 @@ import pandas as pd
 
 from riata.evaluation.table_one import TableOne, table_one
 from riata.report.results import Column, Data, Finding, Summary
+from riata.report.units import Units
 from riata.study.rows.table import TableRows
 
 SHOWN = 30
@@ -52,6 +53,7 @@ def describe(rows: TableRows, findings: list[Finding]) -> Data:
         shown=names[numeric[shown]].tolist(),
         standardized=standardized.to_numpy(),
         correlation=standardized.corr().to_numpy(),
+        units=Units.of(data.schema.columns),
         table_one=_table_one(rows, described),
     )
 

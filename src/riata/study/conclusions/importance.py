@@ -147,6 +147,7 @@ def rank_columns(validation: Validation[TableRows], best: str) -> Ranking:
             selected=bool(selector and fit.used[column]),
             frequency=float(shares[column]),
             coefficient=float(fit.coefficients[column]),
+            output=_strongest_output(fit, column),
             direction=int(signs[column]),
             forest_importance=float(forest.importances[column]) if forest and forest.used[column] else np.nan,
             twins=twins.get(column, []),
@@ -154,6 +155,12 @@ def rank_columns(validation: Validation[TableRows], best: str) -> Ranking:
         for column in order
     ]
     return Ranking(selector, columns)
+
+
+def _strongest_output(fit: Fitted, column: int) -> int | None:
+    if fit.standardized is None or not fit.used[column]:
+        return None
+    return int((fit.standardized[:, fit.sources == column] ** 2).sum(axis=1).argmax())
 
 
 def key_columns(importance: list[Importance], ranking: Ranking, diffuse: bool) -> list[str]:

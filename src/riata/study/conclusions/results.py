@@ -21,6 +21,7 @@ from riata.study.conclusions.hazards import affordable_columns, find_hazards
 from riata.study.conclusions.importance import (
     find_answer,
 )
+from riata.study.conclusions.plain_model import plain_models
 from riata.study.learners.forest import tree_count
 from riata.study.rows.table import TableRows
 from riata.study.validation import BASELINE, Validation
@@ -75,6 +76,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         cancelling=answer.cancelling,
         importance=answer.importance,
         equation=equation,
+        plain_models=plain_models(validation, best, equation),
         refit=_refit(validation, equation.model if equation else best),
         traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},
         collinearity=diagnosis,
