@@ -56,6 +56,9 @@ class Controls:
         self.effective_rows = 1 / (shares @ shares)
         self.of_outcome = self._select_for_outcome(int(max(1, events // EVENTS_PER_CONTROL)))
         self._given_outcome = self._given(self.of_outcome)
+        # Odds and hazard ratios grow with each predictor that is adjusted for, even an unrelated one. This is about
+        # the share by which two controls that barely pass or fail their test rescale all the coefficients.
+        self.rescaling = 0.0 if likelihood.collapsible else min(self._critical(CHANCE_FOR_OUTCOME) / events, 1.0)
 
     def _given(self, terms: Sequence[int]) -> _Projection:
         projection = self.whole

@@ -65,7 +65,7 @@ def find_effects(
     terms, remarks, events = design.terms, _Remarks(), likelihood.events(sampling.cases)
     columns = range(len(terms.columns)) if selected is None else sorted(selected)
     varies = np.nan_to_num(design.X).any(axis=0)
-    ordinary, preferred = is_ordinary(int(varies.sum()), likelihood, sampling), []
+    ordinary, preferred, rescaling = is_ordinary(int(varies.sum()), likelihood, sampling), [], 0.0
     if ordinary:
         remarks.dependent = _dependent_where_complete(design.X)
         kept = np.delete(np.arange(len(terms)), list(remarks.dependent))
@@ -75,7 +75,8 @@ def find_effects(
         controls = Controls(np.nan_to_num(design.X), likelihood, events, always)
         owns = [own for column in columns if len(own := terms.of_column(column))]
         regressions = [_Regression(np.union1d(own, controls.of_column(own.tolist())).astype(int), own) for own in owns]
-        preferred, reported = controls.of_outcome, np.flatnonzero(np.isin(terms.sources, columns))
+        preferred, rescaling = controls.of_outcome, controls.rescaling
+        reported = np.flatnonzero(np.isin(terms.sources, columns))
 
     involved = np.unique(np.concatenate([reported, *(own.terms for own in regressions)]))
     X, count = design.X[:, involved] if len(involved) < len(terms) else design.X, 0
@@ -94,7 +95,7 @@ def find_effects(
     tried = (len(terms) - len(remarks.dependent)) * likelihood.equations
     picked = np.count_nonzero(~np.isnan(estimates[shown]))
     level = 1 - ALPHA * (max(picked, 1) / tried if picked < tried and selected is not None else 1)
-    pooled = _Pooled(estimates / deviations, np.sqrt(variance) / deviations, freedom)
+    pooled = _Pooled(estimates / deviations, np.sqrt(variance) / deviations, freedom, rescaling)
     names = terms.names
     return Effects(
         effects=_listed(design, likelihood, reported, shown, pooled, tried, level),
@@ -178,11 +179,14 @@ class _Pooled(NamedTuple):
     estimates: np.ndarray
     errors: np.ndarray
     freedom: np.ndarray
+    rescaling: float  # on the log scale: how unsure the size of all the estimates is, though not their signs
 
     def intervals(self, level: np.ndarray | float) -> np.ndarray:
         """With a last axis of the estimate and its limits."""
         margins = -stdtrit(self.freedom, (1 - level) / 2) * self.errors
-        return np.stack([self.estimates, self.estimates - margins, self.estimates + margins], axis=-1)
+        low, high = self.estimates - margins, self.estimates + margins
+        low, high = low * np.exp(-self.rescaling * np.sign(low)), high * np.exp(self.rescaling * np.sign(high))
+        return np.stack([self.estimates, low, high], axis=-1)
 
 
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a perfect fit has no error, and a wild one no limit

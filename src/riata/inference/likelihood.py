@@ -32,6 +32,7 @@ class Likelihood:
 
     measure: ClassVar[str]  # what a coefficient, or its exponential, is called
     least_dispersion: ClassVar[float | None] = None  # None if the family fixes the variance
+    collapsible: ClassVar[bool] = False  # whether leaving out an unrelated predictor leaves the others' coefficients
 
     @staticmethod
     def of(
@@ -121,11 +122,11 @@ class Likelihood:
 
 
 class Numbers(Likelihood):
-    measure, least_dispersion = "difference", 0.0
+    measure, least_dispersion, collapsible = "difference", 0.0, True
 
 
 class Counts(Likelihood):
-    measure, least_dispersion = "rate_ratio", 1.0
+    measure, least_dispersion, collapsible = "rate_ratio", 1.0, True
 
     @property
     def occurrences(self) -> np.ndarray:
