@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 MOST_INPUTS = 8
+MOST_TRIED = 200
 
 
 class Slope(NamedTuple):
@@ -94,7 +95,9 @@ def learn_imputation(frame: pd.DataFrame, columns: Collection[Any] | None = None
     labelled = frame.iloc[:, ~frame.columns.isin(numeric.columns)]
     categories = {name: pd.Categorical(values) for name, values in labelled.items()}
     means = np.where(missing, 0, numbers).sum(axis=0) / np.maximum((~missing).sum(axis=0), 1)
-    inputs = _Inputs(numeric.columns, numbers, means, np.where(missing, 0, numbers - means), ~missing, categories)
+    centered = np.where(missing, 0, numbers - means)
+    lengths = np.maximum(np.linalg.norm(centered, axis=0), 1e-300)
+    inputs = _Inputs(numeric.columns, numbers, means, centered, lengths, ~missing, categories)
     found = {numeric.columns[column]: inputs.regression(column) for column in wanted.tolist()}
     return {name: regression for name, regression in found.items() if regression}
 
@@ -104,6 +107,7 @@ class _Inputs(NamedTuple):
     numbers: np.ndarray
     means: np.ndarray
     centered: np.ndarray  # 0 where missing
+    lengths: np.ndarray  # of its columns
     present: np.ndarray
     categories: dict[Any, pd.Categorical]
 
@@ -116,19 +120,20 @@ class _Inputs(NamedTuple):
         # The inputs are given the gaps that they have where they will be needed.
         needed = gaps if len(gaps) else rows
         like = needed[np.arange(len(rows)) % len(needed)]
-        numbers = self.centered[rows] * self.present[like]
-        numbers[:, column] = 0
+        closeness = abs(self.centered[:, column] @ self.centered) / self.lengths * self.present[needed].mean(axis=0)
+        tried = np.argsort(-closeness, kind="stable")[:MOST_TRIED]
+        numbers = self.centered[np.ix_(rows, tried)] * self.present[np.ix_(like, tried)] * (tried != column)
         centers = numbers.mean(axis=0)
         numbers -= centers
         codes = {name: values.codes[rows] % (len(values.categories) + 1) for name, values in self.categories.items()}
-        blocks, coefs, residuals = _forward(numbers, codes, y - y.mean())
+        blocks, coefs, residuals = _forward(numbers, codes, y - y.mean(), len(self.names) + len(codes))
         if not blocks:
             return None
         mean, slopes, effects = float(y.mean()), {}, {}
         for (is_number, key), own in zip(blocks, coefs, strict=True):
             if is_number:
-                ends = (float(end(self.numbers[:, key])) for end in (np.nanmin, np.nanmax))
-                slopes[self.names[key]] = Slope(float(own[0]), float(self.means[key]), *ends)
+                ends = (float(end(self.numbers[:, tried[key]])) for end in (np.nanmin, np.nanmax))
+                slopes[self.names[tried[key]]] = Slope(float(own[0]), float(self.means[tried[key]]), *ends)
                 mean -= float(own[0] * centers[key])
             else:
                 seen, counts = np.unique(codes[key], return_counts=True)
@@ -139,10 +144,10 @@ class _Inputs(NamedTuple):
 
 
 def _forward(
-    numbers: np.ndarray, codes: dict[Any, np.ndarray], y: np.ndarray
+    numbers: np.ndarray, codes: dict[Any, np.ndarray], y: np.ndarray, candidates: int
 ) -> tuple[list[tuple[bool, Any]], list[np.ndarray], np.ndarray]:
     """Forward selection on centred values: whether each input is a number and its key, its coefficients; residuals."""
-    rows, price = len(y), 2 * np.log(numbers.shape[1] + len(codes))
+    rows, price = len(y), 2 * np.log(candidates)
     lengths = np.linalg.norm(numbers, axis=0)
     lengths[lengths == 0] = np.inf
     chosen: list[tuple[bool, Any]] = []

@@ -44,6 +44,10 @@ class Spline(NamedTuple):
         """The weighted sums of the functions, for functions × sums."""
         return Spline(self.knots, self.pieces @ weights)
 
+    def raised(self, heights: np.ndarray) -> Spline:
+        """With a constant added to each function."""
+        return Spline(self.knots, self.pieces + np.outer([1, 0, 0, 0], heights))
+
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], functions: int) -> Spline:
         """The inverse of `_asdict`. Raises KeyError, TypeError or ValueError if `data` is damaged."""

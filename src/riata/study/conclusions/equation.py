@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from riata.report.results import Axis, Equation, Nomogram, Term, Trace
 from riata.study.learners.base import Fitted, Tuning
 from riata.study.rows.table import TableRows
 from riata.study.storage.predictors import Linear
-from riata.targets.base import round_marks
+from riata.targets.base import marks_inside, round_marks
 from riata.terms.terms import MISSING_LEVEL, strongest
 
 MOST_AXES = 20
 MOST_LINES = 200
+LEAST_TURN = 2  # points; less cannot be read
 
 
 def make_equation(name: str, fit: Fitted, rows: TableRows, nomogram: Nomogram | None) -> Equation:
@@ -42,32 +45,61 @@ def make_nomogram(name: str, fit: Fitted, rows: TableRows) -> Nomogram | None:
     """None for several outputs, or for too many columns to draw."""
     model = fit.predictor
     assert isinstance(model, Linear)
-    drawn = (
-        [column for column in fit.ranked if model.coefficients[:, fit.sources == column].any()]
-        if len(fit.ranked) <= MOST_AXES
-        else []
-    )
-    if rows.target.outputs > 1 or not drawn:
+    if rows.target.outputs > 1 or len(fit.ranked) > MOST_AXES:
         return None
-    rulers = []
-    for column in drawn:
-        slopes = model.coefficients[0, fit.sources == column]
-        if levels := fit.encoder.levels_.get(int(fit.used[:column].sum())):
-            labels, effects = [MISSING_LEVEL if level is None else str(level) for level in levels], np.r_[0, slopes]
-        else:
-            ticks = np.unique(rows.limited.iloc[:, column].dropna())
-            ticks = ticks if len(ticks) <= 3 else round_marks(ticks[0], ticks[-1])
-            labels, effects = [f"{tick:.10g}" for tick in ticks], slopes[0] * ticks
-        rulers.append((rows.names[column], labels, effects))
+    rulers = [(rows.names[column], *_ruler(fit, model, rows, column)) for column in fit.ranked]
+    if not (rulers := [ruler for ruler in rulers if np.ptp(ruler[2])]):
+        return None
     per_point = max(np.ptp(effects) for *_, effects in rulers) / 100
     axes = [Axis(name, labels, (effects - effects.min()) / per_point) for name, labels, effects in rulers]
     total = float(sum(axis.points.max() for axis in axes))
+    numeric = set(rows.names[~rows.categorical])
+    axes = [part for axis in axes for part in (_stretches(axis) if axis.name in numeric else [axis])]
     lowest = model.intercepts[0] + sum(effects.min() for *_, effects in rulers)
     outcomes = [
         Axis("", [f"{mark:.10g}" for mark in marks], (scores - lowest) / per_point)
         for marks, scores in rows.target.nomogram_marks(lowest, lowest + total * per_point, model.baseline)
     ]
     return Nomogram(name, axes, total, outcomes)
+
+
+def level_effects(fit: Fitted, model: Linear, column: int) -> tuple[list[str], np.ndarray]:
+    """A category's levels, and what each adds to the scores: levels × outputs."""
+    levels, slopes = fit.encoder.levels_[int(fit.used[:column].sum())], model.coefficients[:, fit.sources == column]
+    return [MISSING_LEVEL if level is None else str(level) for level in levels], np.pad(slopes.T, ((1, 0), (0, 0)))
+
+
+def _ruler(fit: Fitted, model: Linear, rows: TableRows, column: int) -> tuple[list[str], np.ndarray]:
+    """Labels, and what each adds to the score."""
+    if rows.categorical[column]:
+        levels, effects = level_effects(fit, model, column)
+        return levels, effects[:, 0]
+    term, values = int(np.argmax(fit.sources == column)), rows.limited.iloc[:, column].dropna().to_numpy()
+    ticks = np.unique(values) if len(values) else np.zeros(1)
+    if len(ticks) > 3:
+        ticks = _curved_marks(values) if term in model.curves else round_marks(ticks[0], ticks[-1])
+    return [f"{tick:.10g}" for tick in ticks], model.contribution(term, ticks)[:, 0]
+
+
+def _curved_marks(values: np.ndarray) -> np.ndarray:
+    """A curve cannot be read between far marks, so they are finer where the rows lie, and stop where those do."""
+    low, *inner, high = np.quantile(values, [0, 0.02, 0.5, 0.98, 1])
+    ends = np.round([low, high], 2 - int(np.floor(np.log10(high - low))))
+    marks = np.concatenate([marks_inside(low, high), marks_inside(*inner[:2]), marks_inside(*inner[1:]), ends])
+    marks = np.unique([float(f"{mark:.10g}") for mark in marks])
+    return marks if (values % 1).any() else marks[marks % 1 == 0]
+
+
+def _stretches(axis: Axis) -> list[Axis]:
+    """A ruler for each run of marks along which the points keep rising, or keep falling."""
+    points, ends, furthest = axis.points, [0], 0
+    for mark, point in enumerate(points):
+        run, step = points[furthest] - points[ends[-1]], point - points[furthest]
+        if abs(run) >= LEAST_TURN and -np.sign(run) * step >= LEAST_TURN:
+            ends.append(furthest)
+        if abs(point - points[ends[-1]]) >= abs(points[furthest] - points[ends[-1]]):
+            furthest = mark
+    return [Axis(axis.name, axis.labels[a : b + 1], points[a : b + 1]) for a, b in pairwise([*ends, len(points) - 1])]
 
 
 def make_trace(tuning: Tuning) -> Trace:

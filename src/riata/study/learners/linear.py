@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -16,13 +17,17 @@ from riata.models.errors import SeparationError
 from riata.models.linear.dataset import prepare
 from riata.models.linear.fitting import cv_path_of, path_of
 from riata.models.linear.options import Options
+from riata.models.linear.results import CVPath
 from riata.report.results import Method
 from riata.study.learners.base import Fitted, Learner, NoEstimate, Tuning
+from riata.study.learners.imputing import completed
 from riata.study.rows.base import Training
 from riata.study.storage.predictors import Arrays, Linear
 from riata.targets import Target
 from riata.terms.encoding import Encoding
-from riata.terms.scales import Scales, penalty_factors
+from riata.terms.scales import Scales, penalty_options
+from riata.terms.splines import Spline
+from riata.terms.terms import strongest
 
 ALPHAS = 50
 
@@ -37,10 +42,29 @@ class Baseline(Learner):
         return Method(Message("Baseline"), target.null_model)
 
 
-class Unpenalized(Learner):
-    name = "unpenalized"
+class Imputing(Learner):
+    """It takes no missing numbers. The lasso's inner folds decide between the mean and the other columns."""
 
     def fit(self, training: Training) -> Fitted:
+        with _refusing_separation(training.target):
+            filled, regressions = completed(training, _lasso_curve)
+            fitted = self._fit(filled)
+        return replace(fitted, encoder=fitted.encoder.imputing(regressions)) if regressions else fitted
+
+    @abstractmethod
+    def _fit(self, training: Training) -> Fitted: ...
+
+
+def _lasso_curve(training: Training) -> CVPath:
+    tuning = replace(LASSO, floored=bool(training.forced.all()))._fit(training).tuning
+    assert tuning
+    return tuning.curve
+
+
+class Unpenalized(Imputing):
+    name = "unpenalized"
+
+    def _fit(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("dummies")
         rows, terms = X.shape
         if terms >= rows - 1:
@@ -51,8 +75,7 @@ class Unpenalized(Learner):
                     rows=rows,
                 )
             )
-        with _refusing_separation(training.target):
-            model = training.target.unpenalized().fit(X, y, sample_weight=weights)
+        model = training.target.unpenalized().fit(X, y, sample_weight=weights)
         deviations = np.sqrt(np.average((X - np.average(X, axis=0, weights=weights)) ** 2, axis=0, weights=weights))
         return linear_fit(training, "dummies", model.intercept_, model.coef_, deviations)
 
@@ -62,7 +85,7 @@ class Unpenalized(Learner):
 
 
 @dataclass(frozen=True)
-class Penalized(Learner):
+class Penalized(Imputing):
     """The elastic net at the alpha of least cross-validated loss, or at a given one.
 
     With `floored`, alpha stays above 1 / rows: columns that were selected on these rows often separate them, and tuning
@@ -76,31 +99,32 @@ class Penalized(Learner):
     alpha: float | None = None
     floored: bool = False
 
-    def fit(self, training: Training) -> Fitted:
-        if training.forced.all() and not self.floored:
-            return Unpenalized().fit(training)
-        with _refusing_separation(training.target):
-            return training.once((self.l1_ratio, self.alpha, self.floored), lambda: self._fit(training))
-
     def _fit(self, training: Training) -> Fitted:
+        if training.forced.all() and not self.floored:
+            return Unpenalized()._fit(training)
+        return training.once((self.l1_ratio, self.alpha, self.floored), lambda: self._penalized(training))
+
+    def _penalized(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("indicators")
         encoder, family = training.encoder("indicators"), training.target.family
         forced = training.forced & (not self.floored)
-        terms, factors = (
-            encoder.get_feature_names_out(),
-            penalty_factors(encoder.terms(), encoder.means_, forced, self.l1_ratio),
-        )
+        terms = encoder.get_feature_names_out()
+        penalty = penalty_options(encoder.terms(), encoder.means_, forced, self.l1_ratio)
         if forced.any():
             X = pd.DataFrame(X, columns=terms, copy=False)  # a forced column that separates the classes is named
-        given = None if (factors == 1).all() else factors
-        options = Options(family=family, l1_ratio=self.l1_ratio, penalty_factor=given, n_alphas=self.n_alphas)
+        options = Options(family=family, l1_ratio=self.l1_ratio, n_alphas=self.n_alphas, **penalty)
         cv = training.folds if self.alpha is None else None
         data = prepare(X, y, options, sample_weight=weights, cv=cv, seed=training.seed)
         # The elastic net's mix, and ridge's grid, would otherwise depend on the units of y.
         data = data.with_unit_target() if self.l1_ratio < 1 else data
         scale, tuning = data.target_scale, None
         if self.alpha is None:
-            curve = cv_path_of(data, np.geomspace(100, 1 / training.size, 25) if self.floored else None)
+            curve = cv_path_of(
+                data,
+                np.geomspace(100, 1 / training.size, 25) * training.target.penalty_unit(y, weights)
+                if self.floored
+                else None,
+            )
             path, index, tuning = curve.path, curve.index_min, Tuning(curve, scale, terms)
         else:
             path, index = path_of(data, np.array([self.alpha])), 0
@@ -190,24 +214,33 @@ def linear_fit(
     coefficients: np.ndarray,
     deviations: np.ndarray,
     present: Any = None,
+    curves: Mapping[int, Spline] = {},
 ) -> Fitted:
     """From a fit to the terms of this `kind`, the model on the dummies of the columns that it uses.
 
-    `deviations` are the terms' standard deviations, and `present` the classes that the rows held.
+    `deviations` are the terms' standard deviations, and `present` the classes that the rows held. Some terms add
+    `curves` to their lines.
     """
     encoder, target, coefficients = training.encoder(kind), training.target, np.atleast_2d(coefficients)
     terms, dummies = encoder.terms(), encoder.as_dummies()
     used = terms.used(coefficients) | training.forced
     by_column = Scales(terms, encoder.means_, deviations, training.size).standardized(coefficients)
+    whole = Linear(target, target.family, np.zeros(len(coefficients)), coefficients, curves=curves)
+    for term in curves:
+        values, column = training.matrix(kind).X[:, term], terms.sources[term]
+        added = whole.contribution(term, values)
+        trend = np.copysign(1, (values - values.mean()) @ added)
+        used[column], by_column[column] = True, strongest(trend * added.std(axis=0), axis=0)
     baseline: Arrays = {}
     if target.has_baseline:  # it is that of the average score, where it can be read and does not overflow
-        (y, weights, _), scores = training.outcomes(), training.matrix(kind).X @ coefficients[0]
+        (y, weights, _), scores = training.outcomes(), whole.scores(training.matrix(kind).X)[:, 0]
         intercepts = -np.average(scores, weights=weights)
         baseline = target.baseline(y, weights, scores + intercepts)
     coefficients, intercepts = encoder.for_dummies(coefficients, np.atleast_1d(intercepts))
     deviations = np.delete(deviations, terms.starts[terms.counts > np.bincount(dummies.sources_, minlength=len(used))])
     kept = used[dummies.sources_]
-    predictor = Linear(target, target.family, intercepts, coefficients[:, kept], present, baseline)
+    moved = {int(np.searchsorted(dummies.sources_[kept], terms.sources[term])): own for term, own in curves.items()}
+    predictor = Linear(target, target.family, intercepts, coefficients[:, kept], present, baseline, moved)
     return Fitted(
         encoder=dummies.take(np.flatnonzero(used)),
         predictor=predictor,

@@ -69,7 +69,7 @@ class Model:
     def of(cls, name: str, target: Target, schema: Schema, encoder: Encoding, predictor: Predictor) -> Model:
         """With only those columns of `schema` that the encoder takes."""
         needed = set(encoder.inputs)
-        columns = tuple(column for column in schema.columns if column.name in needed)
+        columns = tuple(column for column in schema.columns if column.name in needed) + target.inputs
         # A model that uses no column still needs one, to count the rows by.
         return cls(name, target, replace(schema, columns=columns or schema.columns[:1]), encoder, predictor)
 
@@ -124,7 +124,8 @@ class Model:
 
     def _outputs(self, frame: pd.DataFrame) -> np.ndarray:
         blocks = (frame.iloc[start : start + ROWS_AT_ONCE] for start in range(0, max(len(frame), 1), ROWS_AT_ONCE))
-        return np.concatenate([self.predictor.predict(self.encoder.transform(block)) for block in blocks])
+        outputs = [self.predictor.predict(self.encoder.transform(block)) for block in blocks]
+        return self.target.expected(np.concatenate(outputs), frame)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         predictor, arrays = self.predictor.describe()

@@ -1,0 +1,51 @@
+"""Missing numbers filled in from the other columns, where the inner folds show that to predict better than the mean."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from riata.models.linear.results import CVPath
+from riata.study.rows.base import Training
+from riata.study.rows.table import TableTraining
+from riata.terms.imputation import Regression, imputed, learn_imputation
+
+MOST_COLUMNS = 30
+MOST_ROWS = 5_000
+# The share of a column's variance that imputing must restore, to be worth a model that needs more columns.
+LEAST_RESTORED = 0.01
+
+Completed = tuple[Training, dict[str, Regression]]
+
+
+def completed(training: Training, validate: Callable[[Training], CVPath]) -> Completed:
+    """The rows to fit on, and the regressions that filled them. `validate` is tried with and without those."""
+
+    def decide() -> Completed:
+        if not isinstance(training, TableTraining) or not (regressions := _regressions(training)):
+            return training, {}
+        filled = replace(training, X=imputed(training.X, regressions))
+        filled.once(completed, lambda: (filled, {}))
+        before, after = (curve.fold_losses[:, curve.index_min] for curve in map(validate, (training, filled)))
+        gains = before - after
+        return (filled, regressions) if gains.mean() > gains.std() / len(gains) ** 0.5 else (training, {})
+
+    return training.once(completed, decide)
+
+
+def _regressions(training: TableTraining) -> dict[str, Regression]:
+    """For the columns whose gaps hide the most of the target."""
+    encoder = training.encoder("indicators")
+    numeric = encoder.sources_[~encoder.categorical_]
+    shares = training.X.isna().to_numpy().mean(axis=0)
+    if not len(gappy := numeric[shares[numeric] >= LEAST_RESTORED]):
+        return {}
+    rows = np.sort(np.random.default_rng(training.seed).permutation(training.size)[:MOST_ROWS])
+    X = encoder.limited(training.X.iloc[rows])
+    hidden = shares[gappy] * training.target.association(X.iloc[:, gappy].to_numpy(), training.y[rows]) ** 2
+    gappy = gappy[np.argsort(-hidden, kind="stable")[:MOST_COLUMNS]]
+    missing = dict(zip(training.names[gappy], shares[gappy], strict=True))
+    found = learn_imputation(X, missing).items()
+    return {name: own for name, own in found if missing[name] * (1 - own.spread**2 / X[name].var()) >= LEAST_RESTORED}
