@@ -18,8 +18,8 @@ _CHOICE_PAPER = (
 
 def methods(results: Results) -> str:
     """One paragraph, with the settings and versions needed to repeat the study."""
-    parts = (_data(results), _models(results), splitting(results), _inference(results), _software(results))
-    return paragraph(sentence for part in parts for sentence in part)
+    parts = (data_methods, model_methods, splitting, inference_methods, software)
+    return paragraph(sentence for part in parts for sentence in part(results))
 
 
 def references(results: Results) -> list[str]:
@@ -79,7 +79,7 @@ def splitting(results: Results) -> Iterator[str]:
         yield tr("The final models were also scored on a separate table (n = {count:,}).", count=design.holdout_rows)
 
 
-def _data(results: Results) -> Iterator[str]:
+def data_methods(results: Results) -> Iterator[str]:
     data, design = results.data, results.design
     if len(data.columns) == 1:
         yield tr("We predicted “{target}” from one column in {rows:,} rows.", target=data.target, rows=data.rows)
@@ -108,7 +108,7 @@ def _data(results: Results) -> Iterator[str]:
         yield tr("Every model was made to include {names}.", names=listing(design.keep, len(design.keep)))
 
 
-def _models(results: Results) -> Iterator[str]:
+def model_methods(results: Results) -> Iterator[str]:
     names = [running(results.label(name)) for name in results.models]
     yield tr("We compared {models} with a baseline that used no columns.", models=listing(names, len(names)))
     if names := [running(results.label(name)) for name in results.yardsticks]:
@@ -124,7 +124,7 @@ def _models(results: Results) -> Iterator[str]:
     yield from dict.fromkeys(str(statement) for method in used for statement in method.statements)
 
 
-def _inference(results: Results) -> Iterator[str]:
+def inference_methods(results: Results) -> Iterator[str]:
     design, best = results.design, results.models[results.best]
     yield tr(
         "The 95% intervals, and paired t-tests between models on the same folds, used the variance correction of "
@@ -158,10 +158,10 @@ def _inference(results: Results) -> Iterator[str]:
         )
 
 
-def _software(results: Results) -> Iterator[str]:
-    software = [f"{name} {version}" for name, version in results.versions.items()]
+def software(results: Results) -> Iterator[str]:
+    programs = [f"{name} {version}" for name, version in results.versions.items()]
     yield tr(
         "The analysis used {software}, with random seed {seed}.",
-        software=listing(software, len(software)),
+        software=listing(programs, len(programs)),
         seed=results.design.seed,
     )
