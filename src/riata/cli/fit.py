@@ -9,7 +9,7 @@ from riata.cli import reading
 from riata.cli.analyze import Frequency, Group, Target, Time, Weight
 from riata.cli.cluster import Scheduler, connected
 from riata.cli.diagnose import Keep
-from riata.cli.outcome import Exposure
+from riata.cli.outcome import Exposure, Threshold
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
 
@@ -44,6 +44,7 @@ def fit(
     entry: reading.Entry = None,
     horizon: reading.Horizon = None,
     exposure: Exposure = None,
+    threshold: Threshold = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
@@ -65,6 +66,7 @@ def fit(
       riata fit claims/ --target claims --exposure years --model ridge
       riata fit /shared/visits --target relapse --model forest --scheduler tcp://head:8786
     """
+    from riata.report.cutoffs import at_cutoff
     from riata.report.fit import cancelling, headline, scoring, tiles
     from riata.report.names import listing
     from riata.study.request import Request
@@ -90,6 +92,7 @@ def fit(
             entry=entry,
             horizons=horizon or (),
             exposure=exposure,
+            threshold=threshold,
         )
         fitted = Fitting(model.value, family == Family.poisson).run(request, progress)
         progress(tr("Writing the report"), 0, 1)
@@ -105,6 +108,8 @@ def fit(
     terminal.say(headline(report), bold=True)
     for name, value, interval in tiles(report):
         terminal.say(f"  {name}: {value} ({interval})")
+    if (kind := report.target).rule and kind.cutoff is not None:
+        terminal.say(at_cutoff(kind.rule, kind.cutoff, report.choice.metrics, kind.classes))
     if report.choice.beats_baseline and report.selected:
         terminal.say(tr("The model leans most on {names}.", names=listing(report.selected[:5])))
     cautions = [tr("Caution: {text}", text=finding.message) for finding in report.findings if finding.warning]

@@ -47,8 +47,9 @@ class Agreement:
 
 
 def _misses(found: Estimate, ideal: float, tolerance: float) -> bool:
-    """Surely, and by enough to matter."""
-    return bool((found.low > ideal or found.high < ideal) and abs(found.estimate - ideal) > tolerance)
+    """By enough to matter, and surely by half of that."""
+    nearest = max(found.low - ideal, ideal - found.high)
+    return bool(nearest > tolerance / 2 and abs(found.estimate - ideal) > tolerance)
 
 
 class Regression(NamedTuple):
@@ -117,7 +118,10 @@ def _last_coefficient(
 def newton(
     derivatives: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], size: int, longest: float
 ) -> np.ndarray | None:
-    """Where the score is 0, from it and the information, by steps of at most `longest`. None if that is at infinity."""
+    """Where the score is 0, from it and the information, by steps of at most `longest`. None if that is at infinity.
+
+    With no limit on a step the score must be linear, so that one is enough.
+    """
     coefficients, step = np.zeros(size), np.zeros(size)
     for _ in range(MOST_STEPS):
         score, information = derivatives(coefficients)
@@ -127,7 +131,7 @@ def newton(
         if step @ previous < 0:  # it overshot
             longest = min(longest, abs(previous).max() / 2)
         coefficients += step / max(1, abs(step).max() / longest)
-        if abs(step).max() <= 1e-8 * (1 + abs(coefficients).max()):
+        if np.isinf(longest) or abs(step).max() <= 1e-8 * (1 + abs(coefficients).max()):
             return coefficients
     return None
 

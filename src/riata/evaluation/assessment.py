@@ -8,7 +8,7 @@ import numpy as np
 
 from riata.evaluation.agreement import UNKNOWN, Agreement
 from riata.evaluation.counts import Frequencies
-from riata.evaluation.curves import Calibration, Curve, DecisionCurve
+from riata.evaluation.curves import Calibration, Curve, DecisionCurve, mean_curve
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions
 from riata.evaluation.scoring import Scorer
@@ -33,6 +33,8 @@ class Assessment:
     decision: DecisionCurve | None = None
     horizons: dict[float, Horizon] = field(default_factory=dict)
     risk_groups: RiskGroups | None = None
+    called: np.ndarray | None = None  # each row's class, at the cut-off of its fold in the first repeat
+    cutoff: float | None = None  # of the model fitted to all rows, or of the one that was tested
     frequencies: Frequencies | None = None
     agreement: Agreement | None = None  # its slope and intercept are among the metrics too
 
@@ -44,6 +46,11 @@ class Assessment:
         total = np.zeros((len(rows), *pooled.shape[1:]))
         np.add.at(total, place, pooled)
         return cls(scorer.estimates(predictions), rows, scorer.held_out.y[rows], (total.T / times).T)
+
+    def overall_roc(self, horizon: float | None) -> Curve | None:
+        """At the horizon, of the positive class, or else the average over the classes."""
+        curves = [self.horizons[horizon].roc] if horizon else [curve for curve in self.roc.values() if len(curve.x)]
+        return mean_curve(curves) if len(curves) > 1 else next(iter(curves), None)
 
     def with_agreement(self, agreement: Agreement, predictions: Predictions) -> Assessment:
         """A model that gives all rows of a fold the same prediction has no slope, though its folds differ."""

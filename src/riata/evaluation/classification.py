@@ -39,7 +39,14 @@ class ClassificationMetrics(Metrics):
             Message("Of the rows outside a class, the share that is kept out of it."),
             share=True,
         ),
-        "precision": Label(Message("Precision"), Message("Of the rows put in a class, the share that belongs there.")),
+        "precision": Label(
+            Message("Precision"), Message("Of the rows put in a class, the share that belongs there."), share=True
+        ),
+        "npv": Label(
+            Message("NPV"),
+            Message("The negative predictive value: of the rows called negative, the share that is."),
+            share=True,
+        ),
         "f1": Label(Message("F1"), Message("The harmonic mean of recall and precision.")),
         "log_loss": Label(
             Message("Log loss"),
@@ -55,6 +62,14 @@ class ClassificationMetrics(Metrics):
     def row_losses(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return -np.log(np.maximum(predicted[np.arange(len(y)), y], SMALLEST_PROBABILITY))
 
+    def called(self, predicted: np.ndarray) -> np.ndarray:
+        """Each row's class."""
+        return predicted.argmax(axis=1)
+
+    def for_pooled(self, held_out: HeldOut, predictions: Predictions) -> ClassificationMetrics:
+        """Ready to call the rows of all folds, one fold after another."""
+        return self
+
     def tally(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, center: float) -> Tally:
         sums, classes = self._tally_without_auc(y, predicted, weights), predicted.shape[1]
         # Both of two classes have the same AUC.
@@ -66,7 +81,7 @@ class ClassificationMetrics(Metrics):
 
     def _tally_without_auc(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Tally:
         classes = predicted.shape[1]
-        actual, called = np.eye(classes)[y], np.eye(classes)[predicted.argmax(axis=1)]
+        actual, called = np.eye(classes)[y], np.eye(classes)[self.called(predicted)]
         return {
             "weight": weights.sum(axis=-1),
             "loss": weights @ self.row_losses(y, predicted),
@@ -94,7 +109,7 @@ class ClassificationMetrics(Metrics):
         self, values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut, predictions: Predictions
     ) -> dict[str, Estimate]:
         pooled = np.concatenate(predictions)
-        called = np.bincount(pooled.argmax(axis=1), minlength=pooled.shape[1])
+        called = np.bincount(self.called(pooled), minlength=pooled.shape[1])
         rows, subjects = _class_counts(held_out, pooled.shape[1])
         hidden = self._hidden_variance(held_out, pooled, subjects) if len(held_out.tests) > 1 else {}
         one_class_each = subjects.sum() == len(np.unique(held_out.groups[held_out.rows]))
@@ -170,8 +185,8 @@ def _trials(metric: str, value: float, counts: np.ndarray, called: np.ndarray) -
     total = counts.sum()
     if metric == "accuracy":
         return float(total)
-    if metric == "precision" and len(called) == 2:
-        return float(total * called[1] / called.sum())
+    if metric in ("precision", "npv") and len(called) == 2:
+        return float(total * called[int(metric == "precision")] / called.sum())
     averaged = len(counts) > 2 or metric == "balanced_accuracy"
     inside = counts[counts > 0] if averaged else counts[1:]
     outside = total - inside

@@ -30,7 +30,9 @@ class CountMetrics(Metrics):
         ),
         "deviance_explained": Label(
             Message("Deviance explained"),
-            Message("The share of the deviance that the columns remove. One rate for all rows gets 0, and 1 is perfect."),
+            Message(
+                "The share of the deviance that the columns remove. One rate for all rows gets 0, and 1 is perfect."
+            ),
         ),
         **RegressionMetrics.labels,
     }
@@ -100,7 +102,7 @@ class Frequencies:
 
 
 def frequencies(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Frequencies:
-    """For a rootogram (Kleiber and Zeileis, 2016). The negative binomial has the same means, and the likeliest shape."""
+    """For a rootogram (Kleiber and Zeileis, 2016). The negative binomial has these means, and the best shape."""
     weights, top = weights / weights.mean(), max(np.quantile(y, 0.99), min(y.max(), 8), 1)
     starts = np.arange(0, top + 1, np.ceil(top / MOST_BARS))
     observed = np.bincount(np.searchsorted(starts, np.round(y), "right") - 1, weights, len(starts))

@@ -71,6 +71,13 @@ def roc(folds: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> Curve:
     return _thinned(x, y, float(np.trapezoid(y, x)), 0.5)
 
 
+def mean_curve(curves: Sequence[Curve]) -> Curve:
+    """The vertical average of ROC curves."""
+    x = np.linspace(0, 1, 501)
+    y = np.mean([np.interp(x, curve.x, curve.y) for curve in curves], axis=0)
+    return Curve(np.r_[0, x], np.r_[0, y], float(np.mean([curve.area for curve in curves])), 0.5)
+
+
 def precision_recall(positive: np.ndarray, score: np.ndarray, weights: np.ndarray) -> Curve:
     """The area is the average precision."""
     false, true = _counts(positive, score, weights)
@@ -80,9 +87,9 @@ def precision_recall(positive: np.ndarray, score: np.ndarray, weights: np.ndarra
 
 
 def calibration(positive: np.ndarray, probability: np.ndarray, weights: np.ndarray) -> Calibration:
-    """Up to ten bins of equal width, fewer for few rows. Empty bins are left out."""
-    size = int(np.clip(len(positive) // 15, 3, 10))
-    bins = np.unique(np.minimum((probability * size).astype(int), size - 1), return_inverse=True)[1]
+    """Up to ten bins of equal width, fewer for few rows and narrower for low probabilities. Empty ones are left out."""
+    size, top = int(np.clip(len(positive) // 15, 3, 10)), min(1, 2 * np.quantile(probability, 0.99)) or 1
+    bins = np.unique(np.minimum((probability / top * size).astype(int), size - 1), return_inverse=True)[1]
     total = np.bincount(bins, weights)
     observed = np.bincount(bins, weights * positive) / total
     low, high = wilson(observed, total**2 / np.bincount(bins, weights**2))

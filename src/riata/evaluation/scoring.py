@@ -79,6 +79,17 @@ class Scorer:
         )
         return self._spread(replicates[loss] - others[loss]).difference(float(value[loss] - other[loss]) + shift)
 
+    def differences(self, models: Mapping[str, Predictions], reference: str) -> dict[str, dict[str, Difference]]:
+        """Each other model's metrics minus the reference's, paired by fold or by bootstrap sample."""
+        found = {name: self._replicates(predictions) for name, predictions in models.items()}
+        values, replicates = found.pop(reference)
+        return {
+            name: {
+                key: self._spread(each[key] - replicates[key]).difference(float(own[key] - values[key])) for key in own
+            }
+            for name, (own, each) in found.items()
+        }
+
     def choose(self, models: Mapping[str, Predictions]) -> tuple[str, dict[str, float]]:
         """The model of lowest loss, and the shifts that correct its metrics (Tsamardinos and others, 2018).
 

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from riata.language import tr
 from riata.plots import style
@@ -114,6 +115,11 @@ def plot_calibration(bins: Mapping[str, Sequence[np.ndarray]]) -> Figure:
     """For each name, the (predicted, observed, low, high) shares in bins of predicted probability."""
     figure, ax = _unit_square(list(bins), tr("Predicted probability"), tr("Observed share"))
     _guide(ax, 0, 1)
+    reach = max((np.max(part, initial=0) for parts in bins.values() for part in parts), default=1)
+    if 0 < reach < 0.5:
+        ticks = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, reach))
+        ends = (-0.02 * ticks[-1], 1.02 * ticks[-1])
+        ax.set(xticks=ticks, yticks=ticks, xlim=ends, ylim=ends)
     lines = []
     for index, (predicted, observed, low, high) in enumerate(bins.values()):
         colour = style.colour(index)

@@ -8,9 +8,11 @@ from numbers import Integral
 from typing import Any
 
 from riata.errors import InputError
+from riata.evaluation.cutoffs import Rule
 from riata.language import Message
 from riata.tables import ReadOptions
 from riata.tables.table import Wanted
+from riata.targets import Target
 
 # As the group or the time: there is none, and none is to be guessed.
 NONE = "none"
@@ -39,6 +41,7 @@ class Request:
     entry: str | int | None = None
     horizons: Sequence[float] = ()
     exposure: str | int | None = None
+    threshold: float | str | None = None
 
     def __post_init__(self) -> None:
         if self.test_size is not None and not 0 < self.test_size < 1:
@@ -49,6 +52,10 @@ class Request:
             raise InputError(Message("--repeats must be a whole number from 1 to 100."))
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise InputError(Message("--seed must be a whole number, 0 or more."))
+
+    def ruled(self, target: Target) -> Target:
+        """With the cut-off that is asked for, if any."""
+        return target if self.threshold is None else target.with_rule(Rule.read(self.threshold))
 
     @property
     def jobs(self) -> dict[str, str | int]:

@@ -115,7 +115,7 @@ class Fitting(Workflow[Rows, SingleFit]):
         reading = partial(progress, tr("Reading the table"))
         opened = prepare_stream(request.table, request.target, request.options, **columns, progress=reading)
         assert opened.target
-        target = target_of(opened.target)
+        target = request.ruled(target_of(opened.target))
         if stream.is_small(opened):
             data = replace(opened.held(), keep=[])
             return TableRows(data, target.for_rows(data.y, request.horizons))

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from riata.targets.base import Target
-from riata.targets.classes import Binary, Multiclass
+from riata.targets.binary import Binary
+from riata.targets.classes import Multiclass
 from riata.targets.count import Count
 from riata.targets.number import Number
 from riata.targets.survival import Survival

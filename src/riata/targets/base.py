@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 
 from riata.errors import InputError
+from riata.evaluation.agreement import Agreement
 from riata.evaluation.assessment import Assessment
+from riata.evaluation.cutoffs import Rule
+from riata.evaluation.formatting import number
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Metrics, Predictions
 from riata.evaluation.scoring import Scorer
@@ -34,7 +37,7 @@ class Layout:
     distribution: str  # the panel of the target itself
     overview: tuple[str, ...]  # of every model that is looked at
     details: tuple[tuple[str, ...], ...]  # of the best model, row by row
-    tests_in_detail: bool = False  # whether a test set gets the details too
+    paired: tuple[str, ...] = ()  # drawn for a test set beside the cross-validation
     checks_hazards: bool = False
 
 
@@ -60,6 +63,8 @@ class Target(ABC):
     # The column by which y has been divided, and the weights multiplied. Models then predict a rate.
     exposure: str | None = field(default=None, kw_only=True)
     inputs: tuple[Any, ...] = field(default=(), kw_only=True, compare=False)  # the `Column`s that `expected` reads
+    rule: Rule | None = field(default=None, kw_only=True)  # that chooses a cut-off, if the user gave one
+    cutoff: float | None = field(default=None, kw_only=True)  # the one that it chose for a model
 
     task: ClassVar[str]
     family: ClassVar[str]  # of its linear models
@@ -91,6 +96,10 @@ class Target(ABC):
         "Columns with no penalty separate the classes perfectly in some of the rows, so their "
         "coefficients would be infinite."
     )
+    no_cutoff: ClassVar[Message] = Message(
+        "--threshold is a cut-off on the probability of one of two classes. For this target, first make a column of "
+        "two classes."
+    )
     forest_statement: ClassVar[Message] = Message(
         "Its leaf size and its number of columns per split were tuned, and its predictions calibrated, "
         "out of bag, or on the inner folds where rows were grouped or ordered in time."
@@ -109,6 +118,22 @@ class Target(ABC):
     def at_horizons(self, horizons: Sequence[float]) -> Self:
         """The same for predictions at other times."""
         raise InputError(Message("--horizon is for a survival target, whose follow-up time --duration names."))
+
+    def for_cases(self, y: np.ndarray, weights: np.ndarray) -> Self:
+        """Once it is known what each row counts for."""
+        return self
+
+    def with_rule(self, rule: Rule) -> Self:
+        """The same with the user's cut-off."""
+        raise InputError(self.no_cutoff)
+
+    def settled(self, scorer: Scorer, predictions: Predictions, rows: np.ndarray | None = None) -> Self:
+        """With the `cutoff` that its rule takes from a model's held-out predictions of these rows, or of all."""
+        return self
+
+    def at_cutoffs(self) -> Sequence[Self]:
+        """The same with each rule that a report shows, the main one first."""
+        return ()
 
     def facts(self) -> dict[str, Any]:
         """What a saved model and results.json say of it, besides its task, its name and its classes."""
@@ -301,6 +326,10 @@ class Target(ABC):
         """The same as columns of a report's table, by title."""
         return {tr("Observed"): self.labelled(y)}
 
+    def described(self, y: np.ndarray) -> dict[str, Any]:
+        """The same as columns of a table that describes the rows, by their own names."""
+        return {self.name: y}
+
     def expected(self, predicted: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
         """A model's predictions for these new rows, times any exposure."""
         return predicted
@@ -365,6 +394,15 @@ class Target(ABC):
     @abstractmethod
     def expectation(self, interval: str) -> str:
         """A sentence with the interval of `layout.plain`."""
+
+    def on_average(self, agreement: Agreement) -> str:
+        """A clause that sets the mean prediction beside the mean outcome."""
+        means = {"predicted": number(agreement.predicted), "observed": number(agreement.observed)}
+        return tr("it predicts {predicted} on average, where {observed} was observed", **means)
+
+    def calibration_note(self) -> str:
+        """What is particular to its calibration slope and intercept."""
+        return ""
 
     def score_note(self) -> str:
         """What a table of scores must add."""

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
+import pandas as pd
 
 from riata.evaluation import curves
+from riata.evaluation.agreement import LOGISTIC, Agreement, agreement, worst_of
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.classification import SMALLEST_PROBABILITY, ClassificationMetrics, class_metrics
 from riata.evaluation.formatting import percent
@@ -17,21 +18,22 @@ from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions, add
 from riata.evaluation.scoring import Scorer
 from riata.language import Message, tr
-from riata.targets.base import Baseline, Layout, Link, Marks, Target, centered, marks_inside
+from riata.targets.base import Baseline, Layout, Link, Target, centered
 
-_ROUND_PROBABILITIES = np.array([0.01, 0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95, 0.99])
-_LAYOUT = Layout(
+LAYOUT = Layout(
     verdict=("accuracy", "balanced_accuracy", "auc"),
     compared=("auc", "log_loss", "accuracy"),
     plain="accuracy",
     distribution="class_counts",
     overview=("confusion", "roc"),
     details=(("by_class",), ("precision_recall", "calibration")),
+    paired=("calibration",),
 )
 
 
 class Classes(Target):
-    selector_task, is_discrete, metrics = "classification", True, ClassificationMetrics()
+    selector_task, is_discrete = "classification", True
+    metrics: ClassVar[ClassificationMetrics] = ClassificationMetrics()
     boldest_calibration = 2.5
     giveaway = 0.98  # an AUC of 0.995
     papers: ClassVar[tuple[str, ...]] = (
@@ -124,7 +126,7 @@ class Classes(Target):
         found, held_out, count = Assessment.of(scorer, predictions), scorer.held_out, len(self.classes)
         y, weights = held_out.y, held_out.weights
         tested, pooled = np.concatenate(held_out.tests), np.concatenate(predictions)
-        scores = class_metrics(add(scorer.tallies(predictions)))
+        scores, lines = class_metrics(add(scorer.tallies(predictions))), []
         for index, label in enumerate(self.classes):
             found.by_class[label] = {name: float(values[index]) for name, values in scores.items()}
             observed = found.observed == index
@@ -136,13 +138,23 @@ class Classes(Target):
                 y[tested] == index, pooled[:, index], weights[tested]
             )
             found.calibration[label] = curves.calibration(observed, found.predicted[:, index], weights[found.rows])
-        counts = np.zeros((count, count))
-        np.add.at(counts, (y[tested], pooled.argmax(axis=1)), 1 / np.bincount(tested)[tested])
+            line = agreement(LOGISTIC, observed, found.predicted[:, index], held_out)
+            lines.append(replace(line, about=str(label)))
+        assert isinstance(scorer.metrics, ClassificationMetrics)
+        counts, called = np.zeros((count, count)), scorer.metrics.for_pooled(held_out, predictions).called(pooled)
+        if lines:
+            found = found.with_agreement(worst_of(lines), predictions)
+        if self.rule:
+            found = replace(found, called=called[np.unique(tested, return_index=True)[1]])
+        np.add.at(counts, (y[tested], called), 1 / np.bincount(tested)[tested])
         # Rounding the running totals keeps each class's count.
         return replace(found, confusion=np.diff(np.round(counts.cumsum(axis=1)), prepend=0).astype(int))
 
     def labelled(self, y: np.ndarray) -> np.ndarray:
         return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)[y]
+
+    def described(self, y: np.ndarray) -> dict[str, Any]:
+        return {self.name: pd.Categorical.from_codes(y, pd.Index(self.classes))}
 
     def decided(self, predicted: np.ndarray) -> np.ndarray:
         return predicted.argmax(axis=1)
@@ -173,112 +185,25 @@ class Classes(Target):
     def expectation(self, interval: str) -> str:
         return tr("On new rows of the same kind, expect an accuracy of {range} (95% interval).", range=interval)
 
-    def scoring_methods(self) -> Iterator[str]:
-        yield tr(
-            "Proportions and the AUC were given Wilson (1927) intervals at the effective sample size, and each row was "
-            "assigned to its most probable class."
+    def on_average(self, agreement: Agreement) -> str:
+        return tr(
+            "it gives “{label}” a mean probability of {predicted}, where {observed} was observed",
+            label=agreement.about,
+            predicted=percent(agreement.predicted, 1),
+            observed=percent(agreement.observed, 1),
         )
+
+    def calling_methods(self) -> Iterator[str]:
+        yield tr("Each row was assigned to its most probable class.")
+
+    def scoring_methods(self) -> Iterator[str]:
+        yield from self.calling_methods()
+        yield tr("Proportions and the AUC were given Wilson (1927) intervals at the effective sample size.")
         yield tr("The intervals also included the variance due to sampling the class proportions.")
 
 
-class Binary(Classes):
-    """The second class is the positive one."""
-
-    task, family = "binary", "binomial"
-    grades = (0.8, 0.6, 0.4)  # AUCs of 0.9, 0.8 and 0.7
-    layout = replace(
-        _LAYOUT, verdict=("accuracy", "recall", "specificity", "auc"), details=(*_LAYOUT.details, ("decision",))
-    )
-    papers = (
-        *Classes.papers,
-        "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating prediction models. "
-        "Medical Decision Making 26, 565–574.",
-    )
-    linear_models = Message("The linear models were logistic regressions on standardised columns.")
-
-    @property
-    def positive(self) -> Any:
-        return self.classes[1]
-
-    @property
-    def suits_classes(self) -> bool:
-        return len(self.classes) == 2
-
-    def score_of(self, prediction: Any) -> np.ndarray:
-        return np.diff(np.log(prediction))
-
-    def assess(self, scorer: Scorer, predictions: Predictions) -> Assessment:
-        held_out, tested = scorer.held_out, np.concatenate(scorer.held_out.tests)
-        risks = np.concatenate(predictions)[:, 1]
-        decision = curves.decision_curve(held_out.y[tested] == 1, risks, held_out.weights[tested])
-        return replace(super().assess(scorer, predictions), decision=decision)
-
-    def skill(self, scores: Mapping[str, Estimate]) -> float:
-        return 2 * scores["auc"].estimate - 1
-
-    def link(self, baseline: Baseline | None = None) -> Link:
-        return Link(
-            score=tr("log odds"),
-            formulas=(f"P({self.positive}) = 1 / (1 + exp(−{tr('log odds')}))",),
-            note=tr("The coefficients add up to the log odds of the positive class."),
-            outcomes=(tr("Probability of “{label}”", label=self.positive),),
-            ratio_titles=(tr("Odds ratio per unit"), tr("Odds ratio per SD")),
-            ratio_note=tr("An odds ratio above 1 raises the odds of “{label}”.", label=self.positive),
-        )
-
-    def nomogram_marks(self, low: float, high: float, baseline: Baseline) -> list[Marks]:
-        marks = _ROUND_PROBABILITIES[(logit(_ROUND_PROBABILITIES) >= low) & (logit(_ROUND_PROBABILITIES) <= high)]
-        marks = marks if len(marks) >= 3 else marks_inside(expit(low), expit(high))
-        marks = marks[(marks > 0) & (marks < 1)]
-        return [(marks, logit(marks))]
-
-    def direction(self, names: str, rising: bool) -> str:
-        values = {"names": names, "label": self.positive}
-        if rising:
-            return tr("Other things equal, higher values of {names} make “{label}” more likely.", **values)
-        return tr("Other things equal, higher values of {names} make “{label}” less likely.", **values)
-
-    def turn(self, name: str, peak: bool) -> str:
-        values = {"name": name, "label": self.positive}
-        if peak:
-            return tr(
-                "Other things equal, the chance of “{label}” rises with {name} at first, and then falls.", **values
-            )
-        return tr("Other things equal, the chance of “{label}” falls with {name} at first, and then rises.", **values)
-
-    def tile_name(self, metric: str) -> str | None:
-        if label := {"specificity": self.classes[0], "recall": self.classes[1]}.get(metric):
-            return tr("“{label}” found ({metric})", label=label, metric=str(self.metrics.labels[metric].name).lower())
-        return super().tile_name(metric)
-
-    def strengths(self, scores: Mapping[str, Estimate], shown: Mapping[str, str], best: Assessment) -> Iterator[str]:
-        yield tr(
-            "It recognised {recall} of the “{positive}” rows and {specificity} of the “{negative}” rows.",
-            recall=shown["recall"],
-            specificity=shown["specificity"],
-            positive=self.classes[1],
-            negative=self.classes[0],
-        )
-        if scores["recall"].estimate < 0.5:
-            yield tr(
-                "It answers “{label}” only when that is more likely than not; acting on lower probabilities would find "
-                "more, with more false alarms.",
-                label=self.positive,
-            )
-
-    def score_note(self) -> str:
-        return tr("The positive class is “{label}”.", label=self.positive)
-
-    def data_methods(self, y: np.ndarray) -> Iterator[str]:
-        yield tr("The positive class was “{label}” (n = {count:,}).", label=self.positive, count=int(y.sum()))
-
-    def scoring_methods(self) -> Iterator[str]:
-        yield from super().scoring_methods()
-        yield tr("Net benefit was assessed by decision curve analysis (Vickers and Elkin, 2006).")
-
-
 class Multiclass(Classes):
-    task, family, layout = "multiclass", "multinomial", _LAYOUT
+    task, family, layout = "multiclass", "multinomial", LAYOUT
     linear_models = Message("The linear models were multinomial logistic regressions on standardised columns.")
 
     @property
@@ -313,6 +238,11 @@ class Multiclass(Classes):
             yield tr(
                 "The hardest class was “{label}”, of which it found {share}.", label=name, share=percent(recall, 1)
             )
+
+    def calibration_note(self) -> str:
+        return tr(
+            "Both are of the class that is worst calibrated against the rest, with intervals widened for that choice."
+        )
 
     def score_note(self) -> str:
         return tr("AUC, recall, specificity, precision and F1 are averages over the classes.")

@@ -42,6 +42,7 @@ class Count(Number):
         distribution="histogram",
         overview=("mean_calibration", "rootogram"),
         details=(("predicted", "pearson_residuals"),),
+        paired=("mean_calibration", "rootogram"),
     )
     papers = (
         "Kleiber C, Zeileis A (2016). Visualizing count data regressions using rootograms. "

@@ -30,7 +30,8 @@ class Number(Target):
         plain="mae",
         distribution="histogram",
         overview=("predicted", "residuals"),
-        details=(("residual_histogram", "residual_quantiles"),),
+        details=(("residual_histogram", "residual_quantiles"), ("mean_calibration",)),
+        paired=("predicted", "mean_calibration"),
     )
     loss_name = Message("Mean squared error")
     linear_models = Message("The linear models minimised squared error on standardised columns.")

@@ -9,12 +9,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from riata.evaluation.agreement import Agreement
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.formatting import number, percent
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions
 from riata.evaluation.scoring import Scorer
 from riata.evaluation.survival import assessment
+from riata.evaluation.survival.agreement import agreement
 from riata.evaluation.survival.groups import RISK_GROUPS, log_rank_scores, risk_cutoffs
 from riata.evaluation.survival.metrics import RISK, SurvivalMetrics, outcome_of, scored_times, with_risk_groups
 from riata.language import Message, tr
@@ -52,7 +54,7 @@ class Survival(Target):
         distribution="kaplan_meier",
         overview=("risk_groups",),
         details=(("by_group",), ("by_horizon",), ("horizon_roc", "horizon_calibration"), ("horizon_decisions",)),
-        tests_in_detail=True,
+        paired=("horizon_roc", "horizon_calibration"),
         checks_hazards=True,
     )
     papers = (
@@ -80,6 +82,10 @@ class Survival(Target):
     )
     loss_name = Message("Partial likelihood deviance")
     null_model = Message("Uses no columns: one survival curve for all rows.")
+    no_cutoff = Message(
+        "--threshold is for two classes. A survival study has risk groups instead, which are cut inside the folds, and "
+        "a decision curve at each --horizon."
+    )
     separation = Message(
         "Columns with no penalty order the events perfectly in some of the rows, as a level with no event does, so "
         "their coefficients would be infinite."
@@ -259,7 +265,12 @@ class Survival(Target):
     def assess(self, scorer: Scorer, predictions: Predictions) -> Assessment:
         found = Assessment.of(scorer, predictions)
         horizons = assessment.horizons(scorer, predictions, found.predicted)
-        return replace(found, horizons=horizons, risk_groups=assessment.risk_groups(scorer, predictions))
+        found = replace(found, horizons=horizons, risk_groups=assessment.risk_groups(scorer, predictions))
+        if not horizons:
+            return found
+        last = max(horizons)
+        line = agreement(self.metrics.survival_at(found.predicted, last), horizons[last].observed, scorer.held_out)
+        return found.with_agreement(replace(line, about=horizon_label(last)), predictions)
 
     def skill(self, scores: Mapping[str, Estimate]) -> float:
         return 2 * scores["concordance"].estimate - 1
@@ -267,6 +278,10 @@ class Survival(Target):
     def observed(self, y: np.ndarray) -> dict[str, np.ndarray]:
         titles = [tr("Entry"), tr("Follow-up time"), tr("Event")][-y.shape[1] :]
         return dict(zip(titles, [*y.T[:-1], y[:, -1].astype(int)], strict=True))
+
+    def described(self, y: np.ndarray) -> dict[str, Any]:
+        events = pd.Categorical.from_codes(y[:, -1].astype(int), pd.Index(["", self.event]))
+        return dict(zip(self.columns, [*y.T[:-1], events], strict=True))
 
     def as_given(self, y: np.ndarray) -> Any:
         return pd.DataFrame(y, columns=self.columns)
@@ -355,6 +370,20 @@ class Survival(Target):
 
     def expectation(self, interval: str) -> str:
         return tr("On new rows of the same kind, expect a concordance of {range} (95% interval).", range=interval)
+
+    def on_average(self, agreement: Agreement) -> str:
+        return tr(
+            "it predicts a mean risk of {predicted} by time {time}, where {observed} was observed",
+            predicted=percent(agreement.predicted, 1),
+            observed=percent(agreement.observed, 1),
+            time=agreement.about,
+        )
+
+    def calibration_note(self) -> str:
+        return tr(
+            "The slope is a Cox model's. The intercept is the logarithm of the factor on all hazards that would make "
+            "the mean risk right at the last horizon that the rows reach."
+        )
 
     def score_note(self) -> str:
         return tr("The horizons, in the units of “{name}”, are {times}.", name=self.duration, times=self._labels)

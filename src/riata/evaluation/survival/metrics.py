@@ -14,7 +14,17 @@ import numpy as np
 
 from riata.evaluation.classification import auc_trials, ordered_pairs
 from riata.evaluation.intervals import Estimate, Spread
-from riata.evaluation.metrics import HeldOut, Label, Metrics, Predictions, Tally, CALIBRATION_LABELS, between_strata, known_mean, ratio
+from riata.evaluation.metrics import (
+    CALIBRATION_LABELS,
+    HeldOut,
+    Label,
+    Metrics,
+    Predictions,
+    Tally,
+    between_strata,
+    known_mean,
+    ratio,
+)
 from riata.evaluation.survival.censoring import Censoring
 from riata.language import Message
 from riata.survival.concordance import concordance

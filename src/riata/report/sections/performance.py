@@ -25,7 +25,7 @@ NAMED_CLASSES = 6  # the most curves in one figure that colours and dashes keep 
 STEADY_BIN = 5  # rows
 
 
-class _View(View):
+class Panels(View):
     """With the panels of classes and of numbers."""
 
     def overview(self) -> list[Markup]:
@@ -40,6 +40,13 @@ class _View(View):
         rows = ([name, *row] for name, row in zip(classes, table.tolist(), strict=True))
         self.page.sheet(f"confusion{self.suffix}", [tr("Observed (down), predicted (across)"), *classes], rows)
         notes = [tr("Correct predictions lie on the diagonal. Shading is the share of the observed class.")]
+        if (kind := self.results.data.kind).at_cutoffs():
+            notes.append(
+                tr(
+                    "The cut-off is: {rule}.",
+                    rule=kind.rule.name if kind.rule and kind.cutoff is None else f"{kind.cutoff or 0.5:.12g}",
+                )
+            )
         if not self.holdout and self.results.design.repeats > 1:
             notes.append(tr("Counts are averaged over the repeats, and rounded."))
         figure = classification.plot_confusion(table, classes)
@@ -110,22 +117,31 @@ class _View(View):
             tr("Points of fewer than {count} rows are left out.", count=STEADY_BIN)
             if crowded
             else tr("Upright lines are 95% intervals."),
-            self._class_note(),
+            self._class_note() or self.calibration_line(),
         ]
         return self.page.figure(f"calibration{self.suffix}", figure, self.caption(tr("Calibration")), paragraph(notes))
 
-    def decision(self) -> Markup:
+    def decision_sheet(self) -> None:
         curve = self.scored.decision
         assert curve is not None
         rows = zip(curve.thresholds, curve.model, curve.everyone, strict=True)
         self.page.sheet(f"decision{self.suffix}", [tr("Threshold probability"), self.name, tr("Act on everyone")], rows)
-        note = tr(
+
+    def decision_note(self) -> str:
+        return tr(
             "The threshold is the probability of “{label}” at which you would act. The model is worth using at "
             "thresholds where its line is above both others.",
             label=self.results.data.positive_class,
         )
+
+    def decision(self) -> Markup:
+        curve = self.scored.decision
+        assert curve is not None
+        self.decision_sheet()
         figure = classification.plot_decision(curve.thresholds, curve.model, curve.everyone, self.name)
-        return self.page.figure(f"decision{self.suffix}", figure, self.caption(tr("Decision curve")), note)
+        return self.page.figure(
+            f"decision{self.suffix}", figure, self.caption(tr("Decision curve")), self.decision_note()
+        )
 
     def by_class(self) -> Markup:
         metrics = ("recall", "specificity", "precision", "f1", "auc")
@@ -161,11 +177,11 @@ class _View(View):
 
 
 # By the names that a target's `layout` uses.
-PANELS: dict[str, Callable[[_View], Markup]] = {
+PANELS: dict[str, Callable[[Panels], Markup]] = {
     panel.__name__: panel
     for panel in (
-        *(_View.confusion, _View.roc, _View.by_class, _View.precision_recall, _View.calibration, _View.decision),
-        *(_View.predicted, _View.residuals, _View.residual_histogram, _View.residual_quantiles),
+        *(Panels.confusion, Panels.roc, Panels.by_class, Panels.precision_recall, Panels.calibration, Panels.decision),
+        *(Panels.predicted, Panels.residuals, Panels.residual_histogram, Panels.residual_quantiles),
         *counts.PANELS,
         *survival.PANELS,
     )
@@ -173,21 +189,24 @@ PANELS: dict[str, Callable[[_View], Markup]] = {
 
 
 def overview(page: Page, results: Results) -> Markup:
-    figures = _View(page, results, results.best, holdout=False, suffix="").overview()
+    figures = Panels(page, results, results.best, holdout=False, suffix="").overview()
     return page.render("study/panels.html", parts=[figures])
 
 
 def best_model(page: Page, results: Results) -> Markup:
-    view = _View(page, results, results.best, holdout=False, suffix="")
-    parts = [view.overview(), *view.details()]
+    view = Panels(page, results, results.best, holdout=False, suffix="")
+    parts = (
+        view.details()
+        if {"roc", "residuals", "rootogram", "risk-groups"} & set(page.figures)
+        else [view.overview(), *view.details()]
+    )
     return page.render("study/best.html", results=results, name=the_model(results.label(results.best)), parts=parts)
 
 
 def holdout(page: Page, results: Results) -> Markup:
-    view = _View(page, results, results.best, holdout=True, suffix="-test")
-    scores = score_table(page, results, holdout=True)
-    figures, details = view.overview(), view.details() if results.data.kind.layout.tests_in_detail else []
-    return page.render("study/holdout.html", results=results, scores=scores, figures=figures, details=details)
+    view = Panels(page, results, results.best, holdout=True, suffix="-test")
+    parts = [[score_table(page, results, holdout=True)], view.overview(), *view.details()]
+    return page.render("study/holdout.html", results=results, parts=parts)
 
 
 def with_fixed_penalty(results: Results) -> dict[str, float]:
@@ -199,6 +218,6 @@ def fixed_penalties(page: Page, results: Results) -> Markup:
     models, metric = [], results.data.kind.layout.plain
     for name, alpha in with_fixed_penalty(results).items():
         model = results.models[name]
-        view = _View(page, results, name, model.holdout is not None, f"-alpha-{alpha:.12g}")
+        view = Panels(page, results, name, model.holdout is not None, f"-alpha-{alpha:.12g}")
         models.append((view.name, model, view.overview()))
     return page.render("study/fixed.html", metric=metric, title=metric_name(metric), models=models)

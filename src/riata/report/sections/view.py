@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from riata.evaluation.assessment import Assessment
+from riata.evaluation.formatting import alike, interval
 from riata.language import tr
 from riata.report.names import running
 from riata.report.page import Page
@@ -30,6 +32,17 @@ class View:
     def name(self) -> str:
         return self.results.label(self.model)
 
+    @property
+    def rows(self) -> str:
+        return tr("test set") if self.holdout else tr("cross-validation")
+
+    def calibration_line(self) -> str:
+        """The slope and the intercept, where both exist."""
+        line = self.scored.agreement
+        if line is None or math.isnan(line.slope.estimate + line.intercept.estimate):
+            return ""
+        slope, intercept = (f"{alike(own)[0]} ({interval(own)})" for own in (line.slope, line.intercept))
+        return tr("The slope is {slope}, and the intercept {intercept}.", slope=slope, intercept=intercept)
+
     def caption(self, title: str) -> str:
-        rows = tr("test set") if self.holdout else tr("cross-validation")
-        return tr("{title}: {model}, {rows}.", title=title, model=running(self.name), rows=rows)
+        return tr("{title}: {model}, {rows}.", title=title, model=running(self.name), rows=self.rows)

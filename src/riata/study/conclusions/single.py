@@ -41,7 +41,7 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
 
     return FitReport(
         source=rows.sample.table.source or "",
-        target=rows.target,
+        target=validation.model(name).target,
         model=name,
         method=validation.methods[name],
         rows=rows.count(),

@@ -47,7 +47,9 @@ class Observed(NamedTuple):
         """From a model's predictions for these rows, those of `y`."""
         return predicted if self.exposures is None else predicted * self.exposures[rows]
 
-    def scorer(self, folds: Sequence[tuple[Sized, np.ndarray]], target: Target, groups: np.ndarray, seed: int) -> Scorer:
+    def scorer(
+        self, folds: Sequence[tuple[Sized, np.ndarray]], target: Target, groups: np.ndarray, seed: int
+    ) -> Scorer:
         return Scorer(self.y, folds, target.metrics, self.weights, groups, seed, self.exposures)
 
 

@@ -319,7 +319,10 @@ def _predict(
 ) -> list[tuple[Beside, dict[str, np.ndarray]]]:
     reader, fits = shared
     chosen = ((frame, rows) for frame, rows in reader.frames(piece, start, choice) if len(frame))
-    return [(rows, {name: rows.observed.expected(fit.predict(frame)) for name, fit in fits.items()}) for frame, rows in chosen]
+    return [
+        (rows, {name: rows.observed.expected(fit.predict(frame)) for name, fit in fits.items()})
+        for frame, rows in chosen
+    ]
 
 
 def _sampled(cut: Cut, share: float, rows: Beside) -> np.ndarray:

@@ -17,8 +17,9 @@ from riata.runtime.threads import lazy
 from riata.study.request import Request
 from riata.study.rows.base import FEWEST_ROWS, Effort, Matrix, Pilot, Plan, Predicts, Rows, Structure, Training
 from riata.study.rows.columns import (
-    as_cases,
     Observed,
+    as_cases,
+    case_weights,
     find_copies,
     join_copies,
     read_times,
@@ -45,7 +46,7 @@ class TableRows(Rows[Split]):
     def read(cls, request: Request) -> Self:
         check_fits_in_memory(request.table)
         data = prepare(read_table(request.table, request.options), request.target, **request.columns)
-        return cls(data, target_of(data.target).for_rows(data.y, request.horizons))
+        return cls(data, request.ruled(target_of(data.target)).for_rows(data.y, request.horizons))
 
     def count(self) -> int:
         return len(self.y)
@@ -64,11 +65,12 @@ class TableRows(Rows[Split]):
                     count=len(data.y),
                 )
             )
-        return type(self)(without_columns(data, structure), self.target, structure)
+        target = self.target.for_cases(data.y, case_weights(data, structure.weight, structure.frequency))
+        return type(self)(without_columns(data, structure), target, structure)
 
     @lazy
     def observed(self) -> Observed:
-        """As it is scored and described. `y` and `weights` are as it is fitted, which differs if there are exposures."""
+        """As it is scored and described. `y` and `weights` are as it is fitted, which exposures change."""
         return Observed.of(self.sample, self.structure.weight, self.structure.frequency)
 
     @lazy
@@ -142,7 +144,10 @@ class TableRows(Rows[Split]):
 
     def predict(self, split: Split, fits: Mapping[str, Predicts]) -> tuple[dict[str, np.ndarray], Fold]:
         test = self.X.iloc[split.test]
-        return {name: self.observed.expected(fit.predict(test), split.test) for name, fit in fits.items()}, (split.train, split.test)
+        return {name: self.observed.expected(fit.predict(test), split.test) for name, fit in fits.items()}, (
+            split.train,
+            split.test,
+        )
 
     def scorer(self, tested: Sequence[Fold], seed: int) -> Scorer:
         return self.observed.scorer(tested, self.target, self.splitter.groups, seed)

@@ -1,0 +1,54 @@
+"""The calibration slope and intercept of survival curves, on the scale of the log cumulative hazard at one time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from riata.evaluation.agreement import UNKNOWN, Agreement, finite, newton
+from riata.evaluation.intervals import Estimate
+from riata.evaluation.metrics import HeldOut
+from riata.evaluation.survival.efron import EfronSteps
+from riata.evaluation.survival.hazards import check_hazards
+from riata.evaluation.survival.metrics import outcome_of
+
+
+def agreement(survival: np.ndarray, observed: Estimate, held_out: HeldOut) -> Agreement:
+    """From the predicted `survival` of `held_out.rows` and their `observed` risk, both at one horizon.
+
+    The slope is a Cox model's on the whole follow-up (van Houwelingen, 2000). The intercept is the logarithm of the
+    factor on all hazards that would make the mean predicted risk the observed one.
+    """
+    rows = held_out.rows
+    weights = held_out.weights[rows] / held_out.weights[rows].mean()
+    scores = finite(lambda chances: np.log(-np.log(chances)), survival)
+    ends = (_shift(scores, weights / len(rows), risk) for risk in (observed.estimate, observed.low, observed.high))
+    slope = _slope(scores, outcome_of(held_out.y[rows]), weights, held_out.groups[rows])
+    return Agreement(slope, Estimate(*ends), observed.estimate, 1 - float(np.average(survival, weights=weights)))
+
+
+def _shift(scores: np.ndarray, shares: np.ndarray, risk: float) -> float:
+    def derivatives(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        hazards = np.exp(scores + shift)
+        survival = shares * np.exp(-hazards)
+        return np.array([survival.sum() - (1 - risk)]), np.array([[survival @ hazards]])
+
+    found = newton(derivatives, 1, 1.0) if 0 < risk < 1 else None
+    return np.nan if found is None else float(found[0])
+
+
+def _slope(scores: np.ndarray, outcome: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> Estimate:
+    if not (scale := scores.std()) > 1e-9:
+        return UNKNOWN
+    X = (scores[:, None] - scores.mean()) / scale
+
+    def derivatives(slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sets = EfronSteps(outcome, weights, X @ slope)
+        means = sets.means(X)
+        score = weights[sets.events] @ (X[sets.events] - sets.at_events(means))
+        return score, sets.information(X, means, np.ones(len(means)))
+
+    if (found := newton(derivatives, 1, 1.0)) is None:
+        return UNKNOWN
+    (ratio,) = check_hazards(X, outcome, found, np.zeros(1, int), weights, groups).ratios
+    with np.errstate(divide="ignore"):
+        return Estimate(*(np.log([ratio.estimate, ratio.low, ratio.high]) / scale).tolist())
