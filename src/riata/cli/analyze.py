@@ -10,7 +10,7 @@ import typer
 
 from riata.cli import reading
 from riata.cli.cluster import Scheduler, connected
-from riata.cli.outcome import Exposure
+from riata.cli.outcome import Exposure, Threshold
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
 
@@ -74,6 +74,7 @@ def analyze(
     entry: reading.Entry = None,
     horizon: reading.Horizon = None,
     exposure: Exposure = None,
+    threshold: Threshold = None,
     exclude: reading.Exclude = None,
     keep: Keep = None,
     group: Group = None,
@@ -119,6 +120,7 @@ def analyze(
             entry=entry,
             horizon=horizon,
             exposure=exposure,
+            threshold=threshold,
             exclude=exclude,
             keep=keep,
             group=group,

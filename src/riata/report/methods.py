@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from riata.evaluation.formatting import number
 from riata.language import tr
+from riata.report.external import external_methods
 from riata.report.names import listing, metric_name, paragraph, running
 from riata.report.results import Design, Method, ModelResult, Results
 
@@ -134,6 +135,7 @@ def inference_methods(results: Results) -> Iterator[str]:
     yield tr("Intervals for losses were formed on the log scale.")
     if design.holdout:
         yield tr("Intervals on the test set were obtained by bootstrap.")
+    yield from external_methods(results)
     name = running(results.label(results.best))
     if len(results.models) > 1:
         yield tr(

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from riata.evaluation.assessment import Assessment
+from riata.evaluation.cutoffs import OperatingPoint
+from riata.evaluation.external import External
 from riata.evaluation.intervals import Difference, Estimate
 from riata.evaluation.survival.hazards import ChiSquare, HazardCheck
 from riata.evaluation.table_one import TableOne
@@ -326,6 +328,8 @@ class Results:
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run
     collinearity: Diagnosis | None
     versions: dict[str, str]  # riata, Python and the libraries
+    cutoffs: list[OperatingPoint]  # of the best model, with --threshold or a rare class; the main one first
+    external: External | None  # with a test set
     # The demo's own words: what the data are, and what each measurement means.
     about: list[Message]
     glossary: dict[str, Message]

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from riata.language import tr
+from riata.report.cutoffs import cutoff_result, cutoff_tiles
+from riata.report.external import external_cautions, external_certainty, external_result
 from riata.report.names import listing, metric_name, running, the_model, written
 from riata.report.results import Evidence, Finding, Results
 from riata.report.yardsticks import against_yardsticks
@@ -37,12 +39,20 @@ def verdict(results: Results) -> Verdict:
     )
     return Verdict(
         headline=headline,
-        scores=[(results.data.kind.tile_name(key) or metric_name(key), value, likely) for key, value, likely in scores],
+        scores=[(results.data.kind.tile_name(key) or metric_name(key), value, likely) for key, value, likely in scores]
+        + cutoff_tiles(results),
         columns=columns,
         performance=list(_performance(results)),
         certainty=list(_certainty(results)),
         cautions=cautions,
-        brief=[headline, summary, columns[0], *against_yardsticks(results)],
+        brief=[
+            headline,
+            summary,
+            columns[0],
+            *against_yardsticks(results),
+            *cutoff_result(results),
+            *external_result(results),
+        ],
     )
 
 
@@ -52,9 +62,7 @@ def _name(results: Results, model: str) -> str:
 
 def _cautions(results: Results) -> Iterator[str]:
     yield from (str(finding.message) for finding in results.data.findings if finding.warning)
-    tested = results.models[results.best].holdout if results.design.holdout == "file" else None
-    if tested and tested.metrics[results.metric].low > results.headline[results.metric].high:
-        yield tr("The best model did clearly worse on the separate test table, so its scores may not carry over.")
+    yield from external_cautions(results)
 
 
 def no_lead(evidence: Evidence, target: str) -> str:
@@ -162,11 +170,12 @@ def _performance(results: Results) -> Iterator[str]:
     yield data.kind.against_baseline(shown, guessed)
     if results.beats_baseline:
         yield from data.kind.strengths(scores, shown, results.models[results.best].validated)
+    yield from cutoff_result(results)
     yield from against_yardsticks(results)
 
 
 def _certainty(results: Results) -> Iterator[str]:
-    design, best = results.design, results.models[results.best]
+    design = results.design
     metric = results.data.kind.layout.plain
     yield results.data.kind.expectation(written(metric, results.headline[metric])[1])
     yield from other_designs(results.data.findings)
@@ -188,11 +197,6 @@ def _certainty(results: Results) -> Iterator[str]:
         rivals = listing([_name(results, model) for model in results.as_good])
         rivals = tr("the other models") if len(results.as_good) == len(results.models) - 1 > 1 else rivals
         yield tr("The best model's lead over {models} is small enough to be chance.", models=rivals)
-    if best.holdout:
-        name, value = running(metric_name(metric)), written(metric, best.holdout.metrics[metric])[0]
-        if design.holdout == "file":
-            yield tr("On the separate test table, its {metric} was {value}.", metric=name, value=value)
-        else:
-            yield tr("On a single held-out test set, its {metric} was {value}.", metric=name, value=value)
+    yield from external_certainty(results)
     if design.holdout != "file":
         yield tr("It has not been tried on data from another source, where it may do worse.")

@@ -154,6 +154,7 @@ def analyze(
     entry: str | int | None = None,
     horizon: Sequence[float] | float | None = None,
     exposure: str | int | None = None,
+    threshold: float | str | None = None,
     exclude: Wanted = None,
     keep: Wanted = None,
     group: str | int | None = None,
@@ -198,6 +199,9 @@ def analyze(
         The times at which survival is scored and predicted. By default, round numbers within the follow-up.
     exposure : column, optional
         The time or population at risk. `target` is then a count, in proportion to it.
+    threshold : float or str, optional
+        The cut-off of two classes: a probability, "youden", "sensitivity=0.9" or "specificity=0.9". It is chosen
+        inside the folds, and saved with the model. By default, 0.5.
     exclude, keep : column or list of columns, optional
         Columns to leave out, and columns to force into every model.
     group : column, optional
@@ -271,6 +275,7 @@ def analyze(
             duration=duration,
             entry=entry,
             exposure=exposure,
+            threshold=threshold,
             horizons=() if horizon is None else np.atleast_1d(horizon).tolist(),
         )
         return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare).run(

@@ -68,8 +68,9 @@ class Validation(Generic[SomeRows]):
         return [fold.predictions[name] for fold in self.folds]
 
     def model(self, name: str) -> Model:
-        fit = self.fits[name]
-        return Model.of(name, self.rows.target, self.rows.sample.schema, fit.encoder, fit.predictor)
+        fit, target = self.fits[name], self.rows.target
+        target = target.settled(self.scorer, self.predictions(name)) if target.rule else target
+        return Model.of(name, target, self.rows.sample.schema, fit.encoder, fit.predictor)
 
     def frequency(self, name: str) -> np.ndarray:
         """For each column, the share of folds in which the model used it."""

@@ -16,7 +16,7 @@ from riata.report.results import Design, Equation, Finding, ModelResult, Refit, 
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
 from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
-from riata.study.conclusions.external import assess_test
+from riata.study.conclusions.external import assess_test, compare_test, operating_points
 from riata.study.conclusions.hazards import affordable_columns, find_hazards
 from riata.study.conclusions.importance import (
     find_answer,
@@ -81,6 +81,8 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},
         collinearity=diagnosis,
         versions=_versions(),
+        cutoffs=operating_points(validation, best),
+        external=compare_test(validation, choice, tested),
         about=[],
         glossary={},
     )

@@ -8,6 +8,8 @@ from typing import Any
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.survival.assessment import Horizon
 from riata.evaluation.survival.hazards import ChiSquare
+from riata.report.cutoffs import cutoff_entries
+from riata.report.external import external_entry
 from riata.report.names import model_file
 from riata.report.results import Equation, Finding, Hazards, ModelResult, Refit, Results
 from riata.report.verdict import verdict
@@ -48,6 +50,8 @@ def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
         "models": {name: _model(model) for name, model in (results.models | results.yardsticks).items()},
         "yardsticks": list(results.yardsticks),
         "baseline": _model(results.baseline),
+        **cutoff_entries(results),
+        "external": external_entry(results),
         "skipped": results.skipped,
         "ranking": [asdict(column) for column in results.ranking],
         "importance": [{"columns": item.columns, **asdict(item.loss)} for item in results.importance],
@@ -86,6 +90,8 @@ def _model(model: ModelResult) -> dict[str, Any]:
 def _assessment(assessment: Assessment) -> dict[str, Any]:
     metrics = {name: asdict(estimate) for name, estimate in assessment.metrics.items()}
     found: dict[str, Any] = {"metrics": metrics, "confusion": assessment.confusion, "by_class": assessment.by_class}
+    if assessment.cutoff is not None:
+        found["threshold"] = assessment.cutoff
     if groups := assessment.risk_groups:
         found["horizons"] = {horizon_label(time): _horizon(own) for time, own in assessment.horizons.items()}
         found["risk_groups"] = [
