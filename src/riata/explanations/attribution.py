@@ -82,18 +82,24 @@ class Attribution:
         sums = members @ self.values.swapaxes(0, 1).reshape(terms, rows * outputs)
         return replace(self, values=sums.reshape(columns, rows, outputs).swapaxes(0, 1))
 
+    def times(self, exposures: np.ndarray) -> Attribution:
+        """Of predictions that are multiplied by a number for each row. Each row then has its own base."""
+        if self.scale is Scale.LOG_MEAN:
+            with np.errstate(divide="ignore"):
+                return replace(self, base=self.base + np.log(exposures)[:, None])
+        return replace(self, values=self.values * exposures[:, None, None], base=self.base * exposures[:, None])
+
     def through(self, function: Callable[[np.ndarray], np.ndarray], outputs: np.ndarray) -> Attribution:
         """Values that add up to a smooth `function` of the `outputs` that these add up to, rows × outputs.
 
         They are multiplied by the function's slope from the base to the row (the rescale rule of Shrikumar et al.,
         2017). Several outputs move there one at a time, in both orders. For a straight line it changes only the units.
         """
-        rows, count = outputs.shape
+        (rows, count), base = outputs.shape, np.ravel(function(self.base[None]))
 
         def at(points: np.ndarray) -> np.ndarray:
-            return np.asarray(function(points)).reshape(rows, -1 if rows else len(base))
+            return np.asarray(function(points)).reshape(rows, len(base))
 
-        base = np.ravel(function(self.base[None]))
         slopes = np.zeros((rows, count, len(base)))
         least = LEAST_STEP * max(1.0, abs(self.base).max())
         for order in (range(count), range(count)[::-1]):

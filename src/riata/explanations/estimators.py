@@ -42,11 +42,9 @@ def explain_estimator(model: Any, X: Any) -> Explanation:
 @singledispatch
 def _attribution(model: Any, X: Any) -> Attribution:
     """By the columns of X."""
+    kind = type(model).__module__.partition(".")[0] + "." + type(model).__name__
     raise InputError(
-        Message(
-            "riata explains its own forests, linear models, studies and saved models, but not a {kind}.",
-            kind=f"{type(model).__module__.partition('.')[0]}.{type(model).__name__}",
-        )
+        Message("riata explains its own forests, linear models, studies and saved models, but not a {kind}.", kind=kind)
     )
 
 

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import FuncFormatter
 
 from riata.language import tr
 from riata.plots import style
@@ -57,9 +56,9 @@ def _shades(column: pd.Series) -> tuple[str, np.ndarray]:
 
 
 def positions(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Numbers, years, or places among the levels, with NaN for a missing cell. Only a category has levels."""
+    """Numbers, days since 1970, or places among the levels, with NaN for a missing cell. Only a category has levels."""
     if column.dtype.kind == "M":
-        return (column.dt.year + (column.dt.dayofyear - 1) / 366).to_numpy(float, na_value=np.nan), []
+        return ((column - pd.Timestamp(0, tz=column.dt.tz)) / pd.Timedelta(days=1)).to_numpy(float), []
     if column.dtype.kind in "fiu":
         return column.to_numpy(float, na_value=np.nan), []
     levels = column.astype("category").cat.remove_unused_categories().cat
@@ -123,19 +122,22 @@ def _bars(ax: Axes, starts: np.ndarray, stops: np.ndarray, colours: Any) -> None
 def plot_waterfall(names: Sequence[str], values: np.ndarray, base: float, title: str) -> Figure:
     """One row's values as steps from its base value, at the bottom, to its prediction."""
     stops = base + values[::-1].cumsum()[::-1]
-    starts, texts = stops - values, [f"{value:+.3g}".replace("-", "−") for value in values]
-    figure, ax = style.row_axes(names, right=text_width(texts) + 0.2, top=0.35)
-    _bars(ax, starts, stops, [style.ORANGE if value > 0 else style.BLUE for value in values])
+    texts = ["+" * int(value > 0) + _rounded(value, 3) for value in values]
+    figure, ax = style.row_axes(names, right=text_width(texts) + 0.25, top=0.5)
+    _bars(ax, stops - values, stops, [style.ORANGE if value > 0 else style.BLUE for value in values])
     ax.set_xlim(*_padded(np.append(stops, base)))
     for row, text in enumerate(texts):
-        place = max(starts[row], stops[row]), row
-        ax.annotate(text, place, xytext=(3, 0), textcoords="offset points", va="center", color=style.MUTED)
+        ax.text(1.02, row, text, transform=ax.get_yaxis_transform(), va="center", color=style.MUTED)
     marks = {tr("Base value"): (base, "--"), tr("This row"): (stops[0], "-")}
     lines = [ax.axvline(x, color=style.MUTED, linewidth=0.8, linestyle=dashes) for x, dashes in marks.values()]
-    style.legend(ax, lines, [f"{name}: {style.tick_text(float(f'{x:.4g}'))}" for name, (x, _) in marks.items()])
+    style.legend(ax, lines, [f"{name}: {_rounded(x, 4)}" for name, (x, _) in marks.items()])
     style.fit_ticks(ax)
     style.titles(ax, title)
     return figure
+
+
+def _rounded(value: float, digits: int) -> str:
+    return style.tick_text(float(f"{value:.{digits}g}"))
 
 
 @style.styled
@@ -148,14 +150,14 @@ def plot_shapes(
     width = left + 0.15 + count * (each + gap) - gap
     shown = np.sort(np.argsort(-abs(values).sum(axis=(0, 1)), kind="stable")[: len(style.PALETTE)])
     keys = {str(outputs[output]): style.colour(place) for place, output in enumerate(shown) if len(shown) > 1}
-    panels = [_Panel(column, each) for _, column in cells.items()]
+    panels = [_Panel(cells.iloc[:, place], values[:, place, shown], each) for place in range(count)]
     bottom = 0.3 + max(panel.overhang for panel in panels)
     top = 0.25 + (style.legend_height([*keys], width - left) if keys else 0)
     figure = style.new_figure(width, bottom + height + top)
     for place, panel in enumerate(panels):
         ax = style.add_axes(figure, left + place * (each + gap), bottom, each, height)
         ax.set_ylim(*_padded(np.append(values[:, :, shown], 0)))
-        panel.draw(ax, values[:, place, shown])
+        panel.draw(ax)
         ax.tick_params(labelsize=SMALL, left=not place, labelleft=not place)
     first = figure.axes[0]
     style.titles(first, y=title)
@@ -166,51 +168,64 @@ def plot_shapes(
 
 
 class _Panel:
-    """Where one column's cells lie along an axis. A category shows its commonest levels. Missing cells come last."""
+    """One column's values, rows × outputs, along its cells. Missing cells come last."""
 
-    def __init__(self, column: pd.Series, width: float) -> None:
-        self.column, self.width = column, width
+    def __init__(self, column: pd.Series, values: np.ndarray, width: float) -> None:
+        self.column, self.values, self.width = column, values, width
         self.x, levels = positions(column)
-        self.missing, self.levels = np.isnan(self.x), []
-        if levels or self.missing.all():
-            codes, names = np.where(self.missing, len(levels), self.x).astype(int), [*levels, tr("(missing)")]
-            counts = np.bincount(codes)
-            kept = np.sort(np.argsort(-counts, kind="stable")[: min(int(LEVELS_PER_INCH * width), (counts > 0).sum())])
-            self.x = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), np.nan)
-            self.levels = labels([names[code] for code in kept], max(0.9, width / len(kept) - 0.1), SMALL)
+        self.missing, self.jitter = np.isnan(self.x), np.random.default_rng(0).uniform(-1, 1, len(values))
+        self.levels = self._place_levels([*levels, tr("(missing)")]) if levels or self.missing.all() else []
         longest = text_width(self.levels, SMALL)
         self.slanted = longest * len(self.levels) > 0.95 * width
         self.overhang = max(0.7 * longest - 0.05, 0) * self.slanted
 
-    def draw(self, ax: Axes, values: np.ndarray) -> None:
-        jitter = np.random.default_rng(0).uniform(-1, 1, len(self.x))
-        x = self._by_level(ax, jitter) if self.levels else self._by_number(ax, jitter)
-        seen = (x >= ax.get_xlim()[0]) & (x <= ax.get_xlim()[1])
-        ax.axhline(0, color=style.FAINT, linewidth=0.7)
-        for place, own in enumerate(values.T):
+    def _place_levels(self, names: list[str]) -> list[str]:
+        """If there is no room for all, those that contribute least share the last place."""
+        codes, room = np.where(self.missing, len(names) - 1, self.x).astype(int), int(LEVELS_PER_INCH * self.width)
+        kept = np.unique(codes)
+        others = [tr("Others")] * (len(kept) > room)
+        if others:
+            kept = np.sort(kept[np.argsort(-np.bincount(codes, abs(self.values).sum(axis=1))[kept])[: room - 1]])
+        self.x = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), len(kept))
+        return labels([names[code] for code in kept] + others, max(0.9, self.width / len(kept) - 0.1), SMALL)
+
+    def draw(self, ax: Axes) -> None:
+        x = self._by_level(ax) if self.levels else self._by_number(ax)
+        seen = ~np.isnan(x)
+        ax.axhline(0, color=style.FAINT, linewidth=0.7, zorder=0.5)
+        for place, own in enumerate(self.values.T):
             _dots(ax, x[seen], own[seen], style.colour(place), 2 + min(self.width / 4, 1), alpha=0.65)
         ax.set_title(label(self.column.name, self.width + 0.3), fontsize=SIZE, pad=4)
 
-    def _by_level(self, ax: Axes, jitter: np.ndarray) -> np.ndarray:
+    def _by_level(self, ax: Axes) -> np.ndarray:
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if self.slanted else {}
         ax.set_xticks(range(len(self.levels)), self.levels, **slant)
         ax.set_xlim(-0.6, len(self.levels) - 0.4)
-        return np.asarray(self.x + 0.25 * jitter)
+        return np.asarray(self.x + 0.25 * self.jitter)
 
-    def _by_number(self, ax: Axes, jitter: np.ndarray) -> np.ndarray:
-        """A cell far beyond all but a hundredth of the others is left out, as it would squeeze them together."""
-        present = self.x[~self.missing]
-        least, most = np.quantile(present, [0.01, 0.99])
-        reach = most - least or np.inf
-        low, high = _padded(present[(present >= least - reach) & (present <= most + reach)])
-        x, strip = np.where(self.x > high, np.nan, self.x), (high - low) * 0.18 / self.width * self.missing.any()
+    def _by_number(self, ax: Axes) -> np.ndarray:
+        x = np.where(_is_wild(self.x), np.nan, self.x)
+        low, high = _padded(x[~np.isnan(x)])
+        strip = (high - low) * 0.18 / self.width * self.missing.any()
         ax.set_xlim(low, high + strip)
-        style.fit_ticks(ax)
-        ax.set_xticks([tick for tick in ax.get_xticks() if low <= tick <= high])
         if self.column.dtype.kind == "M":
-            ax.xaxis.set_major_formatter(FuncFormatter(lambda year, _: f"{year:g}"))
+            count = max(2, int(self.width))
+            ticks = np.round(low + (high - low) * (np.arange(count) + 0.5) / count)
+            texts = np.datetime_as_string(ticks.astype("M8[D]"), "M" if high - low > 60 * count else "D").tolist()
+        else:
+            style.fit_ticks(ax)
+            ticks = ax.get_xticks()[(ax.get_xticks() >= low) & (ax.get_xticks() <= high)]
+            texts = [style.tick_text(tick).replace(",", "," * int(high >= 1e4)) for tick in ticks]  # may be years
+        ax.set_xticks(ticks, texts)
         if strip:
             ax.axvspan(high, high + strip, color=style.GRID, linewidth=0, zorder=0)
-            options = {"rotation": 90, "ha": "center", "va": "top", "size": SMALL, "color": style.MUTED}
-            ax.text(high + strip / 2, 0.98, tr("(missing)"), transform=ax.get_xaxis_transform(), **options)
-        return np.where(self.missing, high + strip * (0.5 + 0.3 * jitter), x)
+            y, side = (0.02, "bottom") if self.values[self.missing].mean() > np.mean(ax.get_ylim()) else (0.98, "top")
+            options: dict[str, Any] = {"rotation": 90, "ha": "center", "va": side, "size": SMALL, "color": style.MUTED}
+            ax.text(high + strip / 2, y, tr("(missing)"), transform=ax.get_xaxis_transform(), **options)
+        return np.where(self.missing, high + strip * (0.5 + 0.3 * self.jitter), x)
+
+
+def _is_wild(numbers: np.ndarray) -> np.ndarray:
+    """Whether a cell lies so far beyond all but a hundredth of the others that it would squeeze them together."""
+    least, most = np.nanquantile(numbers, [0.01, 0.99])
+    return np.asarray(abs(numbers - (least + most) / 2) > 3 * (most - least or np.inf))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from riata.explanations.attribution import Attribution
 from riata.explanations.result import Explanation
+from riata.language import tr
 from riata.study.storage.model import Model, load
 
 REASONS = 3
@@ -65,7 +66,7 @@ def explain(model: Any, X: Any, **reading: Any) -> Explanation:
 
 
 def attribute(model: Model, frame: pd.DataFrame) -> Attribution:
-    """By the model's `features`, for a frame that it has read."""
+    """By the model's `features`, for a frame that it has read. A count is explained for an exposure of 1."""
     encoder = model.encoder
     columns = pd.Index(model.features).get_indexer(encoder.feature_names_in_)
     by_term = model.predictor.explain(encoder.transform(frame), encoder.means_)
@@ -82,7 +83,12 @@ def cells(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def explain_rows(model: Model, frame: pd.DataFrame) -> Explanation:
-    return Explanation.of(attribute(model, frame), cells(model, frame), model.classes)
+    return Explanation.of(_as_predicted(model, frame), cells(model, frame), model.classes)
+
+
+def _as_predicted(model: Model, frame: pd.DataFrame) -> Attribution:
+    found = attribute(model, frame)
+    return found.times(model.target.expected(np.ones(len(frame)), frame)) if model.target.inputs else found
 
 
 def rows_at_once(model: Model) -> int:
@@ -99,8 +105,22 @@ def main_reasons(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([_reasons(model, block) for block in blocks], ignore_index=True)
 
 
+def reasons_note(model: Model) -> str:
+    """How to read `main_reasons`."""
+    encoder, target = model.encoder, model.target
+    scale = model.predictor.explain(encoder.means_[None], encoder.means_).scale
+    if target.outputs > 1:
+        return tr(
+            "A reason's contribution is its Shapley value: what it adds to {scale}, for the row's predicted class.",
+            scale=scale.words(),
+        )
+    return tr(
+        "A reason's contribution is its Shapley value: what it adds to {scale}.", scale=scale.words(target.positive)
+    )
+
+
 def _reasons(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    found, rows, data = attribute(model, frame), np.arange(len(frame)), cells(model, frame)
+    found, rows, data = _as_predicted(model, frame), np.arange(len(frame)), cells(model, frame)
     output = (found.values.sum(axis=1) + found.base).argmax(axis=1) if model.target.outputs > 1 else -1
     values, reasons = found.values[rows, :, output], {}
     sizes = abs(values)

@@ -105,3 +105,10 @@ def test_the_points_integrate_every_coalitions_weight(columns):
     known = np.arange(columns)[:, None]
     logs = known * np.log(points) + (columns - 1 - known) * np.log1p(-points) - betaln(known + 1, columns - known)
     assert np.allclose(np.exp(logs) @ weights, 1, rtol=0, atol=1e-9)
+
+
+def test_trees_that_need_different_numbers_of_points_add_up(grown):
+    X = np.random.default_rng(0).normal(size=(40, 12))
+    forest = grown(X, Response.of_numbers(X.sum(axis=1), np.ones(40)), 30, max_features=1, draws=20)
+    values, base = shapley_values(forest, X)
+    assert np.allclose(values.sum(axis=1) + base, predict(forest, X), rtol=0, atol=1e-12)

@@ -240,7 +240,7 @@ def _descend(work: _Workspace, depth: int, side: int, column: int, share: float,
     store(work.row_gains, column * WIDTH, load(work.steps, 3 * depth * WIDTH) + step)
     work.gains[at(column)] = work.scalars[at(depth), 1] / share
     work.scalars[at(depth + 1), 0] = work.scalars[at(depth), 0] * share
-    size = len(points) * WIDTH
+    size = work.inverses.shape[1] * WIDTH
     for k in range(len(points)):
         place = depth * size + k * WIDTH
         factor = step * (points[k] * work.inverses[at(depth), k]) + 1.0
@@ -258,7 +258,7 @@ def _ascend(
     point_weights: np.ndarray,
 ) -> Any:
     """Combine the children's expected values into the node's, and return what its split adds to its column's values."""
-    size = len(points) * WIDTH
+    size = work.inverses.shape[1] * WIDTH
     left, left_stride = _expected(work, depth, child, 0, weights, size)
     right, right_stride = _expected(work, depth, child, 1, weights, size)
     own = (2 * depth + (work.path[at(depth - 1), 1] - 1 if depth else 0)) * size

@@ -14,13 +14,13 @@ from riata.forest.survival.storage import leaf_times_from_arrays
 from riata.forest.trees import Forest
 from riata.language import Message
 
-FORMAT = 1
+FORMAT = 2  # format 1 is the same, but has no node weights
 
 
 def to_arrays(model: Any) -> dict[str, np.ndarray]:
     texts = [model.categories_.get(j, ()) for j in range(model.n_features_in_)]
     arrays = forest_to_arrays(model.forest_, model.n_features_in_) | {
-        "format": np.array(FORMAT),
+        "format": np.array(FORMAT if len(model.forest_.trees.weights) else 1),
         "feature_importances": model.feature_importances_.copy(),
         "gini_importances": model.gini_importances_.copy(),
         "text_counts": np.array([len(own) for own in texts]),
@@ -60,7 +60,8 @@ def _read_trees(arrays: Mapping[str, np.ndarray]) -> Forest:
     version = read_array(arrays, "format", "i")
     if version > FORMAT:
         raise InputError(Message("This forest was saved by a newer riata. Upgrade riata to open it."))
-    require(version == FORMAT, "format")
+    require(version >= 1, "format")
+    require(version == 1 or "node_weights" in arrays, "node_weights")
     return forest_from_arrays(arrays)
 
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Number
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_array, validate_data
 
@@ -18,6 +17,9 @@ from riata.language import Message
 from riata.models import frames
 from riata.models.base import check_columns
 from riata.models.inputs import names_or_numbers
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ACCEPTED = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 _READABLE = set(map(np.dtype, ["f8", "f4", "i8", "i4", "i2", "i1", "u2", "u1", "bool"]))  # by the kernels, as they are
@@ -117,17 +119,21 @@ def _numbers_of(X: Any) -> Any:
 
 def as_pandas(X: Any, may_hold_text: bool = False) -> pd.DataFrame | None:
     """A frame of any kind, or an array of objects that may hold text. None for anything else."""
-    if isinstance(X, pd.DataFrame):
+    if nw.dependencies.is_pandas_dataframe(X):
         return X.infer_objects()
     if frames.is_frame(X):
         return nw.from_native(X).to_pandas().infer_objects()
     if may_hold_text and isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2:
+        import pandas as pd
+
         return pd.DataFrame(X).infer_objects()
     return None
 
 
 def _with_codes(frame: pd.DataFrame, categories: dict[int, np.ndarray], categorical: list[int]) -> pd.DataFrame:
     """The frame with each text column as positions among its levels, and NaN for any other text."""
+    import pandas as pd
+
     frame = frame.copy(deep=False)
     for j, dtype in enumerate(frame.dtypes):
         if j in categories:

@@ -16,7 +16,6 @@ from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from riata.blocks.lazy import with_names
@@ -30,6 +29,7 @@ from riata.forest.growing.response import Response
 from riata.forest.growing.training import TrainingSet, TreeParameters
 from riata.models import inputs
 from riata.models.forest.inputs import as_pandas, read_rows
+from riata.models.frames import is_frame
 
 SUBSAMPLE_ROWS = 1 << 17
 _SUBSAMPLE_CELLS = 1 << 24  # of the first subsample, which is held as numbers to find the bins
@@ -128,7 +128,9 @@ def _sample_batch(
 def _stacked(parts: list[Any]) -> Any:
     if len(widths := {part.shape[1:] for part in parts}) > 1:
         raise InputError(f"The batches of X have different numbers of columns: {sorted(width[0] for width in widths)}.")
-    if isinstance(parts[0], pd.DataFrame):
+    if is_frame(parts[0]):
+        import pandas as pd
+
         if any(not part.columns.equals(parts[0].columns) for part in parts):
             raise InputError("The batches of X have different columns.")
         return pd.concat(parts, ignore_index=True)

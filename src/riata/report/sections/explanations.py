@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import pandas as pd
 from markupsafe import Markup
 
 from riata.language import tr
@@ -12,11 +13,8 @@ from riata.report.explained import Explained
 from riata.report.names import paragraph, the_model
 from riata.report.page import Page
 from riata.report.results import Results
+from riata.report.units import Units
 
-PAPER = (
-    "Lundberg SM, Erion G, Chen H, et al. (2020). From local explanations to global understanding with explainable AI "
-    "for trees. Nature Machine Intelligence 2, 56–67."
-)
 PANELS = 5
 MOST_DOTS = 768  # in one panel
 
@@ -27,14 +25,18 @@ def shapes(page: Page, results: Results) -> Markup:
     assert found is not None
     names = [name for name in results.key_columns if name in found.cells] or list(found.cells)[:PANELS]
     columns, rows = found.cells.columns.get_indexer(names), slice(MOST_DOTS // min(found.values.shape[2], 8))
-    figure = plot_shapes(
-        found.values[rows, columns], found.cells.iloc[rows, columns], found.outputs, tr("Contribution"), height=1.35
-    )
+    cells = _in_units(found.cells.iloc[rows, columns], results.data.units)
+    figure = plot_shapes(found.values[rows, columns], cells, found.outputs, tr("Contribution"), height=1.35)
     caption = tr(
         "What each column adds to {scale} in {model}.", scale=found.words, model=the_model(results.label(found.model))
     )
     note = tr("Each dot is a row's Shapley value. It shows what the model does, and not a cause.")
     return page.figure("shapes", figure, caption, note)
+
+
+def _in_units(cells: pd.DataFrame, units: Units) -> pd.DataFrame:
+    shown = {name: (f"{name} (%)", 100) if units.is_percent(name) else (units.title(name), 1) for name in cells}
+    return pd.DataFrame({title: cells[name] if by == 1 else by * cells[name] for name, (title, by) in shown.items()})
 
 
 def shapley_values(page: Page, results: Results) -> Markup:
@@ -45,7 +47,10 @@ def shapley_values(page: Page, results: Results) -> Markup:
     page.sheet("shapley-values", [tr("Column"), *titles], means.itertuples())
     names = list(found.cells)
     bars = plot_mean_absolute(names, means.loc[names].to_numpy(), found.outputs, title)
-    figures = [page.figure("shapley-bars", bars, tr("Mean absolute Shapley values of the strongest columns."))]
+    cut = tr("These are the first {count} of {total:,}.", count=len(names), total=len(means)) * (
+        len(means) > len(names)
+    )
+    figures = [page.figure("shapley-bars", bars, tr("Mean absolute Shapley values of the strongest columns."), cut)]
     if len(found.outputs) <= 1:
         swarm = plot_beeswarm(found.values[:, :, 0], found.cells, tr("Contribution to {scale}", scale=found.words))
         note = tr("Each dot is a row. Orange dots on the right mean that high values of the column raise it.")
@@ -69,16 +74,3 @@ def _reading(results: Results, found: Explained) -> Iterator[str]:
         "not help on new rows. Correlated columns may share their part in any proportion.",
         count=len(found.cells),
     )
-
-
-def statement(found: Explained) -> str:
-    """For the methods paragraph."""
-    sentences = [
-        tr(
-            "Exact Shapley values (Lundberg et al., 2020) of {scale} were computed for {count:,} training rows.",
-            scale=found.words,
-            count=len(found.cells),
-        ),
-        found.rescaled and tr("They were rescaled in each row to add up to the calibrated probability."),
-    ]
-    return paragraph(sentences)

@@ -39,5 +39,6 @@ def explain_best(validation: Validation[TableRows], best: str, key_columns: Sequ
         mean_absolute=pd.DataFrame(means[order], names),
         cells=cells(model, frame).iloc[:, shown],
         values=values[:, shown],
+        exposure=next((column.name for column in table.target.inputs), None),
         rescaled=found.scale is Scale.PROBABILITY and validation.fits[best].settings.get("calibration", 1) != 1,
     )
