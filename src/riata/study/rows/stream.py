@@ -36,6 +36,7 @@ from riata.tables import Column, Dataset
 from riata.tables.dataset import no_target_note
 from riata.tables.predictors import no_predictors
 from riata.tables.streaming.pieces import Piece
+from riata.tables.streaming.size import MOST_HELD_CELLS, WIDE_TERMS
 from riata.tables.streaming.stream import Stream
 from riata.targets import Target
 from riata.terms.encoding import Encoding
@@ -45,9 +46,6 @@ from riata.terms.limits import WildCells
 NESTED_ROWS = 100_000
 TEST_ROWS = 20_000
 GLANCE_ROWS = 2_000
-# With more terms, the products of all pairs would take more memory than the rows.
-WIDE_TERMS = 1_000
-MOST_HELD_CELLS = 50_000_000
 
 
 def is_small(stream: Stream) -> bool:

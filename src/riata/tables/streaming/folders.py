@@ -22,7 +22,7 @@ from riata.tables.literals.labels import natural_order
 from riata.tables.names import some
 from riata.tables.options import ReadOptions
 from riata.tables.streaming.pieces import BATCH_CELLS, Piece, pieces_of
-from riata.tables.streaming.size import cells_in
+from riata.tables.streaming.size import size_of
 
 # A file with fewer cells is read whole, and once.
 SMALL_CELLS = 2_000_000
@@ -45,7 +45,7 @@ class Files:
     @property
     def rows(self) -> float:
         """Roughly."""
-        return sum(piece.rows or cells_in(piece.path) / len(piece.names) for piece in self.pieces)
+        return sum(piece.rows or size_of(piece.path).cells / len(piece.names) for piece in self.pieces)
 
 
 def open_files(
@@ -95,7 +95,7 @@ def _pieces(
 
 def is_small(path: Path) -> bool:
     """A pipe, which can be read only once, counts as small."""
-    return not path.is_file() or cells_in(path) < SMALL_CELLS
+    return not path.is_file() or (size := size_of(path)).cells < SMALL_CELLS or size.is_worth_holding
 
 
 def tables_in(folder: Path) -> tuple[list[Path], list[str]]:
