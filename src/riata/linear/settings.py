@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riata.linear.arrays import Floats
+from riata.linear.arrays import Floats, Indices
 from riata.linear.families.family import Family
 from riata.linear.families.gaussian import Gaussian
 from riata.runtime.compiling import brief
@@ -29,7 +29,10 @@ class Settings:
     upper: Floats
     family: Family = field(default_factory=Gaussian)
     outputs: int = 1
-    penalty: str = "elastic_net"  # a name in `penalties.registry`
+    penalty: str = "lasso"  # a name in `penalties.registry`
+    gamma: float | None = None
+    column_groups: Indices | None = None  # numbered from 0; None if every column stands alone
+    grouped: bool = False  # whether a column's or group's coefficients in all the outputs form one group
     l1_ratio: float = 1.0
     standardize: bool = True
     fit_intercept: bool = True
@@ -53,6 +56,25 @@ class Settings:
     @property
     def only_ridge(self) -> bool:
         return self.l1_ratio == 0
+
+    @property
+    def has_groups(self) -> bool:
+        return (self.grouped or self.column_groups is not None) and not self.only_ridge
+
+    @property
+    def curved_penalty(self) -> bool:
+        """Whether the penalty adds to the Hessian, which then has another Cholesky factor at every alpha."""
+        return self.has_ridge or self.has_groups
+
+    @property
+    def tasks(self) -> int:
+        """Outputs that the loss does not join, and that have the same Hessian."""
+        return self.outputs if self.family.quadratic else 1
+
+    @property
+    def relative_outputs(self) -> bool:
+        """Whether adding one number to every output changes nothing."""
+        return self.outputs > self.tasks
 
     @lazy
     def bounded(self) -> bool:

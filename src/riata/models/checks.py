@@ -53,6 +53,10 @@ class Checks:
             inputs.check_length(table, "y", rows)
             return table
         numbers = (inputs.as_numbers if self.several_targets else inputs.as_vector)(y, "y", rows, start)
+        if numbers.ndim > 2 or not numbers.size:
+            raise InputError(
+                f"y must have one number, or one row of numbers, for each row of X; its shape is {numbers.shape}."
+            )
         self.family.check_values(numbers)
         return numbers
 

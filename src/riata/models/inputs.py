@@ -15,7 +15,7 @@ from scipy import sparse
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.linear.arrays import Floats
+from riata.linear.arrays import Floats, Indices
 from riata.linear.design.column_views import ColumnViews
 from riata.linear.design.predicting import times
 from riata.linear.settings import NotFinite
@@ -150,7 +150,9 @@ def as_numbers(values: Any, name: str, rows: int, start: int = 0) -> Floats:
 def as_vector(values: Any, name: str, rows: int, start: int = 0) -> Floats:
     numbers = as_numbers(values, name, rows, start)
     if numbers.size > rows:
-        raise InputError(f"{name} should be a 1d array. For several targets use Ridge, or MultiOutputRegressor.")
+        raise InputError(
+            f"{name} should be a 1d array. For several targets use MultiTaskLasso, Ridge or MultiOutputRegressor."
+        )
     return _flat(numbers)
 
 
@@ -248,17 +250,45 @@ def check_offsets(offsets: Floats | None, outputs: int) -> None:
         raise InputError(f"offset must have {outputs} number(s) for each row; it has {len(offsets)}.")
 
 
+def _by_name(values: Any, name: str, names: Sequence[str] | None, count: int) -> dict[int, Any] | None:
+    """A dict or a series by column name, as a dict by the columns' places. None for anything else."""
+    if not isinstance(values, dict) and not (
+        names and hasattr(values, "items") and isinstance(next(iter(values.keys())), str)
+    ):
+        return None
+    known = {str(column): place for place, column in enumerate(names or range(count))}
+    if unknown := [str(column) for column in values.keys() if str(column) not in known]:  # noqa: SIM118
+        raise InputError(f"{name} names columns that X does not have: {unknown}.")
+    return {known[str(column)]: value for column, value in values.items()}
+
+
+def as_column_groups(groups: Any, names: Sequence[str] | None, count: int) -> Indices | None:
+    """Each column's group, numbered from 0. None if every column stands alone, as one that a dict leaves out does."""
+    if groups is None:
+        return None
+    advice = f"column_groups must be a label for each of the {count} columns, or a dict from their names to labels."
+    given = _by_name(groups, "column_groups", names, count)
+    labels = np.asarray(groups, None if hasattr(groups, "dtype") else object) if given is None else None
+    if labels is not None and labels.shape != (count,):
+        raise InputError(advice)
+    if labels is not None and labels.dtype.kind in "iuU":
+        codes = np.unique(labels, return_inverse=True)[1]
+    else:
+        given = dict(enumerate(labels)) if labels is not None else given or {}
+        if not all(np.isscalar(label) and label == label for label in given.values()):
+            raise InputError(f"{advice} Each label is a number or text, and none may be missing.")
+        numbers: dict[Any, int] = {}
+        codes = np.array([numbers.setdefault(given.get(place, (place,)), len(numbers)) for place in range(count)])
+    return None if codes.max() == count - 1 else codes
+
+
 def per_column(values: Any, name: str, default: float, names: Sequence[str] | None, count: int) -> Floats:
     """One number for all columns, one for each, or a dict by column name."""
     if values is None:
         return np.full(count, default)
-    if isinstance(values, dict) or (names and hasattr(values, "items") and isinstance(next(iter(values.keys())), str)):
-        given = {str(column): value for column, value in values.items()}
-        known = {str(column): place for place, column in enumerate(names or range(count))}
-        if unknown := [column for column in given if column not in known]:
-            raise InputError(f"{name} names columns that X does not have: {unknown}.")
+    if (given := _by_name(values, name, names, count)) is not None:
         numbers = np.full(count, default)
-        numbers[[known[column] for column in given]] = list(given.values())
+        numbers[list(given)] = list(given.values())
     else:
         numbers = np.array(values, float)
     if numbers.shape not in ((), (count,)) or np.isnan(numbers).any():

@@ -47,7 +47,7 @@ def test_a_loss_that_is_no_sum_over_rows_is_never_cut_into_parts(fitter, monkeyp
     monkeypatch.setattr(Poisson, "row_separable", False)
     monkeypatch.delattr("riata.linear.design.tiles.evaluate")
     monkeypatch.delattr("riata.linear.design.rows.predictors_of")
-    monkeypatch.delattr("riata.linear.solvers.newton._compiled_loop")
+    monkeypatch.setattr("riata.linear.solvers.compiled_set._ONE_THREAD", 0)
     assert_allclose(fitter(X, counts, "poisson").solve(alphas).coefs, expected.coefs, atol=1e-7)
     assert_allclose(held_out_loss(fit.sample, expected)[0], deviance)
 

@@ -13,8 +13,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import riata
 
-NAMES = ["LinearRegression", "Ridge", "RidgeCV", "Lasso", "ElasticNet", "LassoLars", "LogisticNet"]
-TUNED = [getattr(riata, name)(alphas=10, cv=3) for name in ("LassoCV", "ElasticNetCV", "LogisticNetCV")]
+NAMES = ["LinearRegression", "Ridge", "RidgeCV", "Lasso", "ElasticNet", "LassoLars", "LogisticNet", "MultiTaskLasso"]
+TUNED = [
+    getattr(riata, name)(alphas=10, cv=3) for name in ("LassoCV", "ElasticNetCV", "LogisticNetCV", "MultiTaskLassoCV")
+]
 
 
 @pytest.mark.filterwarnings("ignore:The number of rows of class")

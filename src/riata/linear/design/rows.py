@@ -98,10 +98,10 @@ class Summary(NamedTuple):
 
 
 def summarize(block: Block) -> Summary:
-    family, outputs, y, weights, offsets = block.response
+    family, _, _, weights, offsets = block.response
     return Summary(
         block.design.column_moments(weights),
-        design_of(family.targets(y, outputs).T).column_moments(weights),
+        design_of(block.response.targets.T).column_moments(weights),
         RowCount.of(weights),
         block.response.saturated_loss(),
         family.offset_sums(offsets, weights) if offsets.size else np.empty(0),
@@ -109,13 +109,13 @@ def summarize(block: Block) -> Summary:
 
 
 def moments(block: Block) -> Moments:
-    return block.design.moments(block.response.y[None], block.response.weights).pooled()
+    return block.design.moments(block.response.targets, block.response.weights).pooled()
 
 
-def standardized(center: Floats, factor: Floats, level: float, weight: float, block: Block) -> Block:
+def standardized(center: Floats, factor: Floats, level: Any, weight: float, block: Block) -> Block:
     """`level` is taken off y, and the weights become shares of `weight`."""
     family, outputs, y, weights, offsets = block.response
-    response = Response(family, outputs, y - level if level else y, weights / weight, offsets)
+    response = Response(family, outputs, y - level if np.count_nonzero(level) else y, weights / weight, offsets)
     return Block(block.design.standardized(center, factor), response)
 
 
@@ -152,7 +152,12 @@ def _loss_and_gradient(predictors: Floats, block: Block) -> tuple[Floats, Floats
 
 
 def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
-    """The loss's Hessian at one point (outputs × columns). Each output has its `members` and its intercept."""
+    """The loss's Hessian at one point (outputs × columns). Each output has its `members` and its intercept.
+
+    Under squared error all outputs have the same, which is given once.
+    """
+    if block.response.family.quadratic:
+        return block.design.cross(block.response.weights, block.design)
     own, shared, coupling = block.response.curvature(block.design.multiply(point))
     if len(members) == 1:
         subtract_coupling(coupling, block.design, gram := block.design.cross(own[0], block.design))

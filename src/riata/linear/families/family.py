@@ -60,6 +60,10 @@ class Family:
         """For a family whose y has several columns, the caller's y, checked. None for the others."""
         return None
 
+    def for_targets(self, shape: tuple[int, ...]) -> Family:
+        """The family for a y whose rows have this shape."""
+        return self
+
     def with_strata(self, y: Floats, strata: Indices) -> Floats:
         """A checked y that also tells each row's stratum."""
         raise InputError(f"The {self.name} family has no strata. They are for family 'cox'.")

@@ -33,11 +33,11 @@ class Response(NamedTuple):
     def of(family: Family, outputs: int, y: Floats, weights: Floats, offsets: Floats | None = None) -> Response:
         """For squared error the offsets are taken off y, so that its moments are all that a fit needs."""
         if offsets is not None and family.quadratic:
-            y, offsets = y - offsets[0], None
+            y, offsets = (y.T - offsets[0]).T, None
         offsets = np.empty((outputs, 0)) if offsets is None else np.array(offsets, float, order="C")
         weights = np.array(weights, float)
         family, y = family.on_rows(y, weights)
-        return Response(family, outputs, np.array(y, float), weights, offsets)
+        return Response(family, outputs, np.array(y, float, order="C"), weights, offsets)
 
     def reweighted(self, multipliers: Any) -> Response:
         weights = self.weights * multipliers
@@ -47,12 +47,16 @@ class Response(NamedTuple):
         offsets = self.offsets.take(rows, axis=1) if self.offsets.size else self.offsets
         return Response(self.family, self.outputs, self.y[rows], self.weights[rows], offsets)
 
+    @property
+    def targets(self) -> Floats:
+        return self.family.targets(self.y, self.outputs)
+
     def saturated_loss(self) -> float:
         return self.family.saturated_loss(self.y, self.weights)
 
     def curvature(self, predictor: Floats) -> tuple[Floats, Floats, Coupling | None]:
         """`own`, `shared` and the coupling of `Family.curvature` for one fit. The predictor is overwritten."""
-        shared = np.empty((self.outputs if self.outputs > 1 else 0, len(self.y)))
+        shared = np.empty((self.outputs if self.outputs > 1 and self.family.has_classes else 0, len(self.y)))
         return predictor, shared, curvature(self, predictor, shared)
 
 

@@ -27,16 +27,17 @@ def _standardize(cross: Floats, weight: float, factor: Floats, gram: Floats, slo
         for i in range(columns):
             gram[j, i] = cross[j, i] * scale * factor[i]
         gram[j, columns] = gram[columns, j] = 0.0
-        slopes[j] = -cross[j, columns] * scale
-    gram[columns, columns], slopes[columns] = 1.0, 0.0
+        for task in range(len(cross) - columns):
+            slopes[task * len(gram) + j] = -cross[j, columns + task] * scale
+    gram[columns, columns] = 1.0
 
 
 def standardized_products(moments: Moments, scaling: Scaling, centered: bool) -> tuple[Floats, Floats, float]:
     """The Gram matrix, with the intercept last, and the gradient and the loss at zero."""
-    cross = moments.cross if centered else moments.about_zero()
-    gram, slopes = np.empty(cross.shape), np.empty(len(cross))
+    cross, columns = moments.cross if centered else moments.about_zero(), len(scaling.factor)
+    gram, slopes = np.empty((columns + 1, columns + 1)), np.zeros((len(cross) - columns) * (columns + 1))
     _standardize(cross, moments.weight, scaling.factor, gram, slopes)
-    return gram, slopes, cross[-1, -1] / moments.weight / 2
+    return gram, slopes, sum(cross.diagonal()[columns:].tolist()) / moments.weight / 2
 
 
 class CovarianceSolver:
@@ -50,16 +51,22 @@ class CovarianceSolver:
     @lazy
     def null_gradient(self) -> Floats:
         free = np.flatnonzero(~self.penalty.is_penalized(EVERY))
-        if len(free) == 1:
+        if len(free) == self.settings.outputs:
             return self.slopes
-        return self.slopes + self.unpenalized_fit(free, np.zeros(len(free)))[0] @ self.gram[free]
+        point = np.zeros(len(self.slopes))
+        point[free] = self.unpenalized_fit(free, point[free])[0]
+        return self._gradients(point)
+
+    def _gradients(self, points: Floats) -> Floats:
+        return (points.reshape(-1, len(self.gram)) @ self.gram).reshape(points.shape) + self.slopes
 
     def jump(self, alpha: float, point: Floats) -> None:
         self._start = point
 
     def unpenalized_fit(self, variables: Indices, start: Floats) -> tuple[Floats, None]:
-        quadratic = Quadratic.of(self.gram.take(variables, axis=0).take(variables, axis=1), self.settings)
-        zero, penalty = np.zeros(len(variables)), self.penalty.restricted(variables)
+        columns = variables[: len(variables) // self.settings.tasks]
+        quadratic = Quadratic.of(self.gram.take(columns, axis=0).take(columns, axis=1), self.settings)
+        zero, penalty = np.zeros(len(variables)), self.penalty.at_zero().restricted(variables)
         points, _ = quadratic.follow(penalty, np.zeros(1), zero, self.slopes[variables], WarmStart.at(0, start))
         return points[0], None
 
@@ -72,29 +79,36 @@ class CovarianceSolver:
                 return
         quadratic, point = Quadratic.of(self.gram, settings), self._start
         # Small problems are solved in one call. Large ones come back, for Ctrl-C and to stop early.
-        count = max(2, int(3e7 / len(variables) ** 2))
-        for first in range(0, len(alphas), count):
+        count = max(2, int(3e7 / quadratic.size))
+        warm_start = None
+        while len(alphas):
             gradient, loss = self.slopes, self.null_loss
             if point is None:
                 point = np.zeros(len(variables))
             else:
-                gradient = gradient + self.gram @ point
+                gradient = self._gradients(point)
                 loss += float(point @ (gradient + self.slopes)) / 2
-            batch = alphas[first : first + count]
-            points, report = quadratic.follow(self.penalty, batch, point, gradient, WarmStart.at(np.inf, point))
+            batch, penalty = alphas[:count], self.penalty if alphas[0] else self.penalty.at_zero()
+            if batch[0] > batch[-1] == 0:
+                batch = batch[batch > 0]
+            points, report = quadratic.follow(
+                penalty, batch, point, gradient, warm_start or WarmStart.at(np.inf, point)
+            )
             losses = loss + report[LINEAR] + report[QUADRATIC] / 2
             yield Segment(variables, points, losses, report[VIOLATION], report[ITERATIONS])
-            point = points[-1]
+            point, alphas = points[-1], alphas[len(batch) :]
+            warm_start = WarmStart(batch[-2], points[-2], batch[-1], point) if len(batch) > 1 else None
 
     def _by_spectrum(self, alphas: Floats) -> Segment:
         """Ridge at every alpha from one eigendecomposition. The certificate shows whether that was accurate."""
-        ridges = self.penalty.ridge_weights
-        used = np.flatnonzero((ridges > 0) & (self.penalty.upper > 0))
+        width = len(self.gram)
+        ridges, slopes = self.penalty.ridge_weights[:width], self.slopes.reshape(-1, width)
+        used = np.flatnonzero((ridges > 0) & (self.penalty.upper[:width] > 0))
         scales, points = ridges[used] ** -0.5, np.zeros((len(alphas), len(self.slopes)))
-        gram, products = self.gram[np.ix_(used, used)] * np.outer(scales, scales), -scales * self.slopes[None, used]
-        spectrum = Spectrum.of_products(gram, products, np.array([2 * self.null_loss]))
-        points[:, used] = spectrum.coefs(alphas)[:, 0] * scales
-        gradients = points @ self.gram + self.slopes
+        gram, products = self.gram[np.ix_(used, used)] * np.outer(scales, scales), -scales * slopes[:, used]
+        spectrum = Spectrum.of_products(gram, products, np.zeros(len(slopes)))
+        points.reshape(len(alphas), -1, width)[:, :, used] = spectrum.coefs(alphas) * scales
+        gradients = self._gradients(points)
         losses = self.null_loss + np.einsum("ij,ij->i", points, gradients + self.slopes) / 2
         kkt_violations(self.penalty, alphas, points, gradients, violations := np.empty(len(alphas)))
         return Segment(np.arange(len(self.slopes)), points, losses, violations, np.ones(len(alphas)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -56,16 +57,17 @@ class Fitter:
         if isinstance(sample, Moments):
             self.count = sample.weight if count is None else count
             mean, variance = sample.mean, sample.cross.diagonal() / sample.weight
-            self.scaling = scaling_of(mean[:-1], variance[:-1], settings)
-            self.target_mean, self.target_variance = mean[-1:], float(variance[-1])
+            width = len(settings.factors)
+            self.scaling = scaling_of(mean[:width], variance[:width], settings)
+            self.target_mean, self.target_variance = mean[width:], max(variance[width:].tolist())
         else:
             self.summary = summary = sample.reduce(passes.summarize, Summary.merge)
             self.count, columns, targets = summary.row_count.rows, summary.columns, summary.targets
             self.scaling = scaling_of(columns.mean, columns.squares / columns.weight, settings)
             self.target_mean, self.target_variance = targets.mean, float(targets.squares.max() / targets.weight)
-        self._level = float(self.target_mean[0]) if settings.family.quadratic and settings.fit_intercept else 0.0
+        self._level: Any = self.target_mean if settings.family.quadratic and settings.fit_intercept else 0.0
         self.settings = self._adapted(settings) if settings.adaptive else settings
-        square = self.target_variance + (0 if settings.fit_intercept else self.target_mean.max() ** 2)
+        square = self.target_variance + (0 if settings.fit_intercept else (self.target_mean**2).max())
         gradient_scale = settings.family.gradient_scale(float(self.target_mean[0]), square**0.5)
         self.penalty = penalty_of(self.scaling, self.settings, gradient_scale)
 
@@ -80,8 +82,10 @@ class Fitter:
         first = replace(settings, adaptive=False, relax=0.0, l1_ratio=0.0, standardize=True, solver="auto")
         solution = Fitter(self.sample, first, self.count).solve(np.array([alpha]))
         sizes = np.zeros(len(settings.factors))
-        sizes[solution.columns] = np.abs(solution.coefs[0]).max(axis=0)
+        sizes[solution.columns] = np.linalg.norm(solution.coefs[0], 2 if settings.grouped else np.inf, axis=0)
         sizes *= solution.deviation if settings.standardize else 1
+        if (groups := settings.column_groups) is not None:
+            sizes = np.sqrt(np.bincount(groups, sizes**2) / np.bincount(groups))[groups]
         factors = np.divide(settings.factors, sizes, out=np.full(len(sizes), np.inf), where=sizes > 0)
         return replace(settings, adaptive=False, factors=np.where(settings.factors == 0, 0.0, factors))
 
@@ -137,7 +141,7 @@ class Fitter:
 
         Stops after the alpha at which the share explained passes `stop_at`, or more than `max_features` are in use.
         """
-        segments, solver = self._segments(alphas, start)
+        segments, solver = self._segments(alphas, start if start or self.penalty.convex else self._led_to(alphas[0]))
         kept = []
         for segment in segments:
             ended = np.zeros(len(segment.losses), bool)
@@ -154,6 +158,15 @@ class Fitter:
         if solver.separating is None and not len(unrelaxed):
             return solution
         return replace(solution, separating=self._separating(solver, solution), unrelaxed=unrelaxed)
+
+    def _led_to(self, alpha: float) -> Solution | None:
+        """The end of the default path down to this alpha, which decides among local optima."""
+        grid = self.grid(100)
+        above = grid[grid > alpha * (1 + 1e-9)]
+        if len(above) < 2 or not alpha:
+            return None
+        segments = list(self._solver.along(above))
+        return Solution.of(above, segments, self.scaling, self.settings, self._level, self._solver.null_loss).last()
 
     def _separating(self, solver: PathSolver, solution: Solution) -> Indices:
         separating = solver.separating
@@ -178,7 +191,7 @@ class Fitter:
             factor = self.scaling.factor[start.columns]
             point[:, start.columns] = start.coefs[-1] / np.where(factor > 0, factor, 1)
             point[:, -1] = start.levels[-1] - self._level
-            if settings.outputs > 1:
+            if settings.relative_outputs:
                 pinned = self.penalty.upper.reshape(point.shape)[-1] == 0  # in the last class
                 point -= np.where(pinned, point[-1], 0)
             self._solver.jump(start.alphas[-1], np.clip(point.ravel(), self.penalty.lower, self.penalty.upper))

@@ -36,6 +36,7 @@ class Knots:
     squared_errors: Floats  # weighted means
     violations: Floats
     rank: int  # of the last knot's columns
+    centers: Floats
 
 
 @dataclass
@@ -204,5 +205,13 @@ def lars(block: Block, settings: Settings, lasso: bool, floor: float = 0.0, max_
     whole[:, used] = points = points * scaling.factor[used]
     intercepts = level - points @ scaling.center[used]
     return Knots(
-        alphas, whole, intercepts, scaling.deviation, path.events, squared_errors, violations, len(path.active)
+        alphas,
+        whole,
+        intercepts,
+        scaling.deviation,
+        path.events,
+        squared_errors,
+        violations,
+        len(path.active),
+        scaling.center,
     )

@@ -17,12 +17,12 @@ def relax(
     """Move each point toward the unpenalised fit on its variables. Gives the places at which there is no such fit."""
     width, missing = len(settings.factors) + 1, []
     for segment in segments:
-        support, refit = None, None
+        support, refit, penalty = None, None, solver.penalty.restricted(segment.variables)
         for point in segment.points:
-            used = (point != 0) | (segment.variables % width == width - 1)
+            used = penalty.whole_groups(point != 0) | (segment.variables % width == width - 1)
             if support is None or (used != support).any():
                 support, refit = used, None
-                if used.sum() < rows + (settings.family.quadratic):
+                if used.sum() / settings.tasks < rows + (settings.family.quadratic):
                     fit, separating = solver.unpenalized_fit(segment.variables[used], point[used])
                     refit = fit if separating is None else None
             if refit is not None:

@@ -36,6 +36,7 @@ class RowSpace:
             factors=plain.factors,
             lower=plain.lower,
             upper=plain.upper,
+            l1_ratio=0.0,
             standardize=False,
             resolution=plain.resolution,
         )

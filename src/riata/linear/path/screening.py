@@ -12,7 +12,7 @@ from riata.linear.design.rows import Block
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.design.sparse_kernels import LANES
 from riata.linear.path.solution import Segment
-from riata.linear.penalties.penalty import Penalty, entry_alpha, entry_alphas, kkt_violations
+from riata.linear.penalties.penalty import Penalty, entry_alphas, fill_entry_alphas, kkt_violations
 from riata.linear.solvers import newton
 from riata.linear.solvers.newton import Evaluation
 from riata.linear.solvers.warm_start import WarmStart
@@ -33,10 +33,12 @@ def _check_inactive(
     penalty: Penalty, gradients: Floats, alphas: Floats, inactive: Mask, priorities: Floats, passed: Mask
 ) -> None:
     """Pass the alphas at which no inactive variable would enter. A priority is the most of entry alpha over alpha."""
+    entries = np.empty(len(inactive))
     for fit in range(len(alphas)):
-        gradient, violations, inverse = gradients[fit], 0, 1 / alphas[fit]
+        violations, inverse = 0, 1 / alphas[fit]
+        fill_entry_alphas(penalty, gradients[fit], entries)
         for j in range(len(inactive)):
-            ratio = entry_alpha(penalty, j, gradient) * inverse
+            ratio = entries[j] * inverse
             priorities[j] = max(priorities[j], ratio)
             violations += inactive[j] & (ratio > 1 + 1e-8)
         passed[fit] = violations == 0
@@ -47,7 +49,8 @@ class ScreeningSolver:
 
     def __init__(self, objective: Objective, start: Floats, optimal: bool) -> None:
         """`start` has the intercepts, and `optimal` says that they are at their optimum."""
-        self.objective, penalty = objective, objective.penalty
+        self.objective = objective
+        self.penalty = penalty = objective.penalty
         self._movable = penalty.lower < penalty.upper
         self._movable[objective.intercepts] = True
         self._smooth = self._movable & ~penalty.has_kink(EVERY)
@@ -75,6 +78,7 @@ class ScreeningSolver:
 
     def jump(self, alpha: float, point: Floats) -> None:
         """Go on from this solution."""
+        self.objective = self.objective._replace(penalty=self.penalty)
         if len(point) <= _FEW:
             self._work = WorkingSet(self.objective, np.arange(len(point)))
             losses, gradients = self._work.evaluate(point[None])
@@ -88,12 +92,12 @@ class ScreeningSolver:
 
     def unpenalized_fit(self, variables: Indices, start: Floats) -> tuple[Floats, Mask | None]:
         """Fit these variables with no penalty. Also gives those that grow without limit, if any do."""
-        work = WorkingSet(self.objective, variables)
+        work = WorkingSet(self.objective.at_zero(), variables)
         losses, gradients = work.evaluate(start[None])
         current = Evaluation(start, losses[0], gradients[0])
         solved = newton.solve(work, np.zeros(1), current, WarmStart.at(0, start), self.null_loss, 1e-11)
         if work.gave_up():
-            work = WorkingSet(self.objective, variables, work)
+            work = WorkingSet(work.objective, variables, work)
             solved = newton.solve(work, np.zeros(1), current, WarmStart.at(0, start), self.null_loss, 1e-11)
         return solved.points[0], self._separating(work, solved)
 
@@ -133,6 +137,8 @@ class ScreeningSolver:
         stuck, reach = 0, 1
         while len(alphas):
             batch = alphas[: max(1, np.count_nonzero(alphas[: self._batch * reach] > _BATCH_DEPTH**reach * alphas[0]))]
+            if batch[0] == 0 and self.objective.penalty is self.penalty:
+                self.objective, self._work = self.objective.at_zero(), None
             work = self._choose(batch[-1], stuck)
             before = self.current, self.warm_start
             current, warm_start = self.current.restricted(work.variables), self.warm_start.restricted(work.variables)
@@ -185,6 +191,7 @@ class ScreeningSolver:
             if work and not work.explicit:
                 room *= 4
             chosen[wanted[np.argpartition(-priorities[wanted], room)[:room]] if len(wanted) > room else wanted] = True
+            chosen = self.penalty.whole_groups(chosen)
             if np.count_nonzero(chosen) > 0.7 * movable:
                 chosen = self._movable
         variables = np.flatnonzero(chosen)

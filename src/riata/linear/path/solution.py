@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,10 +73,11 @@ class Solution:
     explained: Floats  # the share of the null deviance, before any relaxing
     separating: Indices  # unpenalised columns whose coefficients grow without limit
     unrelaxed: Indices  # the alphas whose columns have no finite unpenalised fit
+    centers: Floats  # of every column
 
     @staticmethod
     def of(
-        alphas: Floats, segments: list[Segment], scaling: Scaling, settings: Settings, level: float, null_loss: float
+        alphas: Floats, segments: list[Segment], scaling: Scaling, settings: Settings, level: Any, null_loss: float
     ) -> Solution:
         """`level` was taken off y."""
         measures = segments[0][2:] if len(segments) == 1 else np.hstack([segment[2:] for segment in segments])
@@ -85,7 +86,7 @@ class Solution:
             violations = np.where(np.isfinite(losses), violations, np.inf)
         columns, coefs, levels = _in_original_units(segments, scaling.factor, settings.outputs)
         alphas, levels = alphas[: len(losses)], levels + level
-        if settings.outputs > 1:
+        if settings.relative_outputs:
             # What no L1 penalty or bound pins down sums to zero over the classes. A faint ridge would let it drift.
             free = (settings.factors[columns] == 0) | (alphas[:, None, None] == 0) | (settings.only_ridge)
             free &= np.isinf(settings.lower[columns]) & np.isinf(settings.upper[columns])
@@ -96,7 +97,18 @@ class Solution:
         explained = 1 - losses / null_loss if null_loss > 0 else np.zeros(len(losses))
         center = scaling.center[columns]
         return Solution(
-            alphas, columns, coefs, levels, center, scaling.deviation, violations, iterations, explained, NONE, NONE
+            alphas,
+            columns,
+            coefs,
+            levels,
+            center,
+            scaling.deviation,
+            violations,
+            iterations,
+            explained,
+            NONE,
+            NONE,
+            scaling.center,
         )
 
     def dense_coefs(self) -> Floats:

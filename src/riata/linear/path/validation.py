@@ -106,7 +106,7 @@ def folds_of_moments(block: Block, splits: Sequence[Split]) -> tuple[Moments, li
             count += 1
         if count:
             labels[rest := labels < 0] = count
-            subsets = design.moments(response.y[None], response.weights, labels, count + int(rest.any()))
+            subsets = design.moments(response.targets, response.weights, labels, count + int(rest.any()))
             whole = whole or subsets.pooled()
             folds += _folds_of_subsets(subsets, count)
         else:
@@ -121,11 +121,11 @@ def _as_moments(fold: Fold) -> tuple[Sample, Sample]:
     return train.reduce(passes.moments, Moments.merge), test.reduce(passes.moments, Moments.merge)
 
 
-def held_out_loss(test: HeldOut, solution: Solution) -> tuple[Floats, float]:
-    """The mean squared error or deviance at each alpha, and the rows' weight."""
+def held_out_loss(test: HeldOut, solution: Solution, tasks: int = 1) -> tuple[Floats, float]:
+    """The mean squared error or deviance at each alpha, and the rows' weight. Several targets' are averaged."""
     if isinstance(test, Moments):
         errors = test.mean_squared_errors(solution.coefs, solution.columns, solution.center, solution.levels)
-        return errors[:, 0], test.weight
+        return errors.sum(axis=1) / tasks, test.weight
     points = np.concatenate([solution.coefs, solution.levels[:, :, None]], axis=2).reshape(
         -1, len(solution.columns) + 1
     )
@@ -135,7 +135,7 @@ def held_out_loss(test: HeldOut, solution: Solution) -> tuple[Floats, float]:
         losses, weight = both - train, max(both_weight - train_weight, 0.0)
     else:
         losses, weight = test.reduce(deviance, passes.add_pairs)
-    return losses / (weight or 1), weight
+    return losses / (tasks * weight or 1), weight
 
 
 def _finite_fit(fitter: Fitter, settings: Settings, alphas: Floats, start: Solution | None) -> tuple[Solution, Indices]:
@@ -178,7 +178,12 @@ def cross_validate(
         train, test = fold()
         count = train.weight * rows_per_weight if isinstance(train, Moments) else None
         solution, limited = _finite_fit(Fitter(train, settings, count), settings, alphas, start)
-        return _Score(*held_out_loss(test, solution), solution.violations, limited, solution.last() if grow else None)
+        return _Score(
+            *held_out_loss(test, solution, settings.tasks),
+            solution.violations,
+            limited,
+            solution.last() if grow else None,
+        )
 
     parts: list[Validated] = []
     starts: list[Solution | None] = [None] * (len(folds) + 1)

@@ -19,17 +19,14 @@ class _Fields(NamedTuple):
     gradient_scale: float
 
 
-class ElasticNet(_Fields, Penalty):
-    """alpha Σ (l1 |b| + l2 b² / 2) within the bounds."""
+class NetTerms(Penalty):
+    """The elastic net's methods, for each penalty that starts from its fields."""
 
-    name = "elastic_net"
+    l1: Floats
+    l2: Floats
 
-    @classmethod
-    def of(cls, variables: Variables, settings: Settings, gradient_scale: float) -> Self:
-        factors, ratios, lower, upper, unit = variables
-        weights = factors * ratios
-        l1, l2 = settings.l1_ratio * weights, (1 - settings.l1_ratio) * weights * ratios
-        return cls(l1, l2, lower, upper, unit, gradient_scale)
+    def at_zero(self) -> ElasticNet:
+        return ElasticNet(self.l1, self.l2, self.lower, self.upper, self.unit, self.gradient_scale)
 
     @property
     def ridge_weights(self) -> Floats:
@@ -62,6 +59,19 @@ class ElasticNet(_Fields, Penalty):
         slope, kink = gradient[j], self.l1[j]
         rate = max(-slope * (self.upper[j] > 0), slope * (self.lower[j] < 0))
         return rate / kink if kink > 0 else 0.0
+
+
+class ElasticNet(_Fields, NetTerms):
+    """alpha Σ (l1 |b| + l2 b² / 2) within the bounds."""
+
+    name = "lasso"
+
+    @classmethod
+    def of(cls, variables: Variables, settings: Settings, gradient_scale: float) -> Self:
+        factors, ratios, lower, upper, unit = variables
+        weights = factors * ratios
+        l1, l2 = settings.l1_ratio * weights, (1 - settings.l1_ratio) * weights * ratios
+        return cls(l1, l2, lower, upper, unit, gradient_scale)
 
     def as_weighted_l1(self, alpha: float, point: Floats, scratch: Floats) -> Self:
         return self

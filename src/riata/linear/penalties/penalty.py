@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from riata.linear.arrays import Floats, Indices
+from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.methods import inlined_method, method
 from riata.linear.penalties.variables import Variables
 from riata.linear.settings import Settings
@@ -16,8 +16,15 @@ from riata.runtime.compiling import brief, leaf
 penalty_value, kkt_violation = method("value", _nrt=False), method("kkt_violation", _nrt=False)
 as_weighted_l1 = inlined_method("as_weighted_l1")
 prox, coordinate_violation = inlined_method("prox"), inlined_method("coordinate_violation")
-entry_alpha = inlined_method("entry_alpha")
+entry_alpha, fill_entry_alphas = inlined_method("entry_alpha"), inlined_method("fill_entry_alphas")
 is_penalized, has_kink = inlined_method("is_penalized"), inlined_method("has_kink")
+
+
+class Gammas(NamedTuple):
+    """The values of a penalty's second parameter."""
+
+    above: float
+    default: float
 
 
 class Penalty:
@@ -27,6 +34,9 @@ class Penalty:
     """
 
     name: ClassVar[str]
+    gammas: ClassVar[Gammas | None] = None
+    separable: ClassVar[bool] = True  # a sum over variables. If not, it has groups, and the solvers for those
+    convex: ClassVar[bool] = True  # if not, a solution depends on its start, and the path is followed from the top
     lower: Floats
     upper: Floats
     unit: Floats
@@ -39,6 +49,14 @@ class Penalty:
     def restricted(self, variables: Indices) -> Self:
         fields: Any = self
         return fields._make([field[variables] if isinstance(field, np.ndarray) else field for field in fields])
+
+    def whole_groups(self, chosen: Mask) -> Mask:
+        """These variables, with those that enter and leave with them."""
+        return chosen
+
+    def at_zero(self) -> Penalty:
+        """The simplest penalty that is the same at alpha 0."""
+        raise NotImplementedError
 
     @property
     def ridge_weights(self) -> Floats:
@@ -75,6 +93,10 @@ class Penalty:
         """Below which alpha the variable would leave zero, if the gradient stayed as it is. 0 if it has no kink."""
         raise NotImplementedError
 
+    def fill_entry_alphas(self, gradient: Floats, out: Floats) -> None:
+        for j in range(len(out)):
+            out[j] = entry_alpha(self, j, gradient)
+
     def as_weighted_l1(self, alpha: float, point: Floats, scratch: Floats) -> Any:
         """The `ElasticNet` that touches this penalty at the point and lies above it, for the active-set solver.
 
@@ -108,8 +130,7 @@ def kkt_violations(penalty: Penalty, alphas: Floats, points: Floats, gradients: 
 
 @brief
 def _entry_alphas(penalty: Penalty, gradient: Floats, out: Floats) -> None:
-    for j in range(len(out)):
-        out[j] = entry_alpha(penalty, j, gradient)
+    fill_entry_alphas(penalty, gradient, out)
 
 
 def entry_alphas(penalty: Penalty, gradient: Floats) -> Floats:

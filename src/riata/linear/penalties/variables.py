@@ -25,12 +25,14 @@ class Variables(NamedTuple):
         out = np.empty((5, settings.outputs * (len(settings.factors) + 1)))
         free_intercept = bool(settings.fit_intercept and settings.family.has_intercept)
         by_column = settings.factors, settings.lower, settings.upper
-        _fill(scaling, by_column, float(settings.l1_ratio) or 1.0, free_intercept, out)
+        _fill(scaling, by_column, float(settings.l1_ratio) or 1.0, free_intercept, settings.relative_outputs, out)
         return Variables(out[0], out[1], out[2], out[3], out[4])
 
 
 @brief
-def _fill(scaling: Scaling, by_column: tuple[Floats, ...], share: float, free_intercept: bool, out: Floats) -> None:
+def _fill(
+    scaling: Scaling, by_column: tuple[Floats, ...], share: float, free_intercept: bool, relative: bool, out: Floats
+) -> None:
     """`share` is the part of alpha that the leading term of the penalty gets."""
     factors, lower, upper = by_column
     width, reach = len(factors) + 1, np.inf if free_intercept else 0.0
@@ -43,7 +45,7 @@ def _fill(scaling: Scaling, by_column: tuple[Floats, ...], share: float, free_in
             unit = ratio * share * (min(factor, 1.0) if factor > 0 else 1.0)
             low, high = (lower[j] / scaling.factor[j], upper[j] / scaling.factor[j]) if used else (0.0, 0.0)
         # Adding one number to every class changes nothing, so a free variable is pinned in the last class.
-        in_last_class = variable >= max(width, out.shape[1] - width)
+        in_last_class = relative and variable >= out.shape[1] - width
         free = factor == 0 and low == -np.inf and high == np.inf
         if in_last_class and free:
             low = high = 0.0

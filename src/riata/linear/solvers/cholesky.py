@@ -79,23 +79,38 @@ def append(factor: Factor, column: int, products: Floats, ridge: float, when: in
     return True
 
 
-@leaf
-def append_block(factor: Factor, columns: Indices, gram: Floats, ridges: Floats, alpha: float) -> int:
-    """Add damped columns up to the first that may be dependent, at matrix speed. Gives the number added."""
-    upper, members, size, count = factor.upper, factor.members, factor.size[0], len(columns)
-    for k in range(count):
-        members[size + k] = columns[k]
+@leaf(inline="always")
+def gather(factor: Factor, count: int, gram: Floats) -> None:
+    """Copy in the products of the `count` columns that are listed after the members, for `eliminate`."""
+    members, size = factor.members, factor.size[0]
+    columns = members[size:]
     for k in range(size + count):
-        source, row = gram[members[k]], upper[k, size:]
+        source, row = gram[members[k]], factor.upper[k, size:]
         for new in range(max(0, k - size), count):
             row[np.uint64(new)] = source[np.uint64(columns[new])]
-    for k in range(count):
-        upper[size + k, size + k] += alpha * ridges[columns[k]] + DAMPING * upper[size + k, size + k]
+
+
+@leaf(inline="always")
+def eliminate(factor: Factor, count: int) -> bool:
+    """Extend the triangle over the gathered columns. Says whether their pivots were all positive."""
+    upper, size = factor.upper, factor.size[0]
     step, side, corner = upper.shape[1], upper[0, size:], upper[size, size:]
     if size:
         fortran("dtrsm", (RIGHT, LOWER, TRANSPOSED, PLAIN, count, size, 1.0, upper, step, side, step))
         fortran("dsyrk", (LOWER, PLAIN, count, size, -1.0, side, step, 1.0, corner, step))
-    if fortran("dpotrf", (LOWER, count, corner, step, 0)):
+    return fortran("dpotrf", (LOWER, count, corner, step, 0)) == 0
+
+
+@leaf
+def append_block(factor: Factor, columns: Indices, gram: Floats, ridges: Floats, alpha: float) -> int:
+    """Add damped columns up to the first that may be dependent, at matrix speed. Gives the number added."""
+    upper, size, count = factor.upper, factor.size[0], len(columns)
+    for k in range(count):
+        factor.members[size + k] = columns[k]
+    gather(factor, count, gram)
+    for k in range(count):
+        upper[size + k, size + k] += alpha * ridges[columns[k]] + DAMPING * upper[size + k, size + k]
+    if not eliminate(factor, count):
         return 0
     for k in range(count):
         column = columns[k]

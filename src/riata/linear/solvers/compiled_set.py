@@ -16,8 +16,7 @@ from riata.linear.design.dense import DenseDesign
 from riata.linear.design.rows import Block
 from riata.linear.families.response import Response, curvature
 from riata.linear.penalties.penalty import Penalty
-from riata.linear.solvers import active_set
-from riata.linear.solvers.active_set import ActiveSet
+from riata.linear.solvers import active_groups, active_set
 from riata.linear.solvers.subproblems import Subproblems
 from riata.linear.solvers.working_set import WorkingSet
 
@@ -31,7 +30,8 @@ class CompiledWorkingSet(NamedTuple):
     response: Response
     span: tuple[int, int, int]  # as `tiles.evaluate` takes it
     saturated_loss: float
-    state: ActiveSet
+    state: Any  # of the exact solver
+    gram: Floats
     diagonal: Floats
     curved_at: Floats
 
@@ -44,9 +44,10 @@ class CompiledWorkingSet(NamedTuple):
         steps = block.design.size * (64 + width / 2) + 16 * width**3 * settings.has_ridge
         if settings.outputs > 1 or settings.solver == "cd" or steps > _ONE_THREAD:
             return None
-        shared = work.quadratic.active, work.quadratic.hessian.diagonal, work.curved_at
+        shared = work.quadratic.active(work.penalty), *work.quadratic.hessian, work.curved_at
         span = 0, block.design.rows, tiles.LEAST_ROWS if block.by_tiles else block.design.rows
-        return CompiledWorkingSet(block.design.matrix, block.response, span, work.objective.saturated_loss, *shared)
+        kind = CompiledWorkingSet if work.penalty.separable else CompiledGroups
+        return kind(block.design.matrix, block.response, span, work.objective.saturated_loss, *shared)
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         losses, gradients = np.full(len(points), -self.saturated_loss), np.zeros(points.shape)
@@ -54,7 +55,7 @@ class CompiledWorkingSet(NamedTuple):
         return losses, gradients
 
     def renew_hessian(self, points: Floats, fit: int) -> None:
-        rows, gram = len(self.response.y), self.state.gram
+        rows, gram = len(self.response.y), self.gram
         roots = np.empty((1, rows))
         tiles.multiply(self.matrix, points[fit : fit + 1], 0, rows, roots)
         coupling = curvature(self.response, roots, roots[:0])
@@ -73,3 +74,9 @@ class CompiledWorkingSet(NamedTuple):
 
     def gave_up(self) -> bool:
         return False
+
+
+class CompiledGroups(CompiledWorkingSet):
+    def step(self, penalty: Penalty, problems: Subproblems, fits: Indices, violation: float) -> Any:
+        points = np.empty((len(fits), len(self.diagonal)))
+        return points, active_groups.solve_each(self.state, penalty, problems, fits, points), 1.0

@@ -6,56 +6,27 @@ the `hessians`.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from riata.linear.arrays import Floats
-from riata.linear.methods import inlined_method
-from riata.linear.penalties.penalty import Penalty, coordinate_violation, has_kink, penalty_value, prox
+from riata.linear.penalties.penalty import Penalty, has_kink, penalty_value
 from riata.linear.solvers import cholesky
 from riata.linear.solvers.cholesky import Factor
+from riata.linear.solvers.hessians import move, quadratic_form
+from riata.linear.solvers.sweeps import Blocks, Task, by_group, by_variable
 from riata.runtime.compiling import inner, kernel, leaf
 
 _MEMORY = 5  # sweeps between extrapolations
 _QUICK = 20  # sweeps
-_slope, _move, _quadratic_form = inlined_method("slope"), inlined_method("move"), inlined_method("quadratic_form")
-
-
-class Task(NamedTuple):
-    """One of the `Subproblems`, to be solved until no violation exceeds the tolerance."""
-
-    alpha: float
-    scale: float
-    origin: Floats
-    gradient: Floats
-    tolerance: float
-    sweeps: int  # at most
-
-
-@leaf
-def _sweep(hessian: Any, penalty: Penalty, task: Task, point: Floats, effect: Floats, everything: bool) -> float:
-    """Update each variable once, or only the non-zero ones. Gives the worst violation that it met."""
-    alpha, scale, gradient, worst = task.alpha, task.scale, task.gradient, 0.0
-    for j in range(len(point)):
-        value = point[j]
-        if value == 0 and not everything:
-            continue
-        slope = gradient[j] + scale * _slope(hessian, j, effect)
-        violation = coordinate_violation(penalty, j, alpha, value, slope)
-        if violation != 0:
-            point[j] = prox(penalty, j, alpha, value, slope, scale * hessian.diagonal[j])
-            if point[j] != value:
-                worst = max(worst, violation)
-                _move(hessian, j, point[j] - value, effect)
-    return worst
 
 
 @leaf
 def _shift(hessian: Any, point: Floats, target: Floats, effect: Floats) -> None:
     for j in range(len(point)):
         if target[j] != point[j]:
-            _move(hessian, j, target[j] - point[j], effect)
+            move(hessian, j, target[j] - point[j], effect)
             point[j] = target[j]
 
 
@@ -65,7 +36,7 @@ def _terms(hessian: Any, origin: Floats, gradient: Floats, point: Floats, effect
     for j in range(len(point)):
         step[j] = point[j] - origin[j]
         linear += step[j] * gradient[j]
-    return linear, _quadratic_form(hessian, step, effect)
+    return linear, quadratic_form(hessian, step, effect)
 
 
 @inner
@@ -96,9 +67,9 @@ def _extrapolate(penalty: Penalty, history: Floats, factor: Factor, out: Floats)
 
 @kernel
 def descend(
-    hessian: Any, penalty: Penalty, task: Task, factor: Factor, point: Floats, effect: Floats
+    hessian: Any, penalty: Penalty, task: Task, factor: Factor, blocks: Blocks | None, point: Floats, effect: Floats
 ) -> tuple[float, float, float, int]:
-    """Start at `point`, with `effect` zeroed, and leave the solution there.
+    """Start at `point`, with `effect` zeroed, and leave the solution there. `blocks` are for a group penalty.
 
     Gives a column of a report, in which the iterations are sweeps.
     """
@@ -112,7 +83,10 @@ def descend(
         # The slower it converges, the larger the error that a given violation hides.
         tolerance = max(task.tolerance * min(1.0, _QUICK / (sweeps + 1)) ** 2, min(task.tolerance, 1e-7))
         everything = sweeps % _MEMORY == 0 or worst <= 2 * tolerance
-        worst = _sweep(hessian, penalty, task, point, effect, everything)
+        if blocks is None:
+            worst = by_variable(hessian, penalty, task, point, effect, everything)
+        else:
+            worst = by_group(hessian, penalty, task, point, effect, everything, blocks)
         sweeps += 1
         if everything and worst <= tolerance:
             break

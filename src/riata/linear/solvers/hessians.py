@@ -1,6 +1,6 @@
 """The matrix H as coordinate descent uses it: a Gram matrix, or the columns themselves when that would be too large.
 
-Both keep what the step d has done so far in an array `effect`. From it `slope` gives (H d)[j] and `quadratic_form`
+All keep what the step d has done so far in an array `effect`. From it `slope` gives (H d)[j] and `quadratic_form`
 gives dᵀ H d, and `move` adds to d[j]. These three are compiled.
 """
 
@@ -12,7 +12,10 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.sparse_kernels import ScaledColumns, line_product
+from riata.linear.methods import inlined_method
 from riata.runtime.compiling import kernel
+
+slope, move, quadratic_form = inlined_method("slope"), inlined_method("move"), inlined_method("quadratic_form")
 
 
 class Gram(NamedTuple):
@@ -30,7 +33,10 @@ class Gram(NamedTuple):
         return 0
 
     def empty_effect(self) -> Floats:
-        return np.zeros((1, len(self.matrix)))
+        return np.zeros((1, len(self.diagonal)))
+
+    def spelled_out(self) -> Gram:
+        return self
 
     def slope(self, j: int, effect: Floats) -> float:
         return effect[0, j]
@@ -44,6 +50,23 @@ class Gram(NamedTuple):
         for j in range(len(step)):
             total += step[j] * effect[0, j]
         return total
+
+
+class SharedGram(Gram):
+    """One matrix for each of several tasks, which H does not join. The diagonal is that of them all."""
+
+    @property
+    def size(self) -> int:
+        return len(self.matrix) * len(self.diagonal)
+
+    def move(self, j: int, step: float, effect: Floats) -> None:
+        column = np.uint32(j) % np.uint32(len(self.matrix))
+        first = np.uint64(j) - np.uint64(column)
+        for i in range(np.uint64(len(self.matrix))):
+            effect[0, first + i] += step * self.matrix[column, i]
+
+    def spelled_out(self) -> Gram:
+        return Gram(np.kron(np.eye(len(self.diagonal) // len(self.matrix)), self.matrix), self.diagonal)
 
 
 class Columns(NamedTuple):
@@ -83,10 +106,10 @@ class Columns(NamedTuple):
                 i = np.uint64(rows[entry]) if len(rows) else entry - start
                 total += (values[entry] - center) * (effect[output, i] - self.own[output, i] * effect[-1, i])
         elif len(rows):
-            total = line_product(rows, values, start, stop, effect[0])
+            total = line_product(rows, values, start, stop, effect[output])
         else:
             for entry in range(start, stop):
-                total += (values[entry] - center) * effect[0, entry - start]
+                total += (values[entry] - center) * effect[output, entry - start]
         total, ones = total * factors[j], effect[output, height]
         for other in range(len(self.among_ones)):
             total += self.with_ones[j, other] * effect[other, height + 1]
@@ -105,14 +128,14 @@ class Columns(NamedTuple):
                 effect[-1, i] += change * self.shared[output, i]
         elif not len(rows):
             for entry in range(start, stop):
-                effect[0, entry - start] += scale * (values[entry] - center) * own[0, entry - start]
+                effect[output, entry - start] += scale * (values[entry] - center) * own[0, entry - start]
         elif self.even:
             scale *= self.even
             for entry in range(start, stop):
-                effect[0, rows[entry]] += scale * values[entry]
+                effect[output, rows[entry]] += scale * values[entry]
         else:
             for entry in range(start, stop):
-                effect[0, rows[entry]] += scale * values[entry] * own[0, rows[entry]]
+                effect[output, rows[entry]] += scale * values[entry] * own[0, rows[entry]]
         for other in range(len(self.among_ones)):
             effect[other, height] += step * self.with_ones[j, other]
         effect[output, height + 1] -= step * offsets[j]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from riata.linear.arrays import Floats, Indices
 from riata.linear.penalties.penalty import Penalty
 from riata.linear.settings import Settings
-from riata.linear.solvers import active_set, descent
-from riata.linear.solvers.hessians import Columns, Gram
-from riata.linear.solvers.subproblems import Subproblems
+from riata.linear.solvers import active_groups, active_set, descent, sweeps
+from riata.linear.solvers.hessians import Columns, Gram, SharedGram
+from riata.linear.solvers.subproblems import VIOLATION, Subproblems
 from riata.linear.solvers.warm_start import WarmStart
 from riata.runtime.threads import lazy, parallel_map
 
 _CALL_WORK = 3e8  # entries that a kernel may sweep before Ctrl-C gets its turn
 _COSTLY_FACTOR = 500  # active variables
+_SPELLED_OUT = 3000  # variables, at most, for which several tasks' Hessian is held whole
 _INTERLEAVE_WORK = 3e6  # alphas times the cube of the active variables
 _ONE = np.ones(1)
 
@@ -30,9 +32,14 @@ class Quadratic:
         self.patience: float = np.inf  # sweeps at one alpha, after which descent gives way to the active-set method
         self.gave_up = False
         self.slack = 0.0  # a violation that descent may leave
+        self._states: dict[tuple[bool, int], Any] = {}
+        self._blocks: sweeps.Blocks | None = None
 
     @staticmethod
     def of(gram: Floats, settings: Settings) -> Quadratic:
+        """With several tasks, `gram` is that of each."""
+        if settings.tasks > 1:
+            return Quadratic(SharedGram(gram, np.tile(gram.diagonal(), settings.tasks)), settings)
         return Quadratic(Gram(gram, gram.diagonal().copy()), settings)
 
     @lazy
@@ -40,19 +47,27 @@ class Quadratic:
         return self.hessian.size
 
     @lazy
-    def active(self) -> active_set.ActiveSet:
+    def _whole(self) -> Gram:
         assert isinstance(self.hessian, Gram)
-        return active_set.empty_set(self.hessian.matrix)
+        return self.hessian.spelled_out()
 
-    @lazy
-    def _other_active(self) -> active_set.ActiveSet:
-        return active_set.empty_set(self.active.gram)
+    def active(self, penalty: Any, chain: int = 0) -> Any:
+        """What the exact solver for this penalty keeps between calls."""
+        if (key := (penalty.separable, chain)) not in self._states:
+            self._states[key] = (
+                active_set.empty_set(self._whole.matrix)
+                if penalty.separable
+                else active_groups.ActiveGroups.empty(self._whole, penalty, self.settings)
+            )
+        return self._states[key]
 
     def follow(
         self, penalty: Penalty, alphas: Floats, origin: Floats, gradient: Floats, warm_start: WarmStart
     ) -> tuple[Floats, Floats]:
         """Solve one quadratic, whose gradient at `origin` is `gradient`, along the alphas."""
-        if self._descends(origin):
+        if self.explicit and self.settings.tasks > 1 and penalty.separable:
+            return self._task_by_task(penalty, alphas, origin, gradient, warm_start)
+        if self._descends(penalty, origin):
             points, report = np.empty((len(alphas), len(origin))), np.empty((4, len(alphas)))
 
             def solve(fit: int, guess: Floats) -> Floats | None:
@@ -66,10 +81,24 @@ class Quadratic:
                 return points, report
         return self._exactly(penalty, Subproblems(alphas, _ONE, origin[None], gradient[None]), np.arange(len(alphas)))
 
+    def _task_by_task(
+        self, penalty: Penalty, alphas: Floats, origin: Floats, gradient: Floats, warm_start: WarmStart
+    ) -> tuple[Floats, Floats]:
+        assert isinstance(self.hessian, Gram)
+        one = Quadratic.of(self.hessian.matrix, replace(self.settings, outputs=1))
+        parts = [
+            one.follow(penalty.restricted(own), alphas, origin[own], gradient[own], warm_start.restricted(own))
+            for own in np.arange(len(origin)).reshape(self.settings.tasks, -1)
+        ]
+        reports = np.array([report for _, report in parts])
+        report = reports.sum(axis=0)
+        report[VIOLATION] = reports[:, VIOLATION].max(axis=0)
+        return np.hstack([points for points, _ in parts]), report
+
     def step(self, penalty: Penalty, problems: Subproblems, fits: Indices) -> tuple[Floats, Floats]:
         """Solve each of these fits from its own origin and gradient, with H times its own scale."""
         alphas, scales, origins, gradients = problems
-        if self._descends(origins[fits[-1]]):
+        if self._descends(penalty, origins[fits[-1]]):
             points, report = origins[fits], np.empty((4, len(fits)))
             for k, fit in enumerate(fits):
                 report[:, k] = self._descend(penalty, alphas[fit], scales[fit], origins[fit], gradients[fit], points[k])
@@ -82,14 +111,15 @@ class Quadratic:
     def _exactly(self, penalty: Penalty, problems: Subproblems, fits: Indices) -> tuple[Floats, Floats]:
         """With a ridge each alpha needs its own factor, so if that is costly the odd and even ones run side by side."""
         points = np.empty((len(fits), problems.origins.shape[1]))
-        ridged = self.settings.has_ridge and len(fits) > 3
+        solve_each = active_set.solve_each if penalty.separable else active_groups.solve_each
+        ridged = self.settings.has_ridge and penalty.separable and penalty.convex and len(fits) > 3
         if not ridged or len(fits) * np.count_nonzero(problems.origins[-1]) ** 3 < _INTERLEAVE_WORK:
-            return points, active_set.solve_each(self.active, penalty, problems, fits, points)
-        report, states = np.empty((4, len(fits))), (self.active, self._other_active)
+            return points, solve_each(self.active(penalty), penalty, problems, fits, points)
+        report, states = np.empty((4, len(fits))), (self.active(penalty), self.active(penalty, 1))
 
         def chain(first: int) -> None:
             own, solutions = fits[first::2].copy(), points[first::2].copy()
-            report[:, first::2] = active_set.solve_each(states[first], penalty, problems, own, solutions)
+            report[:, first::2] = solve_each(states[first], penalty, problems, own, solutions)
             points[first::2] = solutions
 
         parallel_map(chain, range(2))
@@ -99,13 +129,26 @@ class Quadratic:
         """The predictor's root mean square change in a step with this dᵀ H d. The last variable is an intercept."""
         return float(np.sqrt(max(quadratic_form, 0.0) / (self.hessian.diagonal[-1] + 1e-300)))
 
-    def _descends(self, start: Floats) -> bool:
-        """A ridge changes the Cholesky factor at every alpha. If that is costly, descent gets as long for the job."""
-        if not self.explicit or self.settings.solver == "cd":
-            return True
-        may_choose = self.settings.solver == "auto" and not self.gave_up
-        if not (may_choose and self.settings.has_ridge and len(start) >= _COSTLY_FACTOR):
+    def _descends(self, penalty: Any, start: Floats) -> bool:
+        """Whether to try descent, which is then made ready."""
+        if not self._prefers_descent(start):
             return False
+        if not penalty.separable and self._blocks is None:
+            self._blocks = sweeps.Blocks.empty(penalty)
+            sweeps.decompose(self.hessian, penalty, self._blocks, self.hessian.empty_effect())
+        return True
+
+    def _prefers_descent(self, start: Floats) -> bool:
+        """A curved penalty changes the Cholesky factor at every alpha. If that is costly, descent gets as long."""
+        settings = self.settings
+        if not self.explicit or settings.solver == "cd" or (settings.tasks > 1 and len(start) > _SPELLED_OUT):
+            return True
+        may_choose = settings.solver == "auto" and not self.gave_up
+        if not (may_choose and settings.curved_penalty and len(start) >= _COSTLY_FACTOR):
+            return False
+        if settings.tasks > 1:
+            self.patience = len(start) ** 3 // (20 * self.size)
+            return True
         active = int(np.count_nonzero(start))
         self.patience = active**2 // (20 * len(start))
         return active >= _COSTLY_FACTOR
@@ -123,11 +166,12 @@ class Quadratic:
         """Improve the point where it is, and give its column of the report."""
         hessian, size, tolerance = self.hessian, self.size, self._tolerance()
         done, limit, factor = 0, int(min(self.patience, self.settings.max_iter)), descent.mixing_factor()
+        blocks = None if penalty.separable or self._blocks is None else self._blocks.for_one_thread()
         while True:
             most = min(max(20, int(_CALL_WORK / (size + 1))), limit - done)
-            task = descent.Task(float(alpha), float(scale), origin, gradient, tolerance, most)
-            *report, sweeps = descent.descend(hessian, penalty, task, factor, point, hessian.empty_effect())
-            done += sweeps
-            if sweeps < most or done >= limit:
+            task = sweeps.Task(float(alpha), float(scale), origin, gradient, tolerance, most)
+            *report, count = descent.descend(hessian, penalty, task, factor, blocks, point, hessian.empty_effect())
+            done += count
+            if count < most or done >= limit:
                 self.gave_up |= done >= self.patience
                 return *report, done

@@ -55,7 +55,7 @@ class WarmStart(NamedTuple):
 
         Descent is serial, so where a sweep reads many entries the odd and even alphas are followed side by side.
         """
-        chains = 2 if size > _INTERLEAVE_ENTRIES and len(alphas) > 3 else 1
+        chains = 2 if size > _INTERLEAVE_ENTRIES and len(alphas) > 3 and penalty.convex else 1
 
         def follow(first: int) -> None:
             warm_start = self

@@ -47,6 +47,9 @@ class Objective(NamedTuple):
     penalty: Penalty
     settings: Settings
 
+    def at_zero(self) -> Objective:
+        return self._replace(penalty=self.penalty.at_zero())
+
     @property
     def width(self) -> int:
         return len(self.settings.factors) + 1
@@ -68,6 +71,7 @@ class WorkingSet:
         self.columns, self._places = columns[:-1], places
         self._flat_places = self.outputs * (len(self.columns) + 1) + places
         self._full = len(variables) == objective.settings.outputs * (len(self.columns) + 1)
+        self._order = len(variables) // objective.settings.tasks  # of a Gram matrix
         self.quadratic: Quadratic | None = None
         self.slow_descent: bool = before is not None and (before.slow_descent or before.gave_up())
         self._rough_steps = 0
@@ -91,7 +95,7 @@ class WorkingSet:
         """Whether the curvature is held as a matrix. If not, coordinate descent works on the columns."""
         if not isinstance(self.rows, Block):
             return True
-        design, size = self.rows.design, len(self.variables)
+        design, size = self.rows.design, self._order
         if self.objective.settings.solver == "cd":
             return size <= min(design.rows, _SMALL_GRAM) and not isinstance(design, SparseDesign)
         if self.objective.settings.solver == "active_set" or (self.slow_descent and size <= _LARGE_GRAM):
@@ -99,7 +103,7 @@ class WorkingSet:
         if isinstance(design, SparseDesign):
             fits = self.objective.settings.family.row_separable or design.rows * size <= max(design.size, _COUPLED)
             return fits and (size <= 200 or size * size <= design.size / 4)
-        if self.objective.settings.has_ridge and size > max(design.rows, 200):
+        if self.objective.settings.curved_penalty and size > max(design.rows, 200):
             # Newton's method needs about three factors at each alpha, but one descent.
             return self._sweeps_per_factor() < (100 if self.objective.settings.family.quadratic else 10)
         return size <= max(_SMALL_GRAM, min(design.rows, _LARGE_GRAM))
@@ -107,7 +111,7 @@ class WorkingSet:
     def _sweeps_per_factor(self) -> int:
         """How many sweeps over the columns take as long as one Cholesky factor, which a ridge needs at every alpha."""
         assert isinstance(self.rows, Block)
-        return len(self.variables) ** 2 * len(self.columns) // (50 * self.rows.design.size + 1)
+        return self._order**2 * len(self.columns) // (50 * self.rows.design.size + 1)
 
     def _patience(self) -> int:
         """The sweeps at one alpha after which factors are quicker. Dense Newton steps reach that point soonest."""
@@ -161,7 +165,7 @@ class WorkingSet:
         self.quadratic = None
         if not self.explicit:
             self.quadratic = self._on_columns(point)
-            if settings.solver == "auto" and len(self.variables) <= _LARGE_GRAM:
+            if settings.solver == "auto" and self._order <= _LARGE_GRAM:
                 self.quadratic.patience = self._patience()
         elif self._known and isinstance(self.rows, Block):
             self.quadratic = Quadratic.of(self._grown_gram(self.rows, *self._known), settings)
@@ -211,7 +215,7 @@ class WorkingSet:
         assert isinstance(self.rows, Block)
         design, response = self.rows.design, self.rows.response
         flat = response.family.quadratic
-        predictor = np.zeros((1, design.rows)) if flat else design.multiply(self.grid(point[None]))
+        predictor = np.zeros((response.outputs, design.rows)) if flat else design.multiply(self.grid(point[None]))
         own, shared, _ = response.curvature(predictor)
         scaled = self.scaled
         if not response.family.has_intercept:

@@ -26,12 +26,12 @@ class LinearModel(BaseEstimator):
     standardized_coef_: Floats
     _statistics: SufficientStatistics | None = None
 
-    def _keep(self, coef: Floats, intercept: Any, deviations: Floats) -> None:
-        self.coef_, self.standardized_coef_ = coef, coef * deviations
+    def _keep(self, coef: Floats, intercept: Any, deviations: Floats, centers: Floats) -> None:
+        self.coef_, self.standardized_coef_, self._centers = coef, coef * deviations, centers
         self.intercept_ = intercept if intercept.ndim else float(intercept)
 
     def _keep_fit(self, path: Path, index: int) -> None:
-        self._keep(path.coefs[index].copy(), path.intercepts[index], path.deviations)
+        self._keep(path.coefs[index].copy(), path.intercepts[index], path.deviations, path.centers)
         self.certificate_, self.n_iter_ = float(path.certificate[index]), int(path.iterations[index])
 
     def _with_more_rows(self, X: Any, y: Any, sample_weight: Any, offset: Any, checks: Checks) -> SufficientStatistics:

@@ -77,11 +77,16 @@ def prepare(
     seed: Any = 0,
     n_alphas: int | None = None,
     strata: Any = None,
+    several_targets: bool = False,
 ) -> Dataset:
     """Without `cv` there are no folds. `n_alphas` is how many will be solved, if not the options' whole grid."""
-    data = read_training_data(Batch(X, y, sample_weight, offset, groups), Checks(options.family_for()), cv, seed)
+    family = options.family_for()
+    checks = Checks(family, several_targets and family.quadratic)
+    data = read_training_data(Batch(X, y, sample_weight, offset, groups), checks, cv, seed)
     description, settings = data.description, options.settings(data.description)
     encode: Callable[[Batch], Batch] = _unchanged
+    if description.target_shape == (1,):
+        encode = _with_flat_target
     if description.classes:
         multipliers = _class_multipliers(options.class_weight, description.classes)
         encode = partial(_with_class_numbers, description.classes.labels, multipliers, settings.outputs)
@@ -97,6 +102,10 @@ def prepare(
 
 def _unchanged(batch: Batch) -> Batch:
     return batch
+
+
+def _with_flat_target(batch: Batch) -> Batch:
+    return batch._replace(y=batch.y[:, 0])
 
 
 def _with_strata(family: Family, strata: Indices, batch: Batch) -> Batch:

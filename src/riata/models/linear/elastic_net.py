@@ -1,4 +1,4 @@
-"""The lasso, the elastic net and penalised logistic regression as scikit-learn estimators."""
+"""The lasso, the elastic net, the multi-task lasso and penalised logistic regression as scikit-learn estimators."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from riata.docstrings import with_shared
 from riata.models.base import estimator
 from riata.models.ignored import IgnoredByNets, described
-from riata.models.linear.net_base import AtOneAlpha, Classifier, Regressor, Tuned
+from riata.models.linear.net_base import AtOneAlpha, Classifier, MultiTask, Regressor, Tuned
 from riata.models.linear.passages import PASSAGES, joined
 
 documented = with_shared(
@@ -16,6 +16,24 @@ documented = with_shared(
     | {
         "options": joined("scaling", "penalty_factor", "positive", "net_options", "shuffle_seed"),
         "ignored": described(IgnoredByNets),
+        "task_options": joined("scaling", "penalty_factor", "column_groups", "solving", "shuffle_seed"),
+        "task_objective": """
+        y has a column for each target. With the sample weights w scaled to sum to 1, penalty factors v, and b_j for
+        column j's coefficients in all the targets, the objective is::
+
+            Σ w_i ‖y_i - b0 - x_i·b‖² / 2 + alpha Σ v_j (l1_ratio ‖b_j‖ + (1 - l1_ratio) ‖b_j‖² / 2)
+
+        The targets are not scaled, so those that vary most decide most.""",
+        "task_coefficients": """
+        coef_ : ndarray of shape (n_targets, n_features)
+            In the original units.
+        intercept_ : ndarray of shape (n_targets,)
+        standardized_coef_ : ndarray of the shape of `coef_`
+            The change in each target for one standard deviation of each column.""",
+        "linnerud": """
+        >>> import riata
+        >>> from sklearn.datasets import load_linnerud
+        >>> X, y = load_linnerud(return_X_y=True, as_frame=True)""",
     }
 )
 
@@ -103,6 +121,7 @@ class LogisticNet(AtOneAlpha, Classifier):
     l1_ratio : float, default=1.0
         1 for the lasso, 0 for ridge.
     $class_weight
+    $grouped
     $options
     $ignored
 
@@ -208,6 +227,7 @@ class LogisticNetCV(Tuned, Classifier):
     $cv
     $tuning
     $class_weight
+    $grouped
     $options
     $ignored
 
@@ -224,4 +244,66 @@ class LogisticNetCV(Tuned, Classifier):
     >>> model = riata.LogisticNetCV(alphas=[0.3, 0.1, 0.03], cv=3).fit(X, y)
     >>> model.alpha_, model.coef_.shape
     (0.03, (3, 13))
+    """
+
+
+@documented
+@estimator()
+class MultiTaskLasso(MultiTask, AtOneAlpha):
+    """Regression of several targets on one choice of columns (Obozinski, Taskar and Jordan, 2010).
+
+    $task_objective
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The strength of the penalty, 0 or above.
+    l1_ratio : float, default=1.0
+        1 for the lasso, 0 for ridge.
+    $task_options
+    $ignored
+
+    Attributes
+    ----------
+    $task_coefficients
+    $convergence
+    $columns
+
+    Examples
+    --------
+    $linnerud
+    >>> model = riata.MultiTaskLasso(5).fit(X, y)
+    >>> model.coef_.shape, X.columns[model.coef_.any(axis=0)].tolist()
+    ((3, 3), ['Situps'])
+    """
+
+
+@documented
+@estimator(kw_only=True)
+class MultiTaskLassoCV(MultiTask, Tuned):
+    """A `MultiTaskLasso` whose alpha has the least cross-validated squared error, averaged over the targets.
+
+    $task_objective
+
+    Parameters
+    ----------
+    l1_ratio : float or list of float, default=1.0
+        1 for the lasso, 0 for ridge. A list is searched on the same folds.
+    $cv
+    $tuning
+    $task_options
+    $ignored
+
+    Attributes
+    ----------
+    $tuned
+    $task_coefficients
+    $convergence
+    $columns
+
+    Examples
+    --------
+    $linnerud
+    >>> riata.MultiTaskLassoCV(cv=5).fit(X, y).predict(X).shape
+    (20, 3)
     """

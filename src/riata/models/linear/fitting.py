@@ -69,7 +69,7 @@ def _with_exact_least_squares(solution: Solution, data: Dataset) -> Solution:
         return solution
     every_column = len(solution.columns) == block.design.columns and np.isfinite(settings.factors).all()
     if every_column and block.design.columns < block.design.rows:
-        exact = RidgeSolver(block.design, block.response.y[None], block.response.weights, settings, "auto")
+        exact = RidgeSolver(block.design, block.response.targets, block.response.weights, settings, "auto")
         solution.coefs[solution.alphas == 0] = exact.solve(0.0)
     return solution
 
@@ -86,6 +86,7 @@ def _reviewed(solution: Solution, data: Dataset, folds: validation.Validated | N
         explained=solution.explained,
         iterations=solution.iterations.astype(np.int64),
         deviations=solution.deviation,
+        centers=solution.centers,
         forced=settings.factors == 0,
         family=settings.family.name,
         power=getattr(settings.family, "power", None),

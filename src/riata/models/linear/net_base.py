@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +15,8 @@ from riata.blocks.lazy import lazy_on_dask
 from riata.errors import InputError
 from riata.linear.arrays import Floats
 from riata.linear.families.registry import FAMILIES, family_for_classes, family_named
-from riata.models import inputs
+from riata.linear.penalties.registry import PENALTIES
+from riata.models import frames, inputs
 from riata.models.base import RoutesGroups, absent, estimator, remember_columns
 from riata.models.checks import Checks
 from riata.models.ignored import IgnoredByNets
@@ -28,7 +30,10 @@ from riata.models.scoring import ScoresSources
 from riata.runtime.threads import limited_threads, one_blas_thread
 
 _FOR_NUMBERS = [name for name, family in FAMILIES.items() if not (family.has_classes or family.has_events)]
-_AS_IN_FIT_PATH = ("fit_intercept", "standardize", "penalty_factor", "upper_bounds", "adaptive", "relax", "solver")
+_AS_IN_FIT_PATH = (
+    *("fit_intercept", "standardize", "penalty", "gamma", "penalty_factor", "column_groups", "upper_bounds"),
+    *("adaptive", "relax", "solver", "tol", "max_iter"),
+)
 _POLISHED = 1e-6  # a certificate that a further fit at the chosen alpha would not improve
 
 
@@ -36,7 +41,10 @@ _POLISHED = 1e-6  # a certificate that a further fit at the chosen alpha would n
 class Net(LinearModel, IgnoredByNets):
     fit_intercept: bool = True
     standardize: bool = True
+    penalty: str = "lasso"
+    gamma: float | None = None
     penalty_factor: Any = None
+    column_groups: Any = None
     lower_bounds: Any = None
     upper_bounds: Any = None
     positive: bool = False
@@ -46,12 +54,13 @@ class Net(LinearModel, IgnoredByNets):
     tol: float = 1e-7
     max_iter: int = 100_000
     random_state: Any = 0
+    _several_targets: ClassVar[bool] = False
 
     def _options(self, **own: Any) -> Options:
         raise NotImplementedError
 
     def _shared_options(self) -> dict[str, Any]:
-        options = {name: getattr(self, name) for name in (*_AS_IN_FIT_PATH, "tol", "max_iter")}
+        options = {name: getattr(self, name) for name in _AS_IN_FIT_PATH}
         return options | {"lower_bounds": 0.0 if self.positive else self.lower_bounds}
 
 
@@ -100,9 +109,10 @@ class Regressor(ScoresSources, RegressorMixin, Net):
 @estimator(kw_only=True)
 class Classifier(ScoresSources, ClassifierMixin, Net):
     class_weight: Any = None
+    grouped: bool = False
 
     def _options(self, **own: Any) -> Options:
-        return ClassifierOptions(class_weight=self.class_weight, **self._shared_options(), **own)
+        return ClassifierOptions(class_weight=self.class_weight, grouped=self.grouped, **self._shared_options(), **own)
 
     def _keep_fit(self, path: Path, index: int) -> None:
         super()._keep_fit(path, index)
@@ -202,6 +212,52 @@ class Classifier(ScoresSources, ClassifierMixin, Net):
         return self.classes_[likeliest(scores)]
 
 
+@estimator(kw_only=True)
+class MultiTask(ScoresSources, RegressorMixin, Net):
+    penalty: str = field(default="lasso", init=False)
+    gamma: float | None = field(default=None, init=False)
+    lower_bounds: Any = field(default=None, init=False)
+    upper_bounds: Any = field(default=None, init=False)
+    positive: bool = field(default=False, init=False)
+    _several_targets: ClassVar[bool] = True
+
+    def _options(self, **own: Any) -> Options:
+        return Options(**self._shared_options(), **own)
+
+    def _keep(self, coef: Floats, intercept: Any, deviations: Floats, centers: Floats) -> None:
+        super()._keep(np.atleast_2d(coef), np.atleast_1d(intercept), deviations, centers)
+
+    @lazy_on_dask
+    @documented
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """The fitted values, `X @ coef_.T + intercept_`.
+
+        Parameters
+        ----------
+        $new_X
+        offset : array-like of shape (n_samples,), optional
+            Added to every target.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_targets)
+
+        Examples
+        --------
+        >>> import riata
+        >>> riata.MultiTaskLasso(2.5).fit([[-1], [1]], [[-3, -4], [3, 4]]).predict([[2]]).round(6)
+        array([[3., 4.]])
+        """
+        predictor = self._linear_predictor(X)
+        frames.check_row_order(X, offset=offset)
+        return predictor if offset is None else predictor + inputs.as_offsets(offset, len(predictor), 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        return tags
+
+
 def _has_squared_error(model: Any) -> bool:
     family = FAMILIES.get(getattr(model, "family", ""))
     return family is not None and family.quadratic
@@ -236,7 +292,9 @@ class AtOneAlpha(Net):
     def _fit(self, X: Any, y: Any, sample_weight: Any, offset: Any, strata: Any = None) -> Self:
         options, alpha = self._options(l1_ratio=self.l1_ratio), self._alpha()
         with one_blas_thread():
-            data = prepare(X, y, options, sample_weight, offset, n_alphas=1, strata=strata)
+            data = prepare(
+                X, y, options, sample_weight, offset, n_alphas=1, strata=strata, several_targets=self._several_targets
+            )
             self._keep_fit(path_of(data, alpha), 0)
         remember_columns(self, X, data.description.width, data.description.names)
         self._statistics = data.statistics
@@ -313,12 +371,15 @@ class Tuned(RoutesGroups, Net):
         options = self._options(l1_ratio=ratios[0], n_alphas=count, alpha_min_ratio=self.eps)
         cv, fits = 10 if self.cv is None else self.cv, count * len(ratios)
         with limited_threads(self.n_jobs), one_blas_thread():
-            data = prepare(X, y, options, sample_weight, offset, groups, cv, self.random_state, fits, strata)
+            data = prepare(
+                X, y, options, sample_weight, offset, groups, cv, self.random_state, fits, strata, self._several_targets
+            )
             self.cv_path_ = found = cv_path_of(data, alphas, ratios)
             index = found.index_min if self.rule == "min" else found.index_1se
             self.alpha_, self.l1_ratio_ = float(found.alphas[index]), found.l1_ratio
             self.alphas_, self.mse_path_ = _curves(found, shared_grid=not counted)
-            if found.path.certificate[index] < _POLISHED or self.solver == "cd":
+            # A further fit might end at another local optimum of a penalty that is not convex.
+            if found.path.certificate[index] < _POLISHED or self.solver == "cd" or not PENALTIES[self.penalty].convex:
                 self._keep_fit(found.path, index)
             else:
                 self._keep_fit(path_of(data.with_l1_ratio(self.l1_ratio_), self.alpha_), 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from riata.errors import InputError
 from riata.linear.families.family import Family
 from riata.linear.families.registry import family_for_classes, family_named
+from riata.linear.penalties.registry import PENALTIES
 from riata.linear.settings import Settings
 from riata.models import inputs
 from riata.models.checks import Description
@@ -29,7 +31,9 @@ _ADVICE = {
     "positive": "Use `lower_bounds=0`.",
     "dfmax": "Use `max_features`.",
     "exclude": "Give those columns a `penalty_factor` of infinity.",
-    "gamma": "Use `relax=1 - gamma`.",
+    "type_multinomial": "Use `grouped=True`.",
+    "group": "Use `column_groups`.",
+    "groups": "Groups of columns are `column_groups`. Groups of rows are for `cv_path`.",
     "thresh": "Use `tol`.",
     "maxit": "Use `max_iter`.",
     "nfolds": "Give `cv_path` the count as `cv`.",
@@ -49,7 +53,11 @@ class Options:
     power: float | None = None
     ties: str | None = None
     l1_ratio: float = 1.0
+    penalty: str = "lasso"
+    gamma: float | None = None
     penalty_factor: Any = None
+    column_groups: Any = None
+    grouped: bool = False
     n_alphas: int = 100
     alpha_min_ratio: float | None = None
     standardize: bool = True
@@ -86,6 +94,16 @@ class Options:
             raise InputError(f"max_features must be at least 1; got {self.max_features!r}.")
         if self.class_weight is not None and not family.has_classes:
             raise InputError("class_weight needs the binomial or multinomial family.")
+        if self.grouped and not (family.has_classes or family.quadratic):
+            raise InputError("grouped=True joins a column's classes, so it needs the multinomial family.")
+        inputs.check_choice(self.penalty, "penalty", list(PENALTIES))
+        gammas = PENALTIES[self.penalty].gammas
+        if self.gamma is not None and not gammas:
+            raise InputError("gamma is for penalty='mcp' or 'scad'. For glmnet's gamma, use `relax=1 - gamma`.")
+        if gammas and not (self.gamma is None or (isinstance(self.gamma, Real) and gammas.above < self.gamma < np.inf)):
+            raise InputError(
+                f"For {self.penalty}, gamma must be a finite number above {gammas.above}; got {self.gamma!r}."
+            )
 
     def family_for(self, classes: int = 0) -> Family:
         """For a y with so many classes, if that is known."""
@@ -98,7 +116,7 @@ class Options:
     def settings(self, description: Description) -> Settings:
         names, columns = description.names, description.width
         classes = len(description.classes.labels) if description.classes else 0
-        family = self.family_for(classes)
+        family = self.family_for(classes).for_targets(description.target_shape)
         factors = inputs.per_column(self.penalty_factor, "penalty_factor", 1.0, names, columns)
         lower = inputs.per_column(self.lower_bounds, "lower_bounds", -np.inf, names, columns)
         upper = inputs.per_column(self.upper_bounds, "upper_bounds", np.inf, names, columns)
@@ -107,12 +125,17 @@ class Options:
         bounded = self.lower_bounds is not None or self.upper_bounds is not None
         if bounded and (lower.max() > 0 or upper.min() < 0):
             raise InputError("Bounds must allow 0, where a path starts: lower_bounds <= 0 <= upper_bounds.")
-        return Settings(
+        outputs = family.outputs(classes)
+        settings = Settings(
             factors,
             lower,
             upper,
             family=family,
-            outputs=family.outputs(classes),
+            outputs=outputs,
+            penalty=self.penalty,
+            gamma=self.gamma and float(self.gamma),
+            column_groups=inputs.as_column_groups(self.column_groups, names, columns),
+            grouped=outputs > 1 and bool(self.grouped or family.quadratic),
             l1_ratio=float(self.l1_ratio),
             standardize=bool(self.standardize),
             fit_intercept=bool(self.fit_intercept) or not family.has_intercept,  # centring then changes nothing
@@ -123,6 +146,27 @@ class Options:
             max_iter=int(self.max_iter),
             resolution=description.resolution,
         )
+        if settings.has_groups:
+            _check_groups(settings, names)
+        return settings
+
+
+def _check_groups(settings: Settings, names: list[str] | None) -> None:
+    if not PENALTIES[settings.penalty].convex:
+        raise InputError(
+            f"penalty={settings.penalty!r} takes one coefficient at a time, so it cannot be combined with "
+            "column_groups, grouped=True or several targets. Leave it out to get the group lasso."
+        )
+    if settings.bounded:
+        joined = (settings.factors > 0) & (settings.factors < np.inf)
+        if settings.column_groups is not None and not settings.grouped:
+            joined &= np.bincount(settings.column_groups, joined)[settings.column_groups] > 1
+        if (joined := joined & (np.isfinite(settings.lower) | np.isfinite(settings.upper))).any():
+            name = inputs.names_or_numbers(names, len(joined))[joined.argmax()]
+            raise InputError(
+                f"A coefficient that is penalised in a group cannot have bounds, and {name} has. Take its bounds "
+                "off, or penalise it alone."
+            )
 
 
 class ClassifierOptions(Options):

@@ -14,7 +14,8 @@ PASSAGES = {
             Σ w_i loss(y_i, b0 + x_i·b) + alpha Σ v_j (l1_ratio |b_j| + (1 - l1_ratio) b_j² / 2)
 
         The loss is half the squared error, or half the family's deviance. For the cox family the first sum is minus
-        the log partial likelihood over the total weight, and there is no b0.""",
+        the log partial likelihood over the total weight, and there is no b0. A group of p columns has √p ‖v b‖ in place
+        of its Σ v_j |b_j|.""",
     "X": """
         X : array, sparse matrix, data frame or source of shape (n_samples, n_features)
             Numbers. A Dask array or frame, or a `riata.blocks.Source`, is read a batch at a time.""",
@@ -28,6 +29,20 @@ PASSAGES = {
         y : array-like of shape (n_samples,)
             Numbers, or class labels for a model of classes. A `Source` brings its own. The cox family takes the columns
             (time, event) or (start, stop, event), or scikit-survival's structured array.""",
+    "grouped": """
+        grouped : bool, default=False
+            With more than two classes, keep or drop a column, or a group of columns, in all of them at once.""",
+    "column_groups": """
+        column_groups : array-like of shape (n_features,) or dict by name, optional
+            A label for each column, in any order. Columns with one label enter and leave together: the group lasso
+            (Yuan and Lin, 2006). Those that a dict leaves out stand alone.""",
+    "concave": """
+        penalty : {"lasso", "mcp", "scad"}, default="lasso"
+            The term in alpha l1_ratio v |b|. MCP and SCAD let it level off, so that large coefficients are not shrunk
+            (Breheny and Huang, 2011). The fit is then the stationary point that the path from the empty model leads to.
+        gamma : float, optional
+            The size, in multiples of alpha, from which a coefficient is not shrunk. By default 3 for MCP, where it must
+            be above 1, and 3.7 for SCAD, where it must be above 2.""",
     "strata": """
         strata : array-like of shape (n_samples,), optional
             For a Cox model, a label for each row. Each stratum has its own baseline hazard.""",
@@ -72,9 +87,10 @@ PASSAGES = {
     "class_weight": """
         class_weight : dict by label or "balanced", optional
             Multiplies the weights of each class's rows. "balanced" gives all classes the same total.""",
-    "net_options": """
+    "bounds": """
         lower_bounds, upper_bounds : float, array-like of shape (n_features,) or dict by name, optional
-            Limits on the coefficients, in the original units. They must allow 0.
+            Limits on the coefficients, in the original units. They must allow 0, and cannot apply inside a group.""",
+    "solving": """
         adaptive : bool, default=False
             Divide the penalty factors by the sizes of a first fit's coefficients (Zou, 2006).
         relax : float, default=0
@@ -170,9 +186,16 @@ PASSAGES = {
         >>> from sklearn.datasets import load_wine
         >>> X, y = load_wine(return_X_y=True, as_frame=True)""",
 }
-documented = with_shared(PASSAGES)
 
 
 def joined(*names: str) -> str:
     """Several passages as one."""
     return "\n" + "\n".join(cleandoc(PASSAGES[name]).rstrip() for name in names)
+
+
+PASSAGES["net_options"] = joined("column_groups", "concave", "bounds", "solving")
+PASSAGES["path_y"] = (
+    joined("y")
+    + "\n    A gaussian y may have several columns, which then share their choice of X's: the multi-task lasso."
+)
+documented = with_shared(PASSAGES)

@@ -35,14 +35,14 @@ def fit_path(
     strata: Any = None,
     **options: Any,
 ) -> Path:
-    """Fit the lasso, the elastic net or ridge along a grid of penalties.
+    """Fit the lasso, the elastic net, ridge, the group lasso, MCP or SCAD along a grid of penalties.
 
     $objective
 
     Parameters
     ----------
     $X
-    $y
+    $path_y
     $family
     l1_ratio : float, default=1.0
         1 for the lasso, 0 for ridge.
@@ -67,6 +67,7 @@ def fit_path(
     $grid
     $scaling
     $class_weight
+    $grouped
     $net_options
 
     Examples
@@ -77,11 +78,14 @@ def fit_path(
     array([0, 3, 5, 7])
     >>> riata.fit_path(X, y, "tweedie", power=1.5, alphas=[2, 0.5]).sizes
     array([2, 5])
+    >>> serum = {name: "serum" for name in X.columns[4:]}
+    >>> riata.fit_path(X, y, alphas=[30, 10], column_groups=serum).sizes
+    array([2, 8])
     """
     chosen = Options.of(family=family, l1_ratio=l1_ratio, penalty_factor=penalty_factor, **options)
     with one_blas_thread():
         count = None if alphas is None else np.size(alphas)
-        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=count, strata=strata)
+        data = prepare(X, y, chosen, sample_weight, offset, n_alphas=count, strata=strata, several_targets=True)
         return path_of(data, alphas)
 
 
@@ -108,7 +112,7 @@ def cv_path(
     Parameters
     ----------
     $X
-    $y
+    $path_y
     $cv
     $groups
     l1_ratio : float or list of float, default=1.0
@@ -135,6 +139,7 @@ def cv_path(
     $grid
     $scaling
     $class_weight
+    $grouped
     $net_options
 
     Examples
@@ -149,9 +154,8 @@ def cv_path(
     chosen = Options.of(l1_ratio=ratios[0], **options)
     count = len(ratios) * (chosen.n_alphas if alphas is None else np.size(alphas))
     with one_blas_thread():
-        data = prepare(
-            X, y, chosen, sample_weight, offset, groups, 10 if cv is None else cv, random_state, count, strata
-        )
+        cv = 10 if cv is None else cv
+        data = prepare(X, y, chosen, sample_weight, offset, groups, cv, random_state, count, strata, True)
         return cv_path_of(data, alphas, ratios)
 
 
@@ -227,6 +231,7 @@ def lars_path(
         explained=1 - errors / (errors[0] or 1),
         iterations=np.arange(len(errors)),
         deviations=knots.deviation,
+        centers=knots.centers,
         standardize=standardize,
         feature_names=data.description.names,
         events=knots.events,

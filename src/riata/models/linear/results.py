@@ -36,7 +36,7 @@ class Path:
     ----------
     alphas : ndarray of shape (n_alphas,)
     coefs : ndarray of shape (n_alphas, n_features) or (n_alphas, n_classes, n_features)
-        In the original units. Only a multinomial path has an axis of classes.
+        In the original units. The middle axis is for a multinomial path's classes, or for several targets.
     intercepts : ndarray of shape (n_alphas,) or (n_alphas, n_classes)
     certificate : ndarray of shape (n_alphas,)
         The largest violation of the optimality conditions, as a share of each alpha.
@@ -46,6 +46,8 @@ class Path:
         The solver's steps.
     deviations : ndarray of shape (n_features,)
         The columns' standard deviations.
+    centers : ndarray of shape (n_features,)
+        The columns' means, or 0 with no intercept.
     forced : ndarray of shape (n_features,) or False
         Whether each column goes unpenalised.
     family, power, l1_ratio, standardize
@@ -71,6 +73,7 @@ class Path:
     explained: Floats
     iterations: Indices
     deviations: Floats
+    centers: Floats
     forced: Any = False
     family: str = "gaussian"
     power: float | None = None
@@ -85,7 +88,7 @@ class Path:
 
     @property
     def _outputs(self) -> int:
-        return self._family.outputs(0 if self.classes is None else len(self.classes))
+        return self.coefs.shape[1] if self.coefs.ndim > 2 else 1
 
     def __repr__(self) -> str:
         return (
@@ -201,7 +204,7 @@ class Path:
         scores = predictor if outputs > 1 else predictor[..., None]
         if offset is not None:
             frames.check_row_order(X, offset=offset)
-            offsets = inputs.as_offsets(offset, len(scores), outputs)
+            offsets = inputs.as_offsets(offset, len(scores), outputs if family.has_classes else 1)
             scores += offsets[:, None] if coefs.ndim == self.coefs.ndim else offsets  # and so does the predictor
         if kind == "class":
             return self.classes[likeliest(scores)]
@@ -232,7 +235,7 @@ class Path:
         against : {"alpha", "norm", "explained"}, default="alpha"
             The horizontal axis.
         label : object, optional
-            The class to show of a multinomial path. By default the last.
+            The class to show of a multinomial path, or the number of one of several targets. By default the last.
         marks : dict, optional
             Places on that axis to mark, by their captions.
         ax : matplotlib.axes.Axes, optional
@@ -253,7 +256,7 @@ class Path:
         inputs.check_choice(against, "against", ("alpha", "norm", "explained"))
         coefs = self.standardized_coefs
         if self._outputs > 1:
-            classes = self.classes.tolist()
+            classes = list(range(self._outputs)) if self.classes is None else self.classes.tolist()
             label = classes[-1] if label is None else label
             inputs.check_choice(label, "label", classes)
             coefs = coefs[:, classes.index(label)]

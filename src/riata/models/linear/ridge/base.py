@@ -73,7 +73,7 @@ class BaseRidge(ScoresSources, MultiOutputMixin, RegressorMixin, ModelWithInfere
             text = "Conjugate gradients did not converge, so every coefficient may be off. Use a larger alpha."
             warnings.warn(text, ConvergenceWarning, stacklevel=4)
         own = slice(None) if description.target_shape else 0
-        self._keep(coefs[own], solver.intercepts(coefs)[own], solver.scaling.deviation)
+        self._keep(coefs[own], solver.intercepts(coefs)[own], solver.scaling.deviation, solver.scaling.center)
         self.solver_, self._statistics = solver.solver, SufficientStatistics.kept(description, solver.moments)
         self._rows, self._deviations = description.row_count.present, solver.scaling.deviation
 
@@ -134,7 +134,7 @@ class RidgeAtOneAlpha(BaseRidge):
         paths = [ridge_path(X, own, self._alpha(), sample_weight, **options) for own in (y.T if several else [y])]
         coefs, intercepts = np.vstack([path.coefs for path in paths]), np.hstack([path.intercepts for path in paths])
         own = slice(None) if several else 0
-        self._keep(coefs[own], intercepts[own], paths[0].deviations)
+        self._keep(coefs[own], intercepts[own], paths[0].deviations, paths[0].centers)
         remember_columns(self, X, coefs.shape[1], paths[0].feature_names)
         self.solver_, self._deferred, self._statistics = "active_set", None, None
         return self

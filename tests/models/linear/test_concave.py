@@ -1,0 +1,69 @@
+"""MCP and SCAD."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.special import expit
+
+import riata
+from riata.errors import InputError
+
+
+def slope(penalty, size, alpha):
+    if penalty == "mcp":
+        return np.maximum(alpha - size / 3, 0)
+    return np.clip((3.7 * alpha - size) / 2.7, 0, alpha)
+
+
+@pytest.mark.parametrize("solver", ["active_set", "cd"])
+@pytest.mark.parametrize("penalty", ["mcp", "scad"])
+def test_orthogonal_columns_follow_the_thresholding_rules(cube, penalty, solver):
+    truth, alphas = np.array([4, -2, 1.0]), np.array([[5, 3, 1.5, 0.8, 0.6, 0.1, 0]]).T
+    size, soft = np.abs(truth), np.maximum(np.abs(truth) - alphas, 0)
+    shrunk = soft * 1.5 if penalty == "mcp" else np.where(size <= 2 * alphas, soft, (2.7 * size - 3.7 * alphas) / 1.7)
+    path = riata.fit_path(cube * [1, 10, 0.1], cube @ truth, alphas=alphas[:, 0], penalty=penalty, solver=solver)
+    assert_allclose(path.standardized_coefs, np.sign(truth) * np.minimum(shrunk, size), atol=1e-7)
+
+
+@pytest.mark.parametrize("penalty", ["mcp", "scad"])
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+@pytest.mark.parametrize(("rows", "columns", "storage"), [(200, 12, np.asarray), (150, 400, sparse.csc_array)])
+def test_each_fit_is_stationary(simulate, penalty, family, rows, columns, storage):
+    X, y = simulate(rows, columns, family, density=0.5)
+    X, factors = X * np.linspace(0.5, 2, columns), np.linspace(0.5, 2, columns)
+    options = {"penalty": penalty, "standardize": False, "n_alphas": 30, "alpha_min_ratio": 0.05}
+    path = riata.fit_path(storage(X), y, family, 0.8, penalty_factor=factors, **options)
+    for alpha, coefs, level in zip(path.alphas, path.coefs, path.intercepts, strict=True):
+        predictor = X @ coefs + level
+        errors = (expit(predictor) if family == "binomial" else predictor) - y
+        smooth = errors @ X / rows + 0.2 * alpha * factors * coefs
+        kinks = slope(penalty, np.abs(coefs), 0.8 * alpha * factors)
+        assert np.where(coefs, np.abs(smooth + kinks * np.sign(coefs)), np.abs(smooth) - kinks).max() < 0.01 * alpha
+
+
+def test_an_estimator_ends_where_the_path_leads(simulate):
+    X, y = simulate(40, 30, shared=3)
+    path = riata.fit_path(X, y, penalty="mcp", gamma=1.5)
+    assert_allclose(riata.Lasso(path.alphas[45], penalty="mcp", gamma=1.5).fit(X, y).coef_, path.coefs[45], atol=1e-6)
+
+
+def test_the_tuned_fit_is_least_squares_on_the_true_columns(simulate):
+    X, y = simulate(2000, 12)
+    model = riata.LassoCV(penalty="scad", rule="1se").fit(X, y)
+    assert np.flatnonzero(model.coef_).tolist() == [0, 1, 2]
+    assert_allclose(model.coef_[:3], riata.LinearRegression().fit(X[:, :3], y).coef_, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"penalty": "l1"}, "one of 'lasso', 'mcp', 'scad'"),
+        ({"penalty": "mcp", "gamma": 1}, "above 1"),
+        ({"penalty": "scad", "gamma": 2}, "above 2"),
+        ({"gamma": 0.5}, "relax=1 - gamma"),
+    ],
+)
+def test_bad_options_are_refused(cube, options, message):
+    with pytest.raises(InputError, match=message):
+        riata.fit_path(cube, np.arange(8), **options)
