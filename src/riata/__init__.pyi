@@ -13,6 +13,8 @@ from .models.linear.elastic_net import Lasso as Lasso
 from .models.linear.elastic_net import LassoCV as LassoCV
 from .models.linear.elastic_net import LogisticNet as LogisticNet
 from .models.linear.elastic_net import LogisticNetCV as LogisticNetCV
+from .models.linear.elastic_net import MultiTaskLasso as MultiTaskLasso
+from .models.linear.elastic_net import MultiTaskLassoCV as MultiTaskLassoCV
 from .models.linear.lasso_lars import LassoLars as LassoLars
 from .models.linear.paths import cv_path as cv_path
 from .models.linear.paths import fit_path as fit_path
