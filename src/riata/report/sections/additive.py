@@ -8,10 +8,9 @@ from markupsafe import Markup
 
 from riata.language import tr
 from riata.plots.curves import Panel, plot_curves
-from riata.report.curves import Curve
 from riata.report.names import listing, paragraph, term_name
 from riata.report.page import Page
-from riata.report.results import Data, Results
+from riata.report.results import Curve, Data, Results
 from riata.report.sections.equation import nomogram_figure, other_model
 
 PANELS, CLASSES = 12, 8  # the most in a figure

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riata.report.curves import Curve
-from riata.report.results import AdditiveFit
+from riata.report.results import AdditiveFit, Curve
 from riata.study.conclusions.equation import level_effects, make_nomogram
 from riata.study.learners.base import Fitted
 from riata.study.rows.table import TableRows

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -27,7 +28,7 @@ MOST_TESTED = 300
 MOST_CURVES = 40
 ROUNDS = 3
 ALPHAS_A_DECADE = 6
-K = {"group": False, "thr": 4.0, "c": 1.0, "p": 0.25, "lo": 0.2, "rounds": 3}
+K = {"group": False, "floor": 2, "thr": 4.0, "c": 1.0, "p": 0.25, "lo": 0.2, "rounds": 3}
 
 
 class SparseAdditive(Imputing):
@@ -40,22 +41,16 @@ class SparseAdditive(Imputing):
 
     def _fit(self, training: Training) -> Fitted:
         lasso = fitted = replace(LASSO.fit(training), same_as=LASSO.name)
-        X = training.matrix("indicators").X
-        numeric = np.flatnonzero(~training.encoder("indicators").categorical_)
-        bases: dict[int, Spline] = {}
-        evidence: dict[int, float] = {}
-        at_edge = False
+        X, offered, at_edge = training.matrix("indicators").X, set[int](), False
+        basis = cache(lambda term: curve_terms(X[:, term]))
         for _ in range(K["rounds"]):
-            residuals = _residuals(training, fitted)
-            untried = np.setdiff1d(numeric, list(evidence))
-            found = _bending(X, untried, residuals, len(numeric), MOST_CURVES - len(bases))
-            evidence |= found
-            new = {term: basis for term in found if (basis := curve_terms(X[:, term]))}
-            if not new and not at_edge:
+            residuals, evidence = _test_curvature(training, fitted)
+            bases = {term: own for term in evidence if (own := basis(term))}
+            if set(bases) == offered and not at_edge:
                 break
-            bases |= new
             tuned = _tune(training, bases, evidence, _alphas(residuals, fitted.settings.get("alpha")))
-            fitted, at_edge = _model(training, bases, tuned), tuned.index_min == len(tuned.alphas) - 1
+            fitted, offered = _model(training, bases, tuned), set(bases)
+            at_edge = tuned.index_min == len(tuned.alphas) - 1
         fitted = fitted if _linear(fitted).curves else lasso
         model = _linear(fitted)
         settings = fitted.settings | {"curves": len(model.curves)}
@@ -85,23 +80,31 @@ def _linear(fitted: Fitted) -> Linear:
     return fitted.predictor
 
 
-def _residuals(training: Training, fitted: Fitted) -> np.ndarray:
-    """Rows × outputs, times the rows' weights."""
+def _test_curvature(training: Training, fitted: Fitted) -> tuple[np.ndarray, dict[int, float]]:
+    """The residuals, and the terms with more evidence of a curve than chance gives to one of so many.
+
+    A term that has a curve is tested without it, beside the curves of the others.
+    """
     assert isinstance(training, TableTraining), "curves need the rows in memory"
-    model, target, y, weights = _linear(fitted), training.target, training.y, training.sample_weight
-    scores = model.scores(fitted.encode(training.X))
-    means = family_named(target.family).mean(scores if target.outputs > 1 else scores[:, 0])
-    residuals = target.residuals(y, target.for_all_classes(means, model.present), weights)
-    return residuals if weights is None else residuals * weights[:, None] / weights.mean()
-
-
-def _bending(X: np.ndarray, terms: np.ndarray, residuals: np.ndarray, tried: int, most: int) -> dict[int, float]:
-    """The terms with more evidence of a curve than chance would give to one of so many, and that evidence."""
+    model, encoder, X = _linear(fitted), training.encoder("indicators"), training.matrix("indicators").X
+    scores, terms = model.scores(fitted.encode(training.X)), np.flatnonzero(~encoder.categorical_)
+    residuals, least = _residuals(training, model, scores), max(2 * np.log(len(terms) or 1) - K["thr"], K["floor"])
     if len(terms) > MOST_TESTED:
         terms = terms[np.argsort(-bends(X, residuals)[terms], kind="stable")[:MOST_TESTED]]
-    evidence = curvature_evidence(X[:, terms], residuals)
-    order = np.argsort(-evidence, kind="stable")[:most]
-    return {int(terms[i]): float(evidence[i]) for i in order if evidence[i] > max(2 * np.log(tried) - K["thr"], 1)}
+    evidence = dict(zip(terms.tolist(), curvature_evidence(X[:, terms], residuals), strict=True))
+    for place, curve in model.curves.items():
+        term = int(np.searchsorted(encoder.sources_, fitted.sources[place]))
+        (evidence[term],) = curvature_evidence(X[:, [term]], _residuals(training, model, scores - curve.at(X[:, term])))
+    strongest = sorted(evidence, key=lambda term: -evidence[term])[:MOST_CURVES]
+    return residuals, {term: evidence[term] for term in sorted(strongest) if evidence[term] > least}
+
+
+def _residuals(training: TableTraining, model: Linear, scores: np.ndarray) -> np.ndarray:
+    """Rows × outputs, times the rows' weights."""
+    target, weights = training.target, training.sample_weight
+    means = family_named(target.family).mean(scores if target.outputs > 1 else scores[:, 0])
+    residuals = target.residuals(training.y, target.for_all_classes(means, model.present), weights)
+    return residuals if weights is None else residuals * weights[:, None] / weights.mean()
 
 
 def _alphas(residuals: np.ndarray, last: float | None) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from riata.language import Message
+from riata.linear.families.registry import family_named
 from riata.report.results import Method
 from riata.study.learners.base import Fitted, Learner
 from riata.study.rows.base import Pilot, Training
@@ -23,6 +24,11 @@ FLATTEST = 0.02  # a calibration that keeps the order of the predictions
 SURE_EVIDENCE = 8  # the subjects times the share of the loss that is saved; by chance it is about 1
 PILOT_ROWS = 3_000
 PILOT_TREES = 25  # in each of a trial's two halves
+SURE_CORRECTION = 2  # standard errors
+_CORRECTED = Message(
+    "Where that gained out of bag, half of the trees were grown on the out-of-bag residuals of the others, to correct "
+    "their bias."
+)
 
 
 def tree_count(rows: int) -> int:
@@ -33,6 +39,7 @@ class Settings(NamedTuple):
     min_samples_leaf: int
     max_features: int
     calibration: float = 1.0  # how far predictions are moved from the baseline's, as a multiple
+    correction: float = 0.0  # the multiple of a second forest, on the first one's residuals, that is added
 
 
 @dataclass(frozen=True)
@@ -48,20 +55,33 @@ class RandomForest(Learner):
             self.settings or _Tuner(target, training.pilot(PILOT_ROWS), encoder.categorical_, training.seed).tune()
         )
         leaf = max(settings.min_samples_leaf, STREAMED_LEAF if y is None else 1 + len(y) // MOST_LEAVES)
-        forest = target.forest(
-            trees,
-            min_samples_leaf=leaf,
-            max_features=settings.max_features,
-            categorical_features=encoder.categorical_,
-            random_state=training.seed,
-        ).fit(X, y, sample_weight=weights)
+        corrects = settings.correction > 0 and y is not None
+
+        def grow(y: Any, seed: int) -> Any:
+            options = {"max_features": settings.max_features, "categorical_features": encoder.categorical_}
+            forest = target.forest(trees // (1 + corrects), min_samples_leaf=leaf, random_state=seed, **options)
+            return forest.fit(X, y, sample_weight=weights)
+
+        forest, step = grow(y, training.seed), 0.0
         predictor = forest_predictor(target, forest, (X, y, weights))
+        if corrects:
+            _, own, _ = training.outcomes()
+            residuals = np.nan_to_num(y - target.out_of_bag(forest, X, y, own)[:, 0])
+            second = grow(residuals, (training.seed + 1) % 2**31)
+            if step := _step(residuals, target.out_of_bag(second, X, residuals, own)[:, 0], own, 0):
+                correction = replace(forest_predictor(target, second), slope=step, center=0.0)
+                predictor = replace(predictor, correction=correction, bounds=(float(y.min()), float(y.max())))
         if settings.calibration != 1:
             predictor = replace(
                 predictor, slope=settings.calibration, center=target.null_prediction(*training.outcomes()[:2])
             )
         importances, columns = forest.feature_importances_, len(training.names)
-        stated = {"trees": trees, **settings._replace(min_samples_leaf=leaf)._asdict()}
+        stated = {
+            "trees": trees // (1 + (corrects and not step)),
+            **settings._replace(min_samples_leaf=leaf, correction=step)._asdict(),
+        }
+        if not step:
+            del stated["correction"]
         if target.boldest_calibration is None:
             del stated["calibration"]
         return Fitted(
@@ -75,13 +95,27 @@ class RandomForest(Learner):
             statements=(
                 Message("Each random forest (Breiman, 2001) had {trees:,} trees.", trees=tree_count(rows)),
                 target.forest_statement,
+                *[_CORRECTED] * _is_correctable(target),
             ),
             papers=("Breiman L (2001). Random forests. Machine Learning 45, 5–32.", *target.forest_papers),
         )
 
     def tuned_as(self, fitted: Fitted) -> Self:
-        leaf, columns, calibration = (fitted.settings.get(name, 1) for name in Settings._fields)
+        leaf, columns, calibration = (fitted.settings.get(name, 1) for name in Settings._fields[:3])
         return replace(self, settings=Settings(int(leaf), int(columns), calibration))
+
+
+def _is_correctable(target: Target) -> bool:
+    return family_named(target.family).quadratic
+
+
+def _step(residuals: np.ndarray, predicted: np.ndarray, weights: np.ndarray, sureness: float) -> float:
+    """The least-squares multiple of their held-out predictions, up to 1; 0 unless so many standard errors above 0."""
+    predicted = np.nan_to_num(predicted)
+    products = weights * residuals * predicted
+    if products.sum() <= sureness * np.linalg.norm(products):
+        return 0.0
+    return round(min(float(products.sum() / (weights @ predicted**2)), 1.0), 2)
 
 
 class _Trial(NamedTuple):
@@ -111,7 +145,19 @@ class _Tuner:
             if count != usual and (trial := self._trial(best.settings._replace(max_features=count))).error < best.error:
                 best = trial
                 break
-        return best.settings._replace(calibration=self._calibration(best))
+        calibration = self._calibration(best)
+        return best.settings._replace(
+            calibration=calibration, correction=self._correction(best) if calibration == 1 else 0
+        )
+
+    def _correction(self, trial: _Trial) -> float:
+        """Residuals out of bag are honest only for independent rows."""
+        if self.pilot.folds is not None or not _is_correctable(self.target):
+            return 0.0
+        X, y, weights = (part[trial.rows] for part in self.pilot[:3])
+        residuals = y - trial.means[:, 0]
+        second = replace(self, pilot=self.pilot._replace(X=X, y=residuals, weights=weights))
+        return _step(residuals, second._held_out(trial.settings, self.seed + 3)[:, 0], weights, SURE_CORRECTION)
 
     def _trial(self, settings: Settings) -> _Trial:
         """Error falls with one over the trees, so two small forests and their mean give that of a large one."""

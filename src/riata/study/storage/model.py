@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,7 @@ class Model:
     schema: Schema
     encoder: Encoding
     predictor: Predictor
+    labels: dict[str, str] = field(default_factory=dict)  # its name in words, by language
 
     @classmethod
     def of(cls, name: str, target: Target, schema: Schema, encoder: Encoding, predictor: Predictor) -> Model:
@@ -133,6 +134,7 @@ class Model:
             "format": FORMAT,
             "riata": __version__,
             "name": self.name,
+            "labels": self.labels,
             "task": self.target.task,
             "target": self.target.name,
             "classes": self.classes,
@@ -237,7 +239,8 @@ def _read(archive: ZipFile, file: Path) -> Model:
     names = [name for name in archive.namelist() if name.endswith(".npy")]
     arrays = {name.removesuffix(".npy"): read_array(BytesIO(archive.read(name)), allow_pickle=False) for name in names}
     restored = predictor.restore(target, description["predictor"], arrays, len(encoder.sources_))
-    return Model(str(description["name"]), target, schema, encoder, restored)
+    labels = {language: str(label) for language, label in description.get("labels", {}).items()}
+    return Model(str(description["name"]), target, schema, encoder, restored, labels)
 
 
 def _uses(encoder: Encoding) -> Iterator[tuple[str, bool]]:

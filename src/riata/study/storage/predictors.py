@@ -12,12 +12,14 @@ import numpy as np
 
 from riata.evaluation.survival.groups import RISK_GROUPS, risk_cutoffs
 from riata.evaluation.survival.metrics import outcome_of, scored_times, with_risk_groups
+from riata.explanations.attribution import Attribution, Scale
 from riata.linear.families.registry import family_named
 from riata.targets import Target
 from riata.terms.splines import Spline
 
 Arrays = Mapping[str, np.ndarray]
 Rows = tuple[Any, Any, np.ndarray | None]  # X, y and the weights
+_CORRECTION = "correction_"  # starts the names of a second forest's arrays
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Predictor(ABC):
 
     @abstractmethod
     def predict(self, matrix: np.ndarray) -> np.ndarray: ...
+
+    def explain(self, matrix: np.ndarray, means: np.ndarray) -> Attribution:
+        """The terms' Shapley values. `means` are the terms' in training. Every model that can be saved has them."""
+        raise NotImplementedError
 
     @abstractmethod
     def describe(self) -> tuple[dict[str, Any], Arrays]:
@@ -78,6 +84,10 @@ class Linear(Predictor):
         predicted = self.target.from_scores(self.family, self.scores(matrix), self.baseline)
         return self.target.for_all_classes(predicted, self.present)
 
+    def explain(self, matrix: np.ndarray, means: np.ndarray) -> Attribution:
+        typical = (means * self.coefficients).T  # the curves' own means are 0
+        return Attribution.of_sum(self.contributions(matrix), typical, self.intercepts, family_named(self.family))
+
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         return {"family": self.family}, {
             "intercepts": self.intercepts,
@@ -119,7 +129,10 @@ class Additive(Linear):
 
 @dataclass(frozen=True)
 class Forest(Predictor):
-    """With a `slope`, its predictions are calibrated about the null prediction `center`."""
+    """With a `slope`, its predictions are calibrated about the null prediction `center`.
+
+    A number's forest may add a `correction`, which is a forest of its residuals. The sum is kept within `bounds`.
+    """
 
     kind, encoding = "forest", "codes"
 
@@ -129,6 +142,8 @@ class Forest(Predictor):
     slope: float = 1.0
     center: Any = None
     present: np.ndarray | None = None
+    correction: Forest | None = None
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def of(cls, target: Target, estimator: Any, rows: Rows | None = None) -> Self:
@@ -138,27 +153,53 @@ class Forest(Predictor):
         """Of the leaves' values."""
         from riata.forest.predicting.averaging import predict
 
-        return self.target.for_all_classes(predict(self.trees, matrix), self.present)
+        means = self.target.for_all_classes(predict(self.trees, matrix), self.present)
+        return means + self.correction.predict(matrix)[:, None] if self.correction else means
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        predicted = self.target.from_forest(self.means(matrix), self.trees.size, self.even_votes)
+        return self._from_means(self.means(matrix))
+
+    def explain(self, matrix: np.ndarray, means: np.ndarray) -> Attribution:
+        found = Attribution.of_forest(
+            self.trees, matrix, Scale.PROBABILITY if self.target.classes else Scale.PREDICTION
+        )
+        if self.correction:
+            added = self.correction.explain(matrix, means)
+            found = replace(found, values=found.values + added.values, base=found.base + added.base)
+        return found.through(self._from_means, self.means(matrix))
+
+    def _from_means(self, means: np.ndarray) -> np.ndarray:
+        predicted = np.clip(self.target.from_forest(means, self.trees.size, self.even_votes), *self.bounds)
         return predicted if self.center is None else self.target.calibrated(predicted, self.center, self.slope)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         calibration = {} if self.center is None else {"calibration": {"slope": self.slope, "center": self.center}}
-        return {"even_votes": self.even_votes, **calibration}, self.arrays()
+        description, arrays = {"even_votes": self.even_votes, **calibration}, dict(self.arrays())
+        if self.correction:
+            description["correction"], own = self.correction.describe()
+            description["bounds"] = self.bounds
+            arrays |= {_CORRECTION + name: array for name, array in own.items()}
+        return description, arrays
 
     @classmethod
     def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
         from riata.models.forest.arrays import read_forest
 
         classes = len(target.classes)
+        second = {name.removeprefix(_CORRECTION): own for name, own in arrays.items() if name.startswith(_CORRECTION)}
+        arrays = {name: own for name, own in arrays.items() if not name.startswith(_CORRECTION)}
         trees, votes = read_forest(arrays, classes > 0), float(description["even_votes"])
         labelled = np.array_equal(arrays.get("classes", []), np.arange(classes)) and not arrays.get("hard_voting")
         shaped = (len(arrays["categorical"]), trees.trees.values.shape[1]) == (terms, max(classes, 1))
         if not (shaped and labelled and 0 <= votes < np.inf):
             raise ValueError("The forest does not fit the columns or the classes.")
         forest = cls(target, trees, partial(dict, arrays), votes)
+        if "correction" in description:
+            low, high = map(float, description["bounds"])
+            if classes or not low <= high:
+                raise ValueError("The correction does not fit the forest.")
+            correction = cls.restore(target, description["correction"], second, terms)
+            forest = replace(forest, correction=correction, bounds=(low, high))
         if "calibration" not in description:
             return forest
         slope, center = (
@@ -199,6 +240,9 @@ class SurvivalForest(Predictor):
 
         curves = predict_survival(self.trees, self.leaf_times, matrix, scored_times(self.target.horizons))
         return with_risk_groups(predict(self.trees, matrix)[:, 0], self.cutoffs, curves)
+
+    def explain(self, matrix: np.ndarray, means: np.ndarray) -> Attribution:
+        return Attribution.of_forest(self.trees, matrix, Scale.RISK)
 
     def describe(self) -> tuple[dict[str, Any], Arrays]:
         return {"cutoffs": self.cutoffs}, self.arrays()
