@@ -38,7 +38,7 @@ Models = Annotated[
     typer.Option(
         "--models",
         metavar="A,B",
-        help="Any of unpenalized, ridge, lasso, elastic_net, forest and lasso_forest. By default, all.",
+        help="Any of unpenalized, ridge, lasso, elastic_net, additive, forest and lasso_forest. By default, all.",
     ),
 ]
 Select = Annotated[

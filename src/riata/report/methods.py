@@ -96,8 +96,9 @@ def data_methods(results: Results) -> Iterator[str]:
         yield tr("Categorical columns entered the linear models as indicator variables.")
     if any(column.missing for column in data.columns):
         yield tr(
-            "For the linear models, a missing number was replaced by the training mean and a missing category formed "
-            "its own level; forests used missing values as they were."
+            "For the linear models, a missing number was predicted from the other columns where the inner folds showed "
+            "a gain, and otherwise replaced by the training mean; a missing category formed its own level; "
+            "forests used missing values as they were."
         )
     if design.weight:
         yield tr("Rows were weighted by {column} in fitting and in scoring.", column=design.weight)

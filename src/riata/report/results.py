@@ -259,6 +259,28 @@ class Equation:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """What a column adds to the score, less its mean over the rows. A category has `levels`, and no `values`."""
+
+    column: str
+    bends: bool
+    values: np.ndarray  # across the column's range
+    levels: list[str]
+    effects: np.ndarray  # values or levels × outputs
+    rug: np.ndarray  # up to 100 quantiles of the column
+
+
+@dataclass(frozen=True)
+class AdditiveFit:
+    """The additive model on all rows."""
+
+    model: str
+    curves: list[Curve]  # strongest first
+    nomogram: Nomogram | None  # a curve that turns has several axes
+    is_lasso: bool  # it has no curve, and the lasso is shown already
+
+
+@dataclass(frozen=True)
 class Hazards:
     """A Cox model with no penalty. `columns` and `levels` are those of its terms."""
 
@@ -323,6 +345,7 @@ class Results:
     cancelling: list[tuple[str, str]]  # pairs that pull the best model opposite ways, each with a key column
     importance: list[Importance]  # for the best model, highest first; at most 30
     equation: Equation | None
+    additive: AdditiveFit | None
     plain_models: dict[str, PlainModel]  # the calculator's first, and the equation's
     refit: Refit | None  # in a survival study
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run

@@ -26,6 +26,7 @@ from riata.study.request import Request
 from riata.study.rows.table import TableRows
 from riata.study.storage.model import Model
 from riata.study.storage.output import plain
+from riata.study.storage.predictors import Linear
 from riata.study.storage.summary import summarize
 from riata.study.validation import BASELINE, Mapper, Validation
 from riata.study.workflow import Concluded, Workflow
@@ -45,7 +46,7 @@ class Study(Concluded):
     model : Model
         The best model, fitted on all rows, as `load` would return it.
     linear_models : dict of Model
-        Each linear model by name, fitted on all rows.
+        Each linear or additive model by name, fitted on all rows.
     left_out : dict
         The columns that no model saw, each with its role or "excluded".
     lang : {"en", "zh"}
@@ -140,7 +141,11 @@ class Analysis(Workflow[TableRows, Study]):
 
     def conclude(self, validation: Validation[TableRows], findings: list[Finding]) -> Study:
         results = conclude_study(validation, findings, method_name(self.select))
-        linear = {name: validation.model(name) for name in validation.names if validation.methods[name].linear}
+        linear = {
+            name: validation.model(name)
+            for name in validation.names
+            if isinstance(validation.fits[name].predictor, Linear)
+        }
         return Study(results, validation.model(results.best), linear, validation.rows.left_out, current_language())
 
 
@@ -214,7 +219,7 @@ def analyze(
     frequency : column, optional
         How many cases each row stands for. The folds then split the cases.
     models : list of str, optional
-        Any of unpenalized, ridge, lasso, elastic_net, forest and lasso_forest; by default, all.
+        Any of unpenalized, ridge, lasso, elastic_net, additive, forest and lasso_forest; by default, all.
     select : str, default="lasso"
         The method that picks the columns of `lasso_forest`, from `riata.selection.METHODS`.
     alphas : float or list of float, optional

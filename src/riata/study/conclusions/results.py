@@ -13,6 +13,7 @@ from riata.diagnostics import Diagnosis, diagnose
 from riata.errors import InputError
 from riata.evaluation.scoring import RESAMPLES
 from riata.report.results import Design, Equation, Finding, ModelResult, Refit, Results
+from riata.study.conclusions.additive import describe_additive
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
 from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
@@ -32,7 +33,8 @@ MOST_PRINTED = 40
 
 def conclude_study(validation: Validation[TableRows], findings: list[Finding], select: str) -> Results:
     rows, scorer, methods, external = validation.rows, validation.scorer, validation.methods, validation.plan.external
-    choice, tested = choose(validation, validation.names), assess_test(validation)
+    distinct = [name for name in validation.names if validation.fits[name].same_as not in validation.names]
+    choice, tested = choose(validation, distinct), assess_test(validation)
     best = choice.name
 
     def result(name: str) -> ModelResult:
@@ -76,6 +78,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         cancelling=answer.cancelling,
         importance=answer.importance,
         equation=equation,
+        additive=describe_additive(validation),
         plain_models=plain_models(validation, best, equation),
         refit=_refit(validation, equation.model if equation else best),
         traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},

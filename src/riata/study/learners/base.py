@@ -50,6 +50,7 @@ class Fitted:
     tuning: Tuning | None = None
     selection: np.ndarray | None = None  # the columns that a selection gave it
     selector: Any = None  # the fitted selector that made that selection
+    same_as: str | None = None  # a simpler learner, whose very fit this turned out to be
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         return np.asarray(self.encoder.transform(frame))

@@ -9,6 +9,7 @@ import numpy as np
 from riata.errors import InputError
 from riata.language import Message
 from riata.selection.methods import method_name
+from riata.study.learners.additive import SparseAdditive
 from riata.study.learners.base import Learner
 from riata.study.learners.forest import RandomForest
 from riata.study.learners.linear import ELASTIC_NET, LASSO, RIDGE, Unpenalized
@@ -24,6 +25,7 @@ LEARNERS: dict[str, Learner] = {
         RIDGE,
         LASSO,
         ELASTIC_NET,
+        SparseAdditive(),
         RandomForest(),
         SelectThenLearn(_SELECTED, TunedLasso(), RandomForest()),
     )
