@@ -14,7 +14,14 @@ def table(rows, columns):
     return pd.DataFrame(values).add_prefix("a rather long name for the measurement numbered ")
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(30, 3), (200, 60), (30, 5000)])
+def test_figures_that_would_be_blank_or_all_alike_become_sentences():
+    page, unrelated = Page(), table(500, 3).set_axis(list("abc"), axis=1)
+    assert "No two columns correlate at 0.3" in diagnosis_section(page, diagnose(unrelated)) and not page.figures
+    html = diagnosis_section(page, diagnose(unrelated.assign(total=unrelated.sum(axis=1))))
+    assert "VIF is infinite: a, b, c and total." in html and "collinearity-vif" not in page.figures
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(30, 12), (200, 60), (30, 5000)])
 def test_the_section_stays_small_and_its_heatmap_readable(rows, columns):
     page = Page()
     html = diagnosis_section(page, diagnose(table(rows, columns)))

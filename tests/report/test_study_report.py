@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 from dataclasses import replace
 from functools import cache
 from html import unescape
@@ -11,7 +10,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import riata
 from riata.evaluation.intervals import Estimate
@@ -150,7 +148,7 @@ def test_the_same_results_give_the_same_page(folders):
 @pytest.mark.parametrize("case", ["number", "many classes"])
 def test_the_chinese_page_has_no_english_sentence(folders, case):
     page = re.sub(
-        r'<style.*?</style>|<script.*?</script>|<ul class="references".*?</ul>',
+        r'<style.*?</style>|<script.*?</script>|<code>.*?</code>|<ul class="references".*?</ul>',
         "",
         html(folders(case)),
         flags=re.DOTALL,
@@ -238,18 +236,6 @@ def test_the_notebook_view_keeps_its_styles_to_itself():
     assert selectors and all(selector.strip().startswith(".riata") for selector in selectors)
     assert "&lt;b&gt;x&lt;/b&gt;" in view and "<svg" in view and "<b>x" not in view
     assert "mathjax_ignore" in view.partition(">")[0]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", *quiet])
-        yield chromium
-        chromium.close()
 
 
 FAULTS_IN_FIGURES = """() => [...document.querySelectorAll('figure')].flatMap(figure => {

@@ -101,7 +101,7 @@ def _density(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A kernel density with peak 1 over the range of `values`. Binning first makes it cheap for any number of rows."""
     values = np.clip(values, -REACH, REACH)
     low, high = values.min() - 0.08, values.max() + 0.08
-    counts, edges = np.histogram(values, 48, (low, high))
+    counts, edges = np.histogram(values, 36, (low, high))
     bandwidth = max(0.9 * values.std() * len(values) ** -0.2, 0.04)  # Silverman's rule
     density = gaussian_filter1d(counts.astype(float), bandwidth / (edges[1] - edges[0]), mode="constant")
     return (edges[1:] + edges[:-1]) / 2, density / density.max()

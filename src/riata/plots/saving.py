@@ -9,18 +9,21 @@ import io
 import re
 import threading
 import warnings
+from functools import lru_cache
 from html import escape, unescape
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import matplotlib.style
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+import numpy as np
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.image import imsave
+from PIL import Image
 
 from riata.plots.text import CHINESE_FONTS, LATIN_FONTS, drawable
 
 DPI = 300
+_SHEET = 2160, 2400  # pixels, enough for most figures
 _SETTINGS: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "riata"}]
 _DRAWING = threading.Lock()
 _FONTS = ", ".join(f"'{name}'" for name in (*LATIN_FONTS, *CHINESE_FONTS[:6])) + ", sans-serif"
@@ -42,20 +45,39 @@ def to_svg(figure: Figure) -> str:
         figure.savefig(stream, format="svg", dpi=DPI, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = stream.getvalue()
     svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
-    svg = _TAG.sub(lambda tag: _tidy(tag[0]), svg)
+    svg = _tidied(svg)
     # The shared style moves onto the root, where it cannot leak into a page that embeds the figure.
     return svg.replace("<svg ", f'<svg font-family="{_FONTS}" stroke-linejoin="round" ', 1)
 
 
-def _tidy(tag: str) -> str:
-    if tag.startswith("<text"):
-        tag = re.sub(r"font: ([^;\"']*?)([\d.]+px) [^;\"]*", r"font-weight: \1; font-size: \2", tag)
-        return re.sub(r"font-family: [^;\"]*(; )?|font-weight: ; ", "", tag)
-    if tag.startswith("<g id="):
-        return re.sub(r' id="[^"]*"', "", tag)
-    if tag.startswith(("<path", "<use")):  # a hundredth of a point is finer than any printer
-        return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split()))
-    return tag
+def _tidied(svg: str) -> str:
+    """Without the groups that only name things, and the digits that no printer shows."""
+    kept: list[bool] = []  # for each open group
+
+    def tidy(match: re.Match[str]) -> str:
+        tag = match[0]
+        if re.match("<g[ >]", tag) and not tag.endswith("/>"):
+            tag = re.sub(r' id="[^"]*"', "", tag)
+            kept.append(tag != "<g>")
+            return tag * kept[-1]
+        if tag == "</g>":
+            return tag * kept.pop()
+        if tag.startswith("<text"):
+            tag = re.sub(r"font: ([^;\"']*?)([\d.]+px) [^;\"]*", r"font-weight: \1; font-size: \2", tag)
+            tag = re.sub(r'font-family: [^;"]*(; )?|font-weight: ; | transform="rotate\(-?0 [^"]*"', "", tag)
+        elif tag.startswith("<path"):
+            tag = re.sub(r'(?<= d=")[^"]*', lambda path: _shortened(path[0], "id=" in tag), tag)
+        elif not tag.startswith("<use"):
+            return re.sub(r'^<g id="[^"]*"/>', "", tag)
+        return re.sub(r"(\.\d\d)\d+", r"\1", tag).replace(": ", ":").replace("; ", ";")
+
+    return re.sub(r"(?<=>)\s*\n\s*(?=<)", "\n", _TAG.sub(tidy, svg))
+
+
+def _shortened(path: str, is_marker: bool) -> str:
+    """To a tenth of a point, unless it is as small as a marker. A line follows a move or a line unasked."""
+    path = " ".join(path.split())
+    return path if is_marker else re.sub(r"(\.\d)\d+" + ("" if re.search("[CQ]", path) else "|L "), r"\1", path)
 
 
 def inline_svg(svg: str, name: str, description: str) -> str:
@@ -70,14 +92,21 @@ def has_fonts_for(svg: str) -> bool:
     return drawable(unescape("".join(re.findall(r">([^<]*)</text>", svg))))
 
 
+@lru_cache(maxsize=1)
+def _renderer(width: int, height: int) -> RendererAgg:
+    return RendererAgg(width, height, DPI)
+
+
 def save_png(figure: Figure, path: Path | BinaryIO) -> None:
-    """Safe to call from several threads, which take turns to draw and compress side by side."""
+    """Safe to call from several threads, which take turns to draw and compress side by side.
+
+    All figures are drawn in the corner of one sheet, as each would keep the pixels of its own in memory.
+    """
     with _DRAWING, matplotlib.style.context(_SETTINGS):
-        canvas, dpi = figure.canvas, figure.dpi
-        figure.dpi = DPI
-        drawn = FigureCanvasAgg(figure)
-        drawn.draw()
-        pixels = drawn.buffer_rgba()
-        figure.set_canvas(canvas)
+        dpi, figure.dpi = figure.dpi, DPI
+        width, height = (int(side) for side in figure.bbox.size.round(6))
+        renderer = _renderer(max(width, _SHEET[0]), max(height, _SHEET[1]))
+        figure.draw(renderer)
         figure.dpi = dpi
-    imsave(path, pixels, format="png", origin="upper", dpi=DPI, pil_kwargs={"compress_level": 1})
+        image = Image.fromarray(np.asarray(renderer.buffer_rgba())[-height:, :width]).convert("RGB")
+    image.save(path, format="png", dpi=(DPI, DPI), compress_level=2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,11 +16,13 @@ from riata.evaluation import formatting
 from riata.language import Message, tr
 from riata.plots import collinearity as plots
 from riata.plots.paths import plot_path
+from riata.report.names import listing, paragraph
 from riata.report.page import Cell, Page
 from riata.tables.names import some
 from riata.terms.terms import worded
 
-MOST_BARS = 20
+MOST_BARS = 15
+SLIGHT_VIF, SLIGHT_CORRELATION = 2, 0.3  # a figure of nothing higher would be blank
 MOST_COMPARED = 15
 
 
@@ -46,6 +49,10 @@ def diagnosis_page(page: Page, found: TableDiagnosis) -> Markup:
     return page.render("diagnosis.html", found=found, diagnosis=diagnosis, parts=Structure(page, diagnosis), fits=fits)
 
 
+def _remark(text: str) -> Markup:
+    return Markup("<p>{}</p>").format(text)
+
+
 def _flagged(value: float | None, text: str, high: bool) -> Cell:
     return Cell(value, text, tone="warning" if high else "")
 
@@ -62,15 +69,17 @@ class Structure:
         tiles = []
         if len(vif):
             tiles += [
-                (tr("Highest VIF"), formatting.number(vif.iloc[0]), some(vif.index)[0]),
+                (tr("Highest variance inflation (VIF)"), formatting.number(vif.iloc[0]), some(vif.index)[0]),
                 (
                     tr("Condition number"),
                     formatting.number(diagnosis.condition_number),
-                    tr("of the correlation matrix"),
+                    tr("above 1,000 is severe"),
                 ),
             ]
         if diagnosis.rank is not None:
-            tiles.append((tr("Rank"), f"{diagnosis.rank:,}", tr("full rank would be {terms:,}", terms=diagnosis.terms)))
+            tiles.append(
+                (tr("Independent terms (rank)"), f"{diagnosis.rank:,}", tr("of {terms:,}", terms=diagnosis.terms))
+            )
         return [*tiles, (tr("Clusters of near twins"), f"{len(diagnosis.clusters):,}", tr("correlation beyond 0.9"))]
 
     def heatmap(self) -> Markup:
@@ -79,6 +88,8 @@ class Structure:
             return Markup()
         rows = [[name, *row] for name, row in zip(correlation.index, correlation.to_numpy().tolist(), strict=True)]
         self.page.sheet("collinearity-correlations", [tr("Column"), *correlation.columns], rows)
+        if not (abs(np.triu(correlation.loc[shown, shown], 1)) >= SLIGHT_CORRELATION).any():
+            return _remark(tr("No two columns correlate at {limit} or beyond.", limit=SLIGHT_CORRELATION))
         note = tr("Orange columns rise together, and blue ones move in opposite directions. Like is put beside like.")
         if len(shown) < self.diagnosis.terms:
             note += " " + tr(
@@ -112,27 +123,40 @@ class Structure:
             tr("The sooner the curve nears 100%, the fewer separate things the columns measure."),
         )
 
-    def clusters(self, limit: int) -> Markup:
+    def clusters(self) -> Markup:
         clusters = self.diagnosis.clusters
-        rows = [
-            [
-                Cell(tr("{names}", names=cluster.terms), tr("{names}", names=some(map(worded, cluster.terms), 12))),
-                len(cluster.terms),
-                Cell(cluster.weakest, formatting.fixed(cluster.weakest, 3)),
+        if not clusters:
+            return Markup()
+
+        def rows(named: Callable[[list[str]], object]) -> list[list[object]]:
+            return [
+                [
+                    tr("{names}", names=named(own.terms)),
+                    len(own.terms),
+                    Cell(own.weakest, formatting.fixed(own.weakest)),
+                ]
+                for own in clusters
             ]
-            for cluster in clusters
-        ]
-        header = [tr("Columns"), tr("Size"), tr("Weakest correlation")]
+
+        name, header = "collinearity-clusters", [tr("Columns"), tr("Size"), tr("Weakest correlation")]
         note = tr("Each column correlates with the first of its cluster at 0.9 or beyond, in either direction.")
-        caption = tr("Clusters of near twins")
-        return self.page.table("collinearity-clusters", header, rows, caption, note, limit) if rows else Markup()
+        shown = rows(lambda terms: some(map(worded, terms), 12))
+        table = self.page.table(name, header, shown, tr("Clusters of near twins"), note, 40)
+        self.page.sheet(name, header, rows(list))
+        return table
 
     def vifs(self) -> Markup:
-        diagnosis, highest = self.diagnosis, self.diagnosis.highest_vifs(MOST_BARS)
-        if highest.empty:
+        diagnosis = self.diagnosis
+        vifs = diagnosis.highest_vifs(len(diagnosis.vif))
+        if vifs.empty:
             return Markup()
         table = pd.concat([diagnosis.vif, diagnosis.degrees_of_freedom, diagnosis.adjusted_vif], axis=1)
         self.page.sheet("collinearity-vif", [tr("Column"), "VIF", "df", "GVIF^(1/df)"], table.itertuples())
+        infinite, highest = vifs.index[np.isinf(vifs)].tolist(), vifs[np.isfinite(vifs)].head(MOST_BARS)
+        exact = tr("The others determine these exactly, so their VIF is infinite: {names}.", names=listing(infinite))
+        remark = _remark(exact) if infinite else Markup()
+        if not (highest > SLIGHT_VIF).any():
+            return remark or _remark(tr("No column's variance inflation (VIF) is above {limit}.", limit=SLIGHT_VIF))
         notes = [
             tr(
                 "The VIF is 1/(1 − R²) of a column regressed on the others: how many times the overlap multiplies the "
@@ -140,13 +164,13 @@ class Structure:
             )
         ]
         if diagnosis.degrees_of_freedom.max() > 1:
-            notes.append(tr("A categorical column has its generalised VIF, as GVIF^(1/df), which has the same scale."))
+            notes.append(tr("A categorical column has one figure for all its levels, on the same scale."))
         if len(highest) < diagnosis.vif.count():
             notes.append(tr("All are in tables/{name}.csv.", name="collinearity-vif"))
         figure = plots.plot_vif(highest, list(highest.index), HIGH_VIF)
-        return self.page.figure("collinearity-vif", figure, tr("Variance inflation"), " ".join(notes))
+        return remark + self.page.figure("collinearity-vif", figure, tr("Variance inflation"), paragraph(notes))
 
-    def equations(self, limit: int) -> Markup:
+    def equations(self) -> Markup:
         rows = [
             [
                 Cell(equation.equation(), worded(equation.equation(8))),
@@ -158,7 +182,7 @@ class Structure:
             "In the columns' own units. R² is the share of the left side's variance that the right side explains."
         )
         header, caption = [tr("Equation"), "R²"], tr("Dependencies")
-        return self.page.table("collinearity-dependencies", header, rows, caption, note, limit) if rows else Markup()
+        return self.page.table("collinearity-dependencies", header, rows, caption, note) if rows else Markup()
 
     def condition_indices(self) -> Markup:
         indices, proportions = self.diagnosis.condition_indices, self.diagnosis.variance_proportions
@@ -178,7 +202,7 @@ class Structure:
         shown += [(indices[row], shares[row]) for row in finite[::-1][:6]]
         return self.page.table(
             None,
-            [tr("Condition index"), tr("Variance proportions above 0.5")],
+            [tr("Condition index"), tr("Terms involved (share of their variance)")],
             [
                 [_flagged(None, formatting.number(index), index > HIGH_CONDITION_INDEX), involved(row)]
                 for index, row in shown
@@ -249,7 +273,11 @@ class Fits:
             titles[model] = name
             titles[f"{model}_se"] = tr("{model}: standard error", model=name)
             titles[f"{model}_flips"] = tr("{model}: sign flips", model=name)
-        return titles | {"scale": tr("Standard deviation"), "swing": tr("Swing"), "settles": tr("Steady from alpha")}
+        return titles | {
+            "scale": tr("Standard deviation"),
+            "swing": tr("Largest move"),
+            "settles": tr("Steady from alpha"),
+        }
 
     def stability(self) -> Markup:
         table = self.comparison.leading(MOST_COMPARED).rename(worded)
@@ -272,19 +300,23 @@ class Fits:
         figure = plot_path(trace.index, trace, list(trace.columns), xlabel=tr("Penalty (alpha)"), marks=marks)
         note = tr(
             "The penalty fades from left to right. A line that only grows is harmless. Lines that cross zero, or fly "
-            "apart, belong to collinear columns. At most ten are drawn, those that swing most."
+            "apart, belong to collinear columns. At most ten are drawn, those that move most."
         )
         return self.page.figure("collinearity-ridge-trace", figure, tr("The ridge trace"), note)
 
     def swings(self) -> Markup:
         table = self.comparison.coefficients
-        rows = [[worded(name), *table.loc[name, ["swing", "settles"]]] for name in self.comparison.swinging]
+        rows = [
+            [worded(name), Cell(move, formatting.percent(move)), settles]
+            for name in self.comparison.swinging
+            for move, settles in [table.loc[name, ["swing", "settles"]]]
+        ]
         note = tr(
-            "The swing is the most that doubling alpha moves a coefficient, plain shrinking aside, as a share of the "
-            "largest coefficient. It counts from 0.1."
+            "The largest move is the most that doubling alpha changes a coefficient, plain shrinking aside, as a share "
+            "of the largest coefficient. Moves under 10% are left out."
         )
-        header = [tr("Column"), tr("Swing"), tr("Steady from alpha")]
-        return self.page.table(None, header, rows, tr("Coefficients that swing"), note, 10) if rows else Markup()
+        header, caption = [tr("Column"), tr("Largest move"), tr("Steady from alpha")], tr("Unsteady coefficients")
+        return self.page.table(None, header, rows, caption, note) if rows else Markup()
 
     def errors(self) -> Markup:
         held_out, accuracy = self.comparison.held_out, self.comparison.accuracy

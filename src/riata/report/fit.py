@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,11 @@ from riata.plots.paths import plot_cv
 from riata.plots.rankings import plot_bars
 from riata.report.names import metric_meaning, metric_name, paragraph, term_name
 from riata.report.page import Page
+from riata.report.plain_model import PlainModel
 from riata.report.results import Choice, Finding, Method
+from riata.report.sections.calculator import calculator
+from riata.report.sections.equation import exact, fill_cell, imputations, scales
+from riata.report.units import Units
 from riata.report.verdict import cancel_out, no_lead, other_designs
 from riata.targets import Target
 from riata.targets.base import Baseline
@@ -22,7 +26,7 @@ from riata.targets.base import Baseline
 if TYPE_CHECKING:
     from riata.models.linear.results import CVPath
 
-MOST_BARS = 20
+MOST_BARS = 15
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class FitReport:
     seed: int
     notes: list[Message]
     findings: list[Finding]
+    plain: PlainModel | None = None
+    units: Units = field(default_factory=Units)
 
     @property
     def ranked(self) -> np.ndarray:
@@ -135,9 +141,16 @@ def fit_page(page: Page, report: FitReport) -> Markup:
         scoring=scoring(report),
         model=str(report.method.label),
         meaning=report.method.meaning,
-        scores=page.table("scores", [tr("Measure"), tr("Score (95% interval)"), tr("What it tells")], metrics),
+        scores=page.table(
+            "scores",
+            [tr("Measure"), tr("Score (95% interval)"), tr("What it tells")],
+            metrics,
+            tr("Scores on held-out rows"),
+        ),
         bars=_bars(page, report),
         terms=_terms(page, report),
+        calculator=calculator(page, report.plain, report.units) if report.plain else "",
+        imputations=imputations(report.plain) if report.plain else [],
         tuning=_tuning(page, report),
     )
 
@@ -150,22 +163,38 @@ def _bars(page: Page, report: FitReport) -> Markup:
     shown = report.ranked[:MOST_BARS]
     if not len(shown):
         return Markup()
-    names = [term_name(report.terms[term]) for term in shown]
+    names = [_title(report, term) for term in shown]
+    if report.coefficients is not None and len(report.coefficients) > 1:
+        classes = abs(report.coefficients[:, shown]).argmax(axis=0)
+        names = [f"{name} → {report.target.classes[index]}" for name, index in zip(names, classes, strict=True)]
     figure = plot_bars(names, {_strength_title(report): report.strength[shown]})
-    note = tr("Correlated columns can stand in for each other, and none of this shows a cause.")
-    return page.figure("columns", figure, tr("What the model leans on most"), paragraph([*cancelling(report), note]))
+    total = len(report.ranked)
+    notes = [
+        tr("These are the first {count} of {total:,}.", count=len(shown), total=total) * (len(shown) < total),
+        *cancelling(report),
+        tr("Correlated columns can stand in for each other, and none of this shows a cause."),
+    ]
+    return page.figure("columns", figure, tr("What the model leans on most"), paragraph(notes))
+
+
+def _title(report: FitReport, term: int) -> str:
+    return report.units.title(term_name(report.terms[term]))
 
 
 def _terms(page: Page, report: FitReport) -> Markup:
     header = [tr("Column"), _strength_title(report)]
-    rows: list[list[object]] = [[term_name(report.terms[term]), report.strength[term]] for term in report.ranked]
+    rows: list[list[object]] = [[_title(report, term), report.strength[term]] for term in report.ranked]
     if report.coefficients is None or report.intercepts is None:
-        return page.table("importance", header, rows)
-    per_unit = tr("Coefficient per unit")
+        return page.table("importance", header, rows, tr("Importance in the forest"))
+    per_unit, names = tr("Coefficient per unit"), [report.terms[term] for term in report.ranked]
     header += [f"{per_unit}: {label}" for label in report.target.classes] if len(report.intercepts) > 1 else [per_unit]
-    rows = [[*row, *report.coefficients[:, term]] for row, term in zip(rows, report.ranked, strict=True)]
-    rows.insert(0, [tr("Intercept"), None, *report.intercepts])
-    return page.table("coefficients", header, rows, note=report.target.link().note)
+    rows = [
+        [*row, *map(exact, report.coefficients[:, term]), fill_cell(report.plain, report.terms[term])]
+        for row, term in zip(rows, report.ranked, strict=True)
+    ]
+    rows.insert(0, [tr("Intercept"), None, *map(exact, report.intercepts), None])
+    note = paragraph([report.target.link().note, *scales(report.units, names)])
+    return page.table("coefficients", [*header, tr("If missing")], rows, tr("The coefficients"), note)
 
 
 def _tuning(page: Page, report: FitReport) -> Markup:

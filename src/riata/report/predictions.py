@@ -33,7 +33,8 @@ def _columns(data: Data, assessments: Mapping[str, Assessment]) -> list[tuple[st
     observed = kind.observed(next(iter(assessments.values())).observed)
     columns = [(title, values.tolist()) for title, values in observed.items()]
     for name, assessment in assessments.items():
-        columns.append((name, kind.labelled(kind.decided(assessment.predicted)).tolist()))
+        called = kind.decided(assessment.predicted) if assessment.called is None else assessment.called
+        columns.append((name, kind.labelled(called).tolist()))
         chances = list(kind.probabilities(assessment.predicted).items())[-kind.outputs :]
         columns += [(f"{name}: P({label})", values.tolist()) for label, values in chances]
         columns += [(f"{name}: S({time})", own.tolist()) for time, own in kind.curves(assessment.predicted).items()]

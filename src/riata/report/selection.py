@@ -14,7 +14,7 @@ from riata.evaluation.intervals import Difference, Estimate
 from riata.language import Message, tr
 from riata.plots.rankings import plot_intervals
 from riata.plots.selection import plot_votes
-from riata.report.names import listing, metric_name, running
+from riata.report.names import listing, metric_name, paragraph, running
 from riata.report.page import Cell, Page
 from riata.report.results import Choice
 from riata.report.verdict import no_lead
@@ -23,7 +23,7 @@ from riata.targets import Target
 
 MAJORITY, ALL, BASELINE = "majority", "all", "baseline"
 REDUCED_FILE = "reduced.csv"
-MOST_COLUMNS_DRAWN = 40
+MOST_COLUMNS_DRAWN, MOST_RANKED = 20, 15
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class Parts:
             ]
             for name, outcome in comparison.outcomes.items()
         ]
-        header = [tr("Method"), tr("Columns kept"), tr("Mean in the folds"), *map(metric_name, metrics)]
+        header = [tr("Method"), tr("Columns kept"), tr("Kept in a fold, on average"), *map(metric_name, metrics)]
         note = tr("With 95% intervals. Each score is of the method, which chose its columns anew in every fold.")
         return self.page.table("selection-scores", header, rows, tr("Held-out scores of the methods"), note)
 
@@ -224,14 +224,18 @@ class Parts:
             ],
             ([comparison.columns[j], votes[j], *kept[j], *ranks[j], *shares[j]] for j in comparison.order),
         )
-        drawn = comparison.order[(kept | (shares > 0)).any(axis=1)[comparison.order]][:MOST_COLUMNS_DRAWN]
+        chosen = comparison.order[(kept | (shares > 0)).any(axis=1)[comparison.order]]
+        drawn = chosen[:MOST_COLUMNS_DRAWN]
         if not len(drawn):
             return Markup()
         figure = plot_votes([comparison.columns[j] for j in drawn], titles, kept[drawn], shares[drawn])
-        note = tr(
-            "The larger the dot, the more folds kept the column. At most {count} columns are shown; all are in "
-            "tables/selection-columns.csv.",
-            count=MOST_COLUMNS_DRAWN,
+        cut = tr("These are the first {count} of {total:,}.", count=len(drawn), total=len(chosen))
+        note = paragraph(
+            [
+                tr("The larger the dot, the more folds kept the column."),
+                cut * (len(drawn) < len(chosen)),
+                tr("All are in tables/{name}.csv.", name="selection-columns"),
+            ]
         )
         return self.page.figure("selection-votes", figure, tr("Which method kept which column"), note)
 
@@ -262,7 +266,7 @@ class Parts:
             twins = [f"{twin} ({formatting.fixed(correlation, 3)})" for twin, correlation in comparison.twins[name]]
             rows.append([name, name in chosen, Cell("; ".join(twins), listing(twins, 4))])
         header = [tr("Column"), tr("In the reduced table"), tr("Near twins (correlation)")]
-        return self.page.table("selection-twins", header, rows, tr("Kept columns that have near twins"), limit=20)
+        return self.page.table("selection-twins", header, rows, tr("Kept columns that have near twins"))
 
     def methods(self) -> list[dict[str, object]]:
         """For each method: its words, its columns and its own ranking."""
@@ -273,11 +277,10 @@ class Parts:
             if getattr(selector, "n_features", None):
                 sentences.append(tr("Here the number of columns was set by --count instead."))
             sentences += selector.remarks()
-            figure = self.page.figure(
-                f"selection-ranking-{name}",
-                selector.plot(top=15),
-                tr("{method}: the highest-ranked columns", method=title(name)),
-            )
+            figure = Markup()
+            if selector.ranking()["score"].head(MOST_RANKED).nunique() > 1:  # equal bars would say nothing
+                caption = tr("{method}: the highest-ranked columns", method=title(name))
+                figure = self.page.figure(f"selection-ranking-{name}", selector.plot(top=MOST_RANKED), caption)
             described.append({"title": title(name), "sentences": sentences, "kept": outcome.selected, "figure": figure})
         return described
 

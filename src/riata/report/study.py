@@ -13,7 +13,17 @@ from riata.report.methods import methods, references
 from riata.report.page import Page
 from riata.report.predictions import add_predictions
 from riata.report.results import Results
-from riata.report.sections import columns, comparison, data, equation, hazards, performance
+from riata.report.sections import (
+    calculator,
+    columns,
+    comparison,
+    cutoffs,
+    data,
+    equation,
+    external,
+    hazards,
+    performance,
+)
 from riata.report.verdict import verdict
 
 # Its anchor, its heading if it has one, what renders it, and whether this study has it.
@@ -34,13 +44,17 @@ def study_page(page: Page, results: Results) -> str:
     ]
     how_well: list[Section] = [
         ("comparison", "", comparison.comparison, True),
+        ("overview", "", performance.overview, True),
+        ("cutoffs", "", cutoffs.cutoffs, results.cutoffs),
+        ("external", "", external.side_by_side, results.external),
     ]
     to_use: list[Section] = [
+        ("recommendation", "", calculator.model_to_use, True),
         ("equation", "", equation.equation, results.equation),
     ]
     further: list[Section] = [
         ("best", tr("The best model in detail"), performance.best_model, True),
-        ("holdout", tr("The test set"), performance.holdout, results.design.holdout),
+        ("holdout", tr("The test set"), external.holdout, results.external),
         ("fixed", tr("Fixed penalties"), performance.fixed_penalties, performance.with_fixed_penalty(results)),
         ("hazards", tr("Hazard ratios and proportional hazards"), hazards.hazards, results.refit),
         ("selection", tr("Selected columns"), columns.selection, results.selector),

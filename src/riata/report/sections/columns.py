@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import astuple
 
 from markupsafe import Markup
@@ -20,9 +21,9 @@ from riata.report.names import (
     the_model,
 )
 from riata.report.page import Cell, Page
-from riata.report.results import Importance, Results, Trace
+from riata.report.results import Importance, Ranked, Results, Trace
 
-ROWS = 20  # the most columns in one figure
+ROWS, LEADING = 15, 8  # the most columns in a figure, and in the one that opens the page
 
 
 def paths(page: Page, results: Results) -> Markup:
@@ -60,6 +61,8 @@ def _path(page: Page, results: Results, name: str, trace: Trace) -> Markup:
         tr("The strongest columns are named."),
         tr("Each line is the absolute size in the term's strongest class.") if results.data.kind.outputs > 1 else "",
     ]
+    if (total := int(trace.nonzero[near].max())) > len(names):
+        notes.append(tr("Of {total:,} terms, the {count} strongest are drawn.", total=total, count=len(names)))
     return page.figure(f"path-{name}", figure, str(method.path_caption), paragraph(notes))
 
 
@@ -96,6 +99,7 @@ def selection(page: Page, results: Results) -> Markup:
         model=model,
         method=results.methods[model.name].selection,
         name=the_model(results.label(model.name)),
+        always=[name for name, share in model.frequency.items() if share == 1],
         frequency=_frequency(page, results) if model.frequency else "",
         strengths=_strengths(page, results) if any(column.selected for column in results.ranking) else "",
         ranking=_ranking(page, results) if results.ranking else "",
@@ -104,13 +108,16 @@ def selection(page: Page, results: Results) -> Markup:
 
 
 def _frequency(page: Page, results: Results) -> Markup:
+    """Of the columns that came and went. Those that every fold selected would be a block of equal bars."""
     model = results.models[str(results.selector)]
     # Among columns selected equally often, the strongest come first.
-    tied = dict.fromkeys([*model.selected, *model.frequency])
+    tied = [name for name in dict.fromkeys([*model.selected, *model.frequency]) if model.frequency.get(name, 0) < 1]
     shown = sorted(tied, key=lambda name: -model.frequency.get(name, 0))[:ROWS]
     shares = {name: model.frequency.get(name, 0) for name in shown}
+    if len(set(shares.values())) < 2:
+        return Markup()
     figure = plot_bars(
-        list(shares),
+        list(map(results.data.units.title, shares)),
         {tr("Folds in which it was selected (%)"): [100 * share for share in shares.values()]},
         colours=[style.BLUE if name in model.selected else style.FAINT for name in shares],
         texts=[percent(share) for share in shares.values()],
@@ -119,11 +126,22 @@ def _frequency(page: Page, results: Results) -> Markup:
     notes = [tr("Blue columns are in the final fit, and grey ones are not.")]
     if len(tied) > ROWS:
         notes.append(tr("These are the first {count} of {total:,}.", count=ROWS, total=len(tied)))
-    return page.figure("selection-frequency", figure, tr("How often each column was selected."), paragraph(notes))
+    caption = tr("The columns that only some folds selected.")
+    return page.figure("selection-frequency", figure, caption, paragraph(notes))
+
+
+def _class_of(results: Results, column: Ranked) -> str | None:
+    many = results.data.kind.outputs > 1
+    return results.data.classes[column.output] if many and column.output is not None else None
+
+
+def _coefficient(results: Results, column: Ranked) -> float:
+    """With many classes, one that cannot name its class would say nothing."""
+    return column.coefficient if results.data.kind.outputs == 1 or column.output is not None else math.nan
 
 
 def _sign_note(results: Results) -> str:
-    if not any(abs(column.coefficient) > 0 for column in results.ranking):
+    if not any(abs(_coefficient(results, column)) > 0 for column in results.ranking):
         return ""
     if results.data.kind.outputs > 1:
         return tr("Each coefficient is that of the class in which the column is strongest.")
@@ -137,7 +155,7 @@ def _strengths(page: Page, results: Results) -> Markup:
     selected = [column for column in results.ranking if column.selected]
     shown = selected[:ROWS]
     panels = {
-        tr("Standardised coefficient"): [column.coefficient for column in shown],
+        tr("Standardised coefficient"): [_coefficient(results, column) for column in shown],
         tr("Forest importance"): [column.forest_importance for column in shown],
     }
     panels = {title: values for title, values in panels.items() if any(abs(value) > 0 for value in values)}
@@ -147,7 +165,11 @@ def _strengths(page: Page, results: Results) -> Markup:
     notes = [*notes, _sign_note(results)] if len(panels) == 2 else [_sign_note(results)]
     if len(selected) > ROWS:
         notes.append(tr("These are the first {count} of {total:,}.", count=ROWS, total=len(selected)))
-    figure = plot_bars([column.name for column in shown], panels)
+    names = [
+        results.data.units.title(column.name) + (f" → {label}" if (label := _class_of(results, column)) else "")
+        for column in shown
+    ]
+    figure = plot_bars(names, panels)
     return page.figure("selected-columns", figure, tr("The strength of the selected columns."), paragraph(notes))
 
 
@@ -162,45 +184,57 @@ def _ranking(page: Page, results: Results) -> Markup:
         tr("Forest importance"),
         tr("Forest rank"),
         tr("Near twins"),
+        tr("Class of the coefficient"),
     ]
     rows = (
         [
             column.name,
             column.selected,
             Cell(column.frequency, percent(column.frequency)),
-            column.coefficient,
+            _coefficient(results, column),
             Cell(column.forest_importance, fixed(column.forest_importance)),
             places.get(column.name),
             Cell("; ".join(column.twins), listing(column.twins, 1), tone="muted"),
+            _class_of(results, column),
         ]
         for column in results.ranking
     )
     note = tr("A near twin correlates with the column beyond 0.9, so the data can hardly tell the two apart.")
     note = paragraph([_sign_note(results), note if any(column.twins for column in results.ranking) else ""])
-    linear = any(abs(column.coefficient) > 0 for column in results.ranking)
+    linear = any(abs(_coefficient(results, column)) > 0 for column in results.ranking)
     caption = tr("The columns, ranked by standardised coefficient.") if linear else tr("The columns, strongest first.")
     return page.table("ranking", header, rows, caption, note)
 
 
-def _cluster_name(cluster: Importance) -> str:
-    return cluster.columns[0] + (f" (+{len(cluster.columns) - 1:,})" if len(cluster.columns) > 1 else "")
+def _cluster_name(results: Results, cluster: Importance) -> str:
+    others = len(cluster.columns) - 1
+    return results.data.units.title(cluster.columns[0]) + (f" (+{others:,})" if others else "")
 
 
 def importance(page: Page, results: Results) -> Markup:
     title = tr("Increase in {metric} when shuffled", metric=running(metric_name(results.metric)))
-    rows = (["; ".join(cluster.columns), cluster.loss] for cluster in results.importance)
-    page.sheet("importance", [tr("Columns"), title], rows)
-    shown = results.importance[:ROWS]
+    shown = results.importance[:LEADING]
     figure = plot_intervals(
-        [_cluster_name(cluster) for cluster in shown],
+        [_cluster_name(results, cluster) for cluster in shown],
         {title: [astuple(cluster.loss) for cluster in shown]},
         reference=0,
     )
-    note = tr("Lines are 95% intervals. Where one crosses zero, the model may do as well without that column.")
+    together = tr("Columns that would cover for one another, or that cancel each other, were shuffled together.")
+    joint = next((cluster for cluster in shown if len(cluster.columns) > 1), None)
+    notes = [
+        tr("These are the {count} that matter most.", count=LEADING) * (len(results.importance) > LEADING),
+        tr("Lines are 95% intervals. Where one crosses zero, the model may do as well without that column."),
+        tr("(+{count}) counts the related columns that were shuffled with it.", count=len(joint.columns) - 1)
+        if joint
+        else "",
+    ]
+    rows = [[Cell("; ".join(own.columns), listing(own.columns, 12)), own.loss] for own in results.importance]
+    caption = tr("Importance on held-out rows.")
+    clustered = any(len(cluster.columns) > 1 for cluster in results.importance)
     return page.render(
         "study/importance.html",
         results=results,
         name=the_model(results.label(results.best)),
-        figure=page.figure("importance", figure, tr("Importance on held-out rows."), note),
-        clusters=[(_cluster_name(cluster), cluster.columns) for cluster in shown if len(cluster.columns) > 1],
+        figure=page.figure("importance", figure, caption, paragraph(notes)),
+        table=page.table("importance", [tr("Columns"), title], rows, caption, together * clustered),
     )

@@ -124,7 +124,16 @@ def _differences(page: Page, results: Results) -> Markup:
         [_name_cell(results, model), *_difference_cells(model.versus_baseline), *_difference_cells(model.versus_best)]
         for model in results.scored[:-1]
     ]
-    header = [tr("Model"), tr("Minus the baseline"), tr("p (baseline)"), tr("Minus the best"), tr("p (best)")]
+    header = [
+        tr("Model"),
+        tr("Difference from the baseline"),
+        tr("p (baseline)"),
+        tr("Difference from the best model"),
+        tr("p (best)"),
+    ]
     caption = tr("Differences in {metric} on the same folds.", metric=running(metric_name(results.metric)))
-    note = tr("Below zero is better. A difference in bold has a 95% interval that excludes zero.")
+    note = tr(
+        "Below zero, the model in that row does better. A difference in bold has a 95% interval that excludes zero. "
+        "The p-values are of paired tests over the folds."
+    )
     return page.table("differences", header, rows, caption, note, len(rows))

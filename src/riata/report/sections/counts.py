@@ -21,6 +21,7 @@ def mean_calibration(view: View) -> Markup:
     notes = [
         tr("Each point is a group of rows with similar predictions. Near the dashed line, they are right on average."),
         tr("Upright lines are 95% intervals."),
+        view.calibration_line(),
     ]
     figure = regression.plot_means(bins.predicted, bins.observed, bins.low, bins.high)
     return view.page.figure(name, figure, view.caption(tr("Observed against expected")), paragraph(notes))
