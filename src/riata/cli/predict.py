@@ -18,6 +18,9 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.riata,
 OutFile = Annotated[
     Path, typer.Option("--out", metavar="FILE", help="The CSV file to write. It may replace only earlier predictions.")
 ]
+Explain = Annotated[
+    bool, typer.Option("--explain", help="Add the three columns that move each row's prediction most, and by how much.")
+]
 
 
 @with_terminal
@@ -27,6 +30,7 @@ def predict(
     file: reading.Files,
     out: OutFile,
     horizon: reading.Horizon = None,
+    explain: Explain = False,
     scheduler: Scheduler = None,
     *,
     options: "ReadOptions",
@@ -41,8 +45,9 @@ def predict(
     \b
     Examples:
       riata predict riata-report/model.riata new.csv --out predictions.csv
-      riata predict riata-report new.xlsx --sheet 2025 --out predictions.csv
+      riata predict riata-report new.xlsx --sheet 2025 --explain --out predictions.csv
     """
+    from riata.study.explaining import reasons_note
     from riata.study.predicting import check_destination, label_of, model_file, write_predictions
     from riata.study.storage.model import load
 
@@ -53,8 +58,9 @@ def predict(
     with connected(scheduler), terminal.progress() as progress:
         saved = load(model).at_horizons(horizon) if horizon else load(model)
         progress(tr("Predicting"), 0, 1)
-        rows, notes = write_predictions(saved, file, out, options, progress)
-    label, notes = label_of(saved), [*others, *notes]
+        legend = [reasons_note(saved)] if explain else []
+        rows, notes = write_predictions(saved, file, out, options, progress, explain)
+    label, notes = label_of(saved), [*others, *notes, *legend]
     terminal.say(tr("Model: {name}, for {target}, from {path}", name=label, target=saved.target.name, path=str(model)))
     for note in notes:
         terminal.say(note)

@@ -7,6 +7,7 @@ import operator
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,8 +18,9 @@ import pandas as pd
 
 from riata.blocks.running import Task, current_client, run_tasks
 from riata.errors import InputError
-from riata.language import Message, tr
+from riata.language import Message, current_language, tr
 from riata.report.spreadsheet import write_batches
+from riata.study.explaining import main_reasons
 from riata.study.progress import Progress, no_progress
 from riata.study.storage.model import Model
 from riata.study.storage.output import KINDS, MODEL_FILE, not_ours, writing_file
@@ -29,15 +31,6 @@ from riata.tables.streaming.stream import Reader, open_like
 
 MOST_NOTES = 20
 LONGEST_HEADER = 100_000
-# A saved model holds only its learner's name, and the learners themselves would load scikit-learn.
-_LABELS = {
-    "unpenalized": Message("Unpenalised regression"),
-    "ridge": Message("Ridge"),
-    "lasso": Message("Lasso"),
-    "elastic_net": Message("Elastic net"),
-    "forest": Message("Random forest"),
-    "lasso_forest": Message("Random forest on selected columns"),
-}
 
 
 class Predicted(NamedTuple):
@@ -49,9 +42,26 @@ class Predicted(NamedTuple):
     blank: int
 
 
+@dataclass(frozen=True)
+class _Job:
+    """What every piece of a table needs."""
+
+    model: Model
+    reader: Reader
+    explain: bool
+
+    def predicted(self, piece: Piece) -> Iterator[Predicted]:
+        for table in self.reader.tables(piece):
+            frame, missing = self.model.tabulate(table), table.frame.isna()
+            if self.explain:
+                frame = frame.join(main_reasons(self.model, table.frame))
+            gaps = +Counter(missing.sum().to_dict())
+            yield Predicted(frame, table.notes, gaps, int(missing.all(axis=1).sum()) if gaps else 0)
+
+
 def label_of(model: Model) -> str:
-    """Its name in words. A fixed penalty follows an @ in the name."""
-    return str(_LABELS.get(model.name.partition("@")[0], model.name))
+    """Its name in words, if it was saved with that."""
+    return model.labels.get(current_language(), model.name)
 
 
 def model_file(path: Path) -> tuple[Path, list[Message]]:
@@ -82,17 +92,25 @@ def _is_replaceable(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace") as stream:
         line = stream.readline(LONGEST_HEADER)
     names = next(csv.reader([line.removeprefix("\ufeff")]))
-    fixed = [name for name in names if not name.startswith(("probability_", "survival_"))]
+    fixed = [name for name in names if not name.startswith(("probability_", "survival_", "reason_"))]
     return not line or (line.startswith("\ufeff") and fixed == ["row", "prediction"])
 
 
 def write_predictions(
-    model: Model, path: str | os.PathLike[str], out: Path, options: ReadOptions, progress: Progress = no_progress
+    model: Model,
+    path: str | os.PathLike[str],
+    out: Path,
+    options: ReadOptions,
+    progress: Progress = no_progress,
+    explain: bool = False,
 ) -> tuple[int, list[Message]]:
-    """Write `Model.tabulate` of a file or a folder to `out`, all or nothing. Return the rows and the notes."""
+    """Write `Model.tabulate` of a file or a folder to `out`, all or nothing. Return the rows and the notes.
+
+    With `explain`, each row's `main_reasons` follow its prediction.
+    """
     files, reader = open_like(path, model.schema, options)
     notes, done, total = {str(note): note for note in files.head.notes}, 0, round(files.rows)
-    batches = _in_order(model, reader, files.pieces)
+    batches = _in_order(_Job(model, reader, explain), files.pieces)
     first, gaps, blank = next(batches), Counter[str](), 0
 
     def columns() -> Iterator[list[np.ndarray]]:
@@ -122,25 +140,18 @@ def _gap_notes(gaps: Counter[str], blank: int) -> Iterator[Message]:
         )
 
 
-def _in_order(model: Model, reader: Reader, pieces: list[Piece]) -> Iterator[Predicted]:
+def _in_order(job: _Job, pieces: list[Piece]) -> Iterator[Predicted]:
     """On a cluster, only so many pieces are under way as there are threads, so that their results stay few."""
     client = current_client()
     if client is None:
         for piece in pieces:
-            yield from _predicted(model, reader, piece)
+            yield from job.predicted(piece)
         return
     wave = max(2, sum(client.nthreads().values()))
     for start in range(0, len(pieces), wave):
         tasks = [Task(partial(_all_predicted, piece), {}) for piece in pieces[start : start + wave]]
-        yield from run_tasks(tasks, (model, reader), operator.add)
+        yield from run_tasks(tasks, job, operator.add)
 
 
-def _predicted(model: Model, reader: Reader, piece: Piece) -> Iterator[Predicted]:
-    for table in reader.tables(piece):
-        missing = table.frame.isna()
-        gaps = +Counter(missing.sum().to_dict())
-        yield Predicted(model.tabulate(table), table.notes, gaps, int(missing.all(axis=1).sum()) if gaps else 0)
-
-
-def _all_predicted(piece: Piece, shared: tuple[Model, Reader]) -> list[Predicted]:
-    return list(_predicted(*shared, piece))
+def _all_predicted(piece: Piece, job: _Job) -> list[Predicted]:
+    return list(job.predicted(piece))
