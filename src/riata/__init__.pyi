@@ -1,6 +1,7 @@
 from .diagnostics import diagnose as diagnose
 from .errors import InputError as InputError
 from .inference.api import infer as infer
+from .explanations.result import Explanation as Explanation
 from .models.forest.estimators import RandomForestClassifier as RandomForestClassifier
 from .models.forest.estimators import RandomForestRegressor as RandomForestRegressor
 from .models.forest.estimators import RandomSurvivalForest as RandomSurvivalForest
@@ -34,5 +35,6 @@ from .selection import WrapperSelector as WrapperSelector
 from .study import Study as Study
 from .study import analyze as analyze
 from .study import load as load
+from .study.explaining import explain as explain
 
 __version__: str

@@ -61,5 +61,13 @@ class Message:
     def __str__(self) -> str:
         return tr(self.template, **self.values)
 
+    def translations(self) -> dict[str, str]:
+        """By language."""
+        found = {}
+        for language in LANGUAGES:
+            with speaking(language):
+                found[language] = str(self)
+        return found
+
     def __repr__(self) -> str:
         return repr(str(self))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from riata.evaluation.formatting import number
 from riata.language import tr
+from riata.report.explained import Explained
 from riata.report.external import external_methods
 from riata.report.names import listing, metric_name, paragraph, running
 from riata.report.results import Design, Method, ModelResult, Results
@@ -25,6 +26,7 @@ def methods(results: Results) -> str:
 
 def references(results: Results) -> list[str]:
     papers = {paper for method in _methods(results) for paper in method.papers}
+    papers |= {Explained.paper} if results.explained else set()
     return sorted({*papers, _INTERVAL_PAPER, *[_CHOICE_PAPER] * (len(results.models) > 1), *results.data.kind.papers})
 
 
@@ -150,6 +152,8 @@ def inference_methods(results: Results) -> Iterator[str]:
         yield tr("It was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best))
     if results.importance:
         yield tr("Importance was measured by permuting columns in held-out rows, with near twins permuted together.")
+    if results.explained:
+        yield results.explained.statement
     if results.refit and results.refit.fitted:
         yield tr(
             "Hazard ratios with intervals came from a Cox model refitted without a penalty, in which proportional "

@@ -19,6 +19,7 @@ from riata.evaluation.intervals import Difference, Estimate
 from riata.evaluation.survival.hazards import ChiSquare, HazardCheck
 from riata.evaluation.table_one import TableOne
 from riata.language import Message
+from riata.report.explained import Explained
 from riata.report.plain_model import PlainModel
 from riata.report.units import Units
 from riata.targets import Target
@@ -344,6 +345,7 @@ class Results:
     shapes: dict[str, str]  # of each: "rising", "falling", "peak", "valley" or "unclear"
     cancelling: list[tuple[str, str]]  # pairs that pull the best model opposite ways, each with a key column
     importance: list[Importance]  # for the best model, highest first; at most 30
+    explained: Explained | None  # its Shapley values; None if it uses no column
     equation: Equation | None
     additive: AdditiveFit | None
     plain_models: dict[str, PlainModel]  # the calculator's first, and the equation's

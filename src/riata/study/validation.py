@@ -70,7 +70,8 @@ class Validation(Generic[SomeRows]):
     def model(self, name: str) -> Model:
         fit, target = self.fits[name], self.rows.target
         target = target.settled(self.scorer, self.predictions(name)) if target.rule else target
-        return Model.of(name, target, self.rows.sample.schema, fit.encoder, fit.predictor)
+        model = Model.of(name, target, self.rows.sample.schema, fit.encoder, fit.predictor)
+        return replace(model, labels=self.methods[name].label.translations())
 
     def frequency(self, name: str) -> np.ndarray:
         """For each column, the share of folds in which the model used it."""

@@ -17,6 +17,7 @@ from riata.study.conclusions.additive import describe_additive
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
 from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
+from riata.study.conclusions.explanation import explain_best
 from riata.study.conclusions.external import assess_test, compare_test, operating_points
 from riata.study.conclusions.hazards import affordable_columns, find_hazards
 from riata.study.conclusions.importance import (
@@ -77,6 +78,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         shapes=answer.shapes,
         cancelling=answer.cancelling,
         importance=answer.importance,
+        explained=explain_best(validation, best, list(answer.shapes)),
         equation=equation,
         additive=describe_additive(validation),
         plain_models=plain_models(validation, best, equation),

@@ -55,6 +55,7 @@ def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
         "skipped": results.skipped,
         "ranking": [asdict(column) for column in results.ranking],
         "importance": [{"columns": item.columns, **asdict(item.loss)} for item in results.importance],
+        "shapley": results.explained and results.explained.to_dict(),
         "equation": _equation(results.equation, data.kind) if results.equation else None,
         **({"hazards": _refit(results.refit)} if results.refit else {}),
         "collinearity": diagnosis
