@@ -7,6 +7,7 @@ import pandas as pd
 
 from riata.report.plain_model import Input, PlainModel
 from riata.report.results import Equation
+from riata.study.storage.output import plain
 from riata.study.storage.predictors import Linear
 from riata.study.validation import Validation
 from riata.tables.values.columns import Column
@@ -38,8 +39,8 @@ def plain_model(validation: Validation, name: str) -> PlainModel | None:
         name=name,
         target=model.target,
         inputs=inputs,
-        encoder=encoder.to_dict(),
-        predictor=description | {key: arrays[key].tolist() for key in ("intercepts", "coefficients")},
+        encoder=plain(encoder.to_dict()),
+        predictor=plain(description | {key: arrays[key] for key in ("intercepts", "coefficients")}),
         baseline=predictor.baseline,
         centres=predictor.contributions(encoder.transform(X)).mean(axis=0).tolist(),
         fills=dict(zip(encoder.get_feature_names_out().tolist(), blank.tolist(), strict=True)),
