@@ -114,3 +114,12 @@ def test_late_entry_and_rows_without_a_time():
 def test_faults_are_explained(columns, choices, words):
     with pytest.raises(InputError, match=words):
         prepare(table(**{"e": coded(0, 1), **columns}), "e", **choices)
+
+
+def test_a_follow_up_time_given_as_the_target_keeps_its_censoring():
+    columns = {"x": np.sin(np.arange(20)), "os_months": np.arange(20) % 7 + 1.5, "status": np.arange(20) % 2}
+    data = prepare(read_table(columns), "os_months")
+    assert (data.target.task, data.target.names, data.features) == ("survival", ["status", "os_months"], ["x"])
+    assert prepare(read_table(columns), "os_months", task="regression").target.name == "os_months"
+    with pytest.raises(InputError, match="one of: status, relapse"):
+        prepare(read_table(columns | {"relapse": np.arange(20) // 3 % 2}), "os_months")

@@ -18,10 +18,11 @@ SHARES = ("recall", "specificity", "precision", "npv", "accuracy")
 
 def at_cutoff(rule: Rule, cutoff: float, scores: Mapping[str, Estimate], classes: tuple[Any, ...]) -> str:
     shares = {key: percent(scores[key].estimate, 1) for key in SHARES}
+    chosen = tr("{value} ({detail})", value=number(cutoff), detail=rule.name)
     return tr(
         "At the cut-off {cutoff}, it found {recall} of the “{positive}” rows and {specificity} of the “{negative}” "
         "rows; the positive predictive value was {precision}, and the negative {npv}.",
-        cutoff=f"{cutoff:.12g}" if rule.kind == FIXED else f"{number(cutoff)} ({rule.name})",
+        cutoff=cutoff if rule.kind == FIXED else chosen,
         positive=classes[1],
         negative=classes[0],
         **shares,

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from math import isnan
 from typing import Any
+
+from numpy import nan_to_num
 
 from riata.evaluation.agreement import Agreement
 from riata.evaluation.formatting import alike, fixed, interval
@@ -24,7 +27,7 @@ def external_result(results: Results) -> list[str]:
     figures = [
         tr("{name} {value} ({range})", name=running(metric_name(key)), value=value, range=likely)
         for key in dict.fromkeys([skill, results.data.kind.layout.plain, "calibration_slope", "calibration_intercept"])
-        if (score := tested.metrics.get(key)) and score.estimate == score.estimate
+        if (score := tested.metrics.get(key)) and not isnan(score.estimate)
         for value, likely in [written(key, score)]
     ]
     if not figures:
@@ -75,16 +78,16 @@ def external_certainty(results: Results) -> Iterator[str]:
     yield from external_result(results)
     if not (external := results.external) or results.design.holdout != "file":
         return
-    if not any(external_cautions(results)) and external.change.low == external.change.low:
+    if not any(external_cautions(results)) and not isnan(external.change.low):
         yield tr(
             "Against cross-validation, its {metric} changed by {value} ({range}).",
             metric=running(metric_name(results.data.kind.metrics.skill)),
             value=alike(external.change)[0],
             range=interval(external.change),
         )
-    columns = sorted(external.cohorts.columns[external.outcome_columns :], key=lambda column: -column.smd)
+    columns = sorted(external.cohorts.columns[external.outcome_columns :], key=lambda column: -nan_to_num(column.smd))
     differing = [
-        f"{column.name} ({fixed(column.smd, 2)})"
+        tr("{value} ({detail})", value=column.name, detail=fixed(column.smd, 2))
         for column in columns
         if column.smd >= IMBALANCE and (column.comparison is None or column.comparison.p_value < 0.05 / len(columns))
     ]

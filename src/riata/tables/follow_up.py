@@ -168,6 +168,31 @@ def find_follow_up(
     return FollowUp(times, tuple(others), guessed=not asked)
 
 
+def status_of(table: Table, target: str, aside: list[str]) -> str | None:
+    """The event, if the user named its follow-up time as the target. As a plain number, that would ignore censoring."""
+    if not _times_named(table, [target], _FOLLOW_UP):
+        return None
+    statuses = [name for name in table.columns if name not in (target, *aside) and _is_status(table, name)]
+    if len(statuses) > 1:
+        message = Message(
+            '"{name}" looks like a follow-up time. Give it to --duration, and its event to --target, one of: {names}. '
+            "If it is a plain number, give --task regression.",
+            name=target,
+            names=some(statuses),
+        )
+        raise InputError(message)
+    return next(iter(statuses), None)
+
+
+def swap_note(duration: str, status: str) -> Message:
+    return Message(
+        '"{duration}" looks like the follow-up time of "{name}", which is now the target. To predict it as a plain '
+        "number, give --task regression.",
+        duration=duration,
+        name=status,
+    )
+
+
 def part_of_outcome(name: str) -> InputError:
     return InputError(Message('"{name}" is part of the outcome, so it cannot be kept as a predictor.', name=name))
 

@@ -12,7 +12,7 @@ import pandas as pd
 from riata.errors import InputError
 from riata.language import Message
 from riata.tables.counts import count_column, task_with_exposure
-from riata.tables.follow_up import FollowUp, find_event, find_follow_up, part_of_outcome
+from riata.tables.follow_up import FollowUp, find_event, find_follow_up, part_of_outcome, status_of, swap_note
 from riata.tables.names import some
 from riata.tables.options import as_list
 from riata.tables.roles import Role
@@ -87,6 +87,7 @@ def choose_columns(
     duration: str | int | None = None,
     entry: str | int | None = None,
     exposure: str | int | None = None,
+    guess_counts: bool = True,
     take_survey: Callable[[Table, Choices], Survey] = survey_in_memory,
 ) -> tuple[Prepared, Survey]:
     """Decide on the target, which may be None, and the predictors. The parameters are those of `prepare`.
@@ -103,6 +104,9 @@ def choose_columns(
         raise part_of_outcome(str(at_risk))
     if name in kept or name in reserved:
         raise InputError(Message('The target "{name}" cannot have a second job.', name=name))
+    may_swap, swapped = task in (None, "survival") and duration is None, []
+    if name and may_swap and (status := status_of(table, name, [*excluded, *reserved, *kept])):
+        name, duration, swapped = status, name, [swap_note(name, status)]
     follow_up = (
         FollowUp()
         if name is None
@@ -111,7 +115,7 @@ def choose_columns(
     aside = [*excluded, *(other for other in reserved if other not in kept), *([] if name is None else [name])]
     aside += [*follow_up.times, *follow_up.others]
     survey = take_survey(table, Choices(name, task, kept, aside))
-    table, notes = survey.table, list(survey.table.notes)
+    table, notes = survey.table, [*survey.table.notes, *swapped]
 
     found = stored = None
     if name is not None:
@@ -121,7 +125,7 @@ def choose_columns(
         found = (
             find_event(table, values, follow_up, positive, notes)
             if follow_up.times
-            else find_target(values, task, positive, notes)[0]
+            else find_target(values, task, positive, notes, guess_counts)[0]
         )
         if found.task == "count":
             found = count_column(found, table.columns[at_risk] if at_risk else None, task is None, notes)

@@ -88,7 +88,7 @@ class TargetColumn:
 
 
 def find_target(
-    values: pd.Series, task: str | None, positive: object, notes: list[Message]
+    values: pd.Series, task: str | None, positive: object, notes: list[Message], guess_counts: bool = True
 ) -> tuple[TargetColumn, np.ndarray]:
     """The target, and its values as floats or as class codes. `values` has no missing cell."""
     name = str(values.name)
@@ -105,7 +105,7 @@ def find_target(
 
     few_codes = numeric and len(distinct) <= 10 and not (distinct % 1).any() and len(values) >= 3 * len(distinct)
     if task is None and numeric and len(distinct) > 2 and not (few_codes and _CLASS_NAME.fullmatch(name.lower())):
-        task = "count" if is_count(values.to_numpy(), name) else "regression"
+        task = "count" if guess_counts and is_count(values.to_numpy(), name) else "regression"
         if few_codes and task == "regression":
             notes.append(
                 Message(

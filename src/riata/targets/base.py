@@ -404,6 +404,10 @@ class Target(ABC):
         """What is particular to its calibration slope and intercept."""
         return ""
 
+    def cutoff_notes(self) -> list[Message]:
+        """On the `cutoff` of a saved model, if it has one."""
+        return []
+
     def score_note(self) -> str:
         """What a table of scores must add."""
         return ""

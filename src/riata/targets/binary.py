@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from riata.evaluation import curves
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.cutoffs import FIXED, YOUDEN, CutoffMetrics, Rule
+from riata.evaluation.formatting import number
 from riata.evaluation.intervals import Estimate
 from riata.evaluation.metrics import Predictions
 from riata.evaluation.scoring import Scorer
@@ -171,6 +172,15 @@ class Binary(Classes):
                 "more, with more false alarms.",
                 label=self.positive,
             )
+
+    def cutoff_notes(self) -> list[Message]:
+        message = Message(
+            "The model answers “{label}” from a probability of {cutoff} (--threshold {rule}).",
+            label=self.positive,
+            cutoff=number(self.cutoff),
+            rule=str(self.rule),
+        )
+        return [message] if self.rule else []
 
     def score_note(self) -> str:
         if not self.rule:

@@ -8,6 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from riata.evaluation.curves import Curve
+from riata.evaluation.cutoffs import FIXED, Rule
 from riata.evaluation.formatting import fixed
 from riata.evaluation.intervals import Estimate
 from riata.language import tr
@@ -18,7 +19,6 @@ from riata.report.names import metric_name, paragraph, the_model
 from riata.report.page import Cell, Page
 from riata.report.results import Results
 from riata.report.sections import counts, survival
-from riata.report.sections.comparison import score_table
 from riata.report.sections.view import View
 
 NAMED_CLASSES = 6  # the most curves in one figure that colours and dashes keep apart
@@ -41,12 +41,8 @@ class Panels(View):
         self.page.sheet(f"confusion{self.suffix}", [tr("Observed (down), predicted (across)"), *classes], rows)
         notes = [tr("Correct predictions lie on the diagonal. Shading is the share of the observed class.")]
         if (kind := self.results.data.kind).at_cutoffs():
-            notes.append(
-                tr(
-                    "The cut-off is: {rule}.",
-                    rule=kind.rule.name if kind.rule and kind.cutoff is None else f"{kind.cutoff or 0.5:.12g}",
-                )
-            )
+            rule = kind.rule or Rule(FIXED)
+            notes.append(tr("The cut-off is: {rule}.", rule=rule.value if rule.kind == FIXED else rule.name))
         if not self.holdout and self.results.design.repeats > 1:
             notes.append(tr("Counts are averaged over the repeats, and rounded."))
         figure = classification.plot_confusion(table, classes)
@@ -195,18 +191,8 @@ def overview(page: Page, results: Results) -> Markup:
 
 def best_model(page: Page, results: Results) -> Markup:
     view = Panels(page, results, results.best, holdout=False, suffix="")
-    parts = (
-        view.details()
-        if {"roc", "residuals", "rootogram", "risk-groups"} & set(page.figures)
-        else [view.overview(), *view.details()]
-    )
+    parts = view.details()
     return page.render("study/best.html", results=results, name=the_model(results.label(results.best)), parts=parts)
-
-
-def holdout(page: Page, results: Results) -> Markup:
-    view = Panels(page, results, results.best, holdout=True, suffix="-test")
-    parts = [[score_table(page, results, holdout=True)], view.overview(), *view.details()]
-    return page.render("study/holdout.html", results=results, parts=parts)
 
 
 def with_fixed_penalty(results: Results) -> dict[str, float]:

@@ -185,6 +185,7 @@ def horizon_calibration(view: View) -> Markup:
         tr("Each point is a group of rows: its mean predicted risk by the horizon t, and its Kaplan-Meier risk."),
         tr("Upright lines are 95% intervals.") if len(bins) <= classification.WITH_INTERVALS else "",
         view.calibration_line(),
+        view.results.data.kind.calibration_note() if view.calibration_line() else "",
     ]
     return view.page.figure(f"calibration{view.suffix}", figure, view.caption(tr("Calibration")), paragraph(notes))
 

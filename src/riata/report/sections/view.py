@@ -41,7 +41,9 @@ class View:
         line = self.scored.agreement
         if line is None or math.isnan(line.slope.estimate + line.intercept.estimate):
             return ""
-        slope, intercept = (f"{alike(own)[0]} ({interval(own)})" for own in (line.slope, line.intercept))
+        slope, intercept = (
+            tr("{value} ({detail})", value=alike(own)[0], detail=interval(own)) for own in (line.slope, line.intercept)
+        )
         return tr("The slope is {slope}, and the intercept {intercept}.", slope=slope, intercept=intercept)
 
     def caption(self, title: str) -> str:

@@ -7,7 +7,9 @@ import numpy as np
 from riata.evaluation.intervals import Estimate, Spread
 from riata.report.fit import FitReport
 from riata.report.results import Choice, Evidence, Finding
+from riata.report.units import Units
 from riata.study.conclusions.choice import judge
+from riata.study.conclusions.plain_model import plain_model
 from riata.study.conclusions.shapes import cancelling_pairs
 from riata.study.learners.base import Fitted, Tuning
 from riata.study.storage.predictors import Linear
@@ -17,6 +19,7 @@ from riata.terms.terms import strongest
 
 def report_fit(validation: Validation, name: str, findings: list[Finding]) -> FitReport:
     rows, fit, structure = validation.rows, validation.fits[name], validation.rows.structure
+    target = validation.model(name).target
     if validation.folds:
         choice = judge(validation, name, {})
         folds, scored = len(validation.folds), len(validation.scorer.held_out.rows)
@@ -41,7 +44,7 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
 
     return FitReport(
         source=rows.sample.table.source or "",
-        target=validation.model(name).target,
+        target=target,
         model=name,
         method=validation.methods[name],
         rows=rows.count(),
@@ -53,6 +56,8 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
         coefficients=of_all_terms(linear.coefficients) if linear else None,
         intercepts=linear.intercepts if linear else None,
         baseline=linear.baseline if linear else {},
+        plain=plain_model(validation, name),
+        units=Units.of(rows.sample.schema.columns),
         settings=_in_own_units(fit),
         tuned=fit.tuning and fit.tuning.curve,
         scale=fit.tuning.scale if fit.tuning else 1.0,
@@ -65,7 +70,7 @@ def report_fit(validation: Validation, name: str, findings: list[Finding]) -> Fi
         weight=structure.weight,
         frequency=structure.frequency,
         seed=validation.seed,
-        notes=rows.notes,
+        notes=[*rows.notes, *target.cutoff_notes()],
         findings=findings,
     )
 

@@ -127,6 +127,7 @@ def prepare_stream(
     duration: str | int | None = None,
     entry: str | int | None = None,
     exposure: str | int | None = None,
+    guess_counts: bool = True,
     progress: Progress | None = None,
 ) -> Stream:
     """As `prepare(read_table(path), ...)`, for a file or a folder of any size. The target is optional."""
@@ -143,6 +144,7 @@ def prepare_stream(
         duration=duration,
         entry=entry,
         exposure=exposure,
+        guess_counts=guess_counts,
     )
     if files.complete:
         prepared, survey = choose(table_of(files.head, options, files.name).as_written(reserve))
