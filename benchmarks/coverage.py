@@ -17,11 +17,33 @@ from scipy.special import expit
 
 from riata.study.analysis import Analysis
 from riata.study.conclusions.choice import choose
-from riata.study.conclusions.results import assess_test
+from riata.study.conclusions.external import assess_test
 from riata.study.request import Request
+from riata.study.rows.columns import Observed
 
 FRESH_ROWS = 20_000
 TEST_ROWS = (60, 300, 1500)
+
+
+def counts(signal, random):
+    """Negative binomial, in proportion to the years at risk."""
+    years = random.uniform(0.2, 2, len(signal))
+    return {"y": random.poisson(years * np.exp(signal) * random.gamma(2, 0.5, len(signal))), "years": years}
+
+
+def survival(signal, random):
+    """About two rows in five are censored."""
+    times, ends = random.exponential(np.exp(-signal)), random.uniform(0, 2.5, len(signal))
+    return {"y": (times <= ends).astype(int), "futime": np.minimum(times, ends)}
+
+
+OUTCOMES = {
+    "binary": lambda signal, random: {"y": (random.random(len(signal)) < expit(signal)).astype(int)},
+    "regression": lambda signal, random: {"y": random.normal(signal)},
+    "count": counts,
+    "survival": survival,
+}
+OPTIONS = {"count": {"exposure": "years"}, "survival": {"duration": "futime", "horizons": (0.3, 1.0)}}
 
 
 @dataclass(frozen=True)
@@ -31,8 +53,9 @@ class Population:
     rows: int
     columns: int
     strength: float
-    classes: bool = True
+    task: str = "binary"
     shift: float = 0.0
+    threshold: str | None = None
     visits: int = 1  # rows for each subject
 
     def draw(self, rows, random):
@@ -40,23 +63,25 @@ class Population:
         subjects = np.arange(rows) // self.visits
         X = random.normal(size=(rows, self.columns))[subjects] @ np.linalg.cholesky(0.5 ** abs(lags)).T
         signal = self.strength * X[:, [0, 2, 4]] @ [1, -0.7, 0.5] + self.shift
-        if self.classes:
-            y = (random.random(rows)[subjects] < expit(signal)).astype(int)
-        else:
-            y = signal + random.normal(size=rows)[subjects]
+        outcome = OUTCOMES[self.task](signal[:: self.visits], random)
         frame = pd.DataFrame(X).add_prefix("x")
         if self.visits > 1:
             frame = (frame + 0.3 * random.normal(size=X.shape)).assign(subject=subjects)
-        return frame.assign(y=y)
+        return frame.assign(**{name: values[subjects] for name, values in outcome.items()})
 
 
 SCENARIOS = {
-    "numbers": Population(100, 20, 1.0, classes=False),
+    "numbers": Population(100, 20, 1.0, task="regression"),
     "classes": Population(150, 10, 1.5),
     "nearly-separable": Population(60, 5, 8.0),
     "imbalanced": Population(200, 10, 1.5, shift=-2.5),
     "subjects": Population(180, 10, 1.5, visits=3),
     "noise": Population(80, 20, 0.0),
+    "youden": Population(300, 10, 1.5, shift=-2, threshold="youden"),
+    "counts": Population(200, 10, 0.6, task="count"),
+    "rare-counts": Population(300, 10, 0.6, task="count", shift=-2),
+    "survival": Population(150, 10, 0.8, task="survival"),
+    "survival-noise": Population(100, 20, 0.0, task="survival"),
 }
 
 
@@ -68,18 +93,24 @@ def trial(population, seed, models, repeats):
     # Subjects of the test table must not be taken for those of the training table.
     test = fresh[: TEST_ROWS[seed % len(TEST_ROWS)]].apply(lambda column: column + 10**6 * (column.name == "subject"))
     fresh = fresh[max(TEST_ROWS) :]
-    validation, _ = Analysis(models).validate(Request(table, "y", group=group, test=test, repeats=repeats, seed=seed))
+    options = {"task": population.task, "threshold": population.threshold, **OPTIONS.get(population.task, {})}
+    request = Request(table, "y", group=group, test=test, repeats=repeats, seed=seed, **options)
+    validation, _ = Analysis(models).validate(request)
+    data = validation.rows.sample.read_test(fresh)
+    observed, everything = Observed.of(data, None, None), np.arange(len(fresh))
     tested = assess_test(validation)
     scorer, choice, records = validation.scorer, choose(validation, validation.names), []
     for name in validation.names:
-        actual = scorer.metrics.score(fresh["y"].to_numpy(), validation.fits[name].predict(fresh))
+        new = observed.scorer([((), everything)], validation.model(name).target, everything, seed)
+        actual = new.pooled([observed.expected(validation.fits[name].predict(data.X))])
+        actual = {key: float(value) for key, value in actual.items()}
         if actual.get("precision") == 0:  # a fit that calls no row positive has none
             actual["precision"] = np.nan
         intervals = {"each model": scorer.estimates(validation.predictions(name)), "test table": tested[name].metrics}
         if name == choice.name:
             intervals["headline"] = choice.metrics
         for kind, estimates in intervals.items():
-            records += [(kind, name, key, actual[key], found.low, found.high) for key, found in estimates.items()]
+            records += [(kind, name, key, actual[key], estimates[key].low, estimates[key].high) for key in actual]
     return records, choice.beats_baseline
 
 

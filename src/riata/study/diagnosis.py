@@ -62,6 +62,7 @@ def diagnose_files(
         reserve=group,
         duration=duration,
         entry=entry,
+        guess_counts=False,
         progress=reading,
     )
     if can_hold(stream):
