@@ -28,16 +28,18 @@ def plot_path(
     xlabel: str,
     log_x: bool = True,
     marks: Mapping[str, float] | None = None,
+    total: int = 0,
     ax: Axes | None = None,
 ) -> Figure:
     """Standardised `coefs` (k × p) against `x` (k), which runs from left to right in the order given.
 
     `marks` maps a label to a place on the x axis. The columns that lead at the first mark, or else over the whole
-    path, are coloured and named at the right.
+    path, are coloured and named at the right. If not all are drawn, or they are of a larger `total`, it says so.
     """
     x, coefs = np.asarray(x, dtype=float), np.asarray(coefs, dtype=float)
     log_x = log_x and bool((x > 0).all())
-    order = _leading(x, coefs, marks)[:DRAWN]
+    ranked = _leading(x, coefs, marks)
+    order, total = ranked[:DRAWN], max(total, len(ranked))
     named = order[:LABELLED]
     shown = labels([names[column] for column in named], 1.9)
     left, right = style.left_margin(coefs[:, order], 0), text_width(shown) + 0.35
@@ -57,6 +59,8 @@ def plot_path(
     axes.autoscale_view()
     _name_line_ends(axes, coefs[-1, named], shown)
     _mark(axes, marks)
+    if len(order) < total:
+        xlabel += " · " + tr("the {count} strongest of {total:,} lines", count=len(order), total=total)
     style.titles(axes, xlabel, tr("Standardised coefficient"))
     return figure
 

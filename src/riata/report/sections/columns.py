@@ -24,6 +24,7 @@ from riata.report.page import Cell, Page
 from riata.report.results import Importance, Ranked, Results, Trace
 
 ROWS, LEADING = 15, 8  # the most columns in a figure, and in the one that opens the page
+LINES = 50  # of a path
 
 
 def paths(page: Page, results: Results) -> Markup:
@@ -53,7 +54,8 @@ def _path(page: Page, results: Results, name: str, trace: Trace) -> Markup:
     # With many classes a signed line would jump whenever another class took the lead.
     coefficients = abs(trace.coefficients) if results.data.kind.outputs > 1 else trace.coefficients
     names, xlabel = list(map(term_name, trace.names)), tr("Penalty (alpha)")
-    figure = plot_path(trace.alphas[near], coefficients[near], names, xlabel=xlabel, marks=marks)
+    total = max(int(trace.nonzero[near].max()), int(coefficients[near].any(axis=0).sum()))
+    figure = plot_path(trace.alphas[near], coefficients[near, :LINES], names, xlabel=xlabel, marks=marks, total=total)
     notes = [
         tr("Lines that turn back or swing widely as the penalty falls are a sign of collinearity.")
         if not method.selects
@@ -61,8 +63,6 @@ def _path(page: Page, results: Results, name: str, trace: Trace) -> Markup:
         tr("The strongest columns are named."),
         tr("Each line is the absolute size in the term's strongest class.") if results.data.kind.outputs > 1 else "",
     ]
-    if (total := int(trace.nonzero[near].max())) > len(names):
-        notes.append(tr("Of {total:,} terms, the {count} strongest are drawn.", total=total, count=len(names)))
     return page.figure(f"path-{name}", figure, str(method.path_caption), paragraph(notes))
 
 
@@ -147,7 +147,7 @@ def _sign_note(results: Results) -> str:
         return tr("Each coefficient is that of the class in which the column is strongest.")
     categorical = {column.name for column in results.data.columns if column.categorical}
     if any(column.selected and column.name in categorical for column in results.ranking):
-        return tr("A categorical column has the coefficient of its strongest level.")
+        return tr("For a column of several levels, it is the standard deviation of their effects.")
     return ""
 
 
@@ -211,6 +211,22 @@ def _cluster_name(results: Results, cluster: Importance) -> str:
     return results.data.units.title(cluster.columns[0]) + (f" (+{others:,})" if others else "")
 
 
+def _steadiest(page: Page, results: Results) -> Markup:
+    selected = sorted((column for column in results.ranking if column.selected), key=lambda column: -column.frequency)
+    rows = [
+        [
+            results.data.units.title(column.name),
+            Cell(column.frequency, percent(column.frequency), bar=column.frequency),
+            _coefficient(results, column),
+            _class_of(results, column),
+        ]
+        for column in selected[:LEADING]
+    ]
+    header = [tr("Column"), tr("Share of folds"), tr("Standardised coefficient"), tr("Class of the coefficient")]
+    caption = tr("The columns that {model} selected most often.", model=the_model(results.label(str(results.selector))))
+    return page.table(None, header, rows, caption)
+
+
 def importance(page: Page, results: Results) -> Markup:
     title = tr("Increase in {metric} when shuffled", metric=running(metric_name(results.metric)))
     shown = results.importance[:LEADING]
@@ -230,11 +246,14 @@ def importance(page: Page, results: Results) -> Markup:
     ]
     rows = [[Cell("; ".join(own.columns), listing(own.columns, 12)), own.loss] for own in results.importance]
     caption = tr("Importance on held-out rows.")
+    named = {name for cluster in shown for name in cluster.columns}
+    diffuse = not results.methods[results.best].selects and not named.issuperset(results.key_columns)
     clustered = any(len(cluster.columns) > 1 for cluster in results.importance)
     return page.render(
         "study/importance.html",
         results=results,
         name=the_model(results.label(results.best)),
+        steadiest=_steadiest(page, results) if diffuse and results.selector else "",
         figure=page.figure("importance", figure, caption, paragraph(notes)),
         table=page.table("importance", [tr("Columns"), title], rows, caption, together * clustered),
     )

@@ -24,7 +24,7 @@ from riata.report.names import (
 )
 from riata.report.page import Cell, Page
 from riata.report.plain_model import PlainModel
-from riata.report.results import Axis, Data, Equation, Nomogram, Results, Term
+from riata.report.results import Axis, Column, Data, Equation, Nomogram, Results, Term
 from riata.report.units import Units, trimmed
 from riata.terms.limits import Limit
 from riata.terms.terms import MISSING_LEVEL
@@ -47,7 +47,7 @@ def equation(page: Page, results: Results) -> Markup:
         * any(term.level is not None for term in terms),
         *scales(data.units, [term.column for term in terms]),
         *(_limit(name, limit) for name, limit in model.limits.items()),
-        _fills(plain, terms) if plain else tr("What to use for a missing value is in the saved model."),
+        _fills(plain, terms),
         tr("Numbers are rounded here, and given in full in tables/coefficients.csv."),
     ]
     return page.render(
@@ -109,7 +109,11 @@ def fill_cell(model: PlainModel | None, term: str) -> Cell:
     return Cell(value, trimmed(value, DIGITS))
 
 
-def _fills(model: PlainModel, terms: list[Term]) -> str:
+def _fills(model: PlainModel | None, terms: list[Term]) -> str:
+    if model is None:
+        return tr("What to use for a missing value is in the saved model.")
+    if len(terms) > SHORT:
+        return tr("For a missing value, use the last column of the table below.")
     fills = [
         f"{term_title(term.column, term.level)} {'=' if term.level is None else '→'} {fill.text}"
         for term in terms
@@ -162,12 +166,13 @@ def _ratio(logarithm: float, detail: str = "") -> Cell:
     return Cell(value, number(value, 5 if abs(value - 1) < 0.01 else 3), detail)
 
 
-def _stepwise_ratio(term: Term, units: Units) -> Cell:
-    """Over the power of ten nearest to two standard deviations. One unit may be far more than the column spans."""
+def _stepwise_ratio(term: Term, column: Column, units: Units) -> Cell:
+    """Over a power of ten near its standard deviation. One unit may be far more, or far less, than a column spans."""
     if term.level is not None or not (term.coefficients[0] and term.standardized[0]):
         return _ratio(term.coefficients[0])
-    deviation = abs(term.standardized[0] / term.coefficients[0])
-    step = 1.0 if 0.1 < deviation < 2 else 10.0 ** round(math.log10(2 * deviation))
+    summary, deviation = column.summaries[0], abs(term.standardized[0] / term.coefficients[0])
+    whole = not (summary.lower_quartile % 1 or summary.upper_quartile % 1)
+    step = max(10.0 ** math.floor(math.log10(2 * deviation)), float(whole))
     if units.is_date(term.column):
         return _ratio(step * term.coefficients[0], tr("per {step} days", step=trimmed(step)))
     return _ratio(step * term.coefficients[0], tr("per {step}", step=units.text(term.column, step)))
@@ -182,8 +187,9 @@ def _table(page: Page, data: Data, model: Equation, plain: PlainModel | None) ->
         values = exact(term.coefficients[0]), term.standardized[0], *ratios[:count]
         return [title, *values, fill_cell(plain, term.name)]
 
+    units, columns = data.units, {column.name: column for column in data.columns}
     rows = [
-        row(term, _title(term, data.units), _stepwise_ratio(term, data.units), _ratio(term.standardized[0]))
+        row(term, _title(term, units), _stepwise_ratio(term, columns[term.column], units), _ratio(term.standardized[0]))
         for term in model.terms[:ROWS]
     ]
     notes = [tr("A standardised coefficient is the effect of one standard deviation (SD), so columns can be compared.")]

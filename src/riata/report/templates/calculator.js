@@ -55,9 +55,10 @@ function predict(model, row) {
   const parts = coefficients.map((slopes, output) => terms.map(([, value], term) =>
     slopes[term] * value + sum(curves.filter(curve => curve.term === term).map(curve => curveAt(curve, value, output)))));
   const scores = parts.map((own, output) => intercepts[output] + sum(own));
-  const leading = scores.indexOf(Math.max(...scores)), reasons = new Map();
-  terms.forEach(([name], term) =>
-    reasons.set(name, (reasons.get(name) ?? 0) + parts[leading]?.[term] - model.centres[term][leading]));
+  // Of many classes' scores only the differences mean anything, so the likeliest is set against the next.
+  const [first, second] = [...scores.keys()].sort((a, b) => scores[b] - scores[a]), reasons = new Map();
+  const added = (output, term) => output === undefined ? 0 : parts[output][term] - model.centres[term][output];
+  terms.forEach(([name], term) => reasons.set(name, (reasons.get(name) ?? 0) + added(first, term) - added(second, term)));
   return {...OUTCOMES[family](scores, model, row), reasons: [...reasons].sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]))};
 }
 
@@ -67,9 +68,11 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-function figures(value, digits) {
-  const options = Math.abs(value) < 10 ** digits ? {maximumSignificantDigits: digits} : {maximumFractionDigits: 0};
-  return value.toLocaleString("en", {...options, useGrouping: "min2"}).replace("-", "−");
+// With the decimals that give `scale` so many digits.
+function figures(value, digits, scale = value, signDisplay = "auto") {
+  const decimals = Math.max(digits - 1 - Math.floor(Math.log10(Math.abs(scale) || 1)), 0);
+  const options = decimals > 8 || Math.abs(value) > 1e12 ? {notation: "scientific"} : {minimumFractionDigits: decimals, maximumFractionDigits: decimals};
+  return value.toLocaleString("en", {...options, signDisplay, useGrouping: "min2"}).replaceAll("-", "−");
 }
 
 const percent = share => share < 0.0005 ? "<0.1%" : share >= 0.9995 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
@@ -97,7 +100,7 @@ function setUpCalculator(form) {
     const likeliest = [...chances.keys()].sort((a, b) => chances[b] - chances[a]).slice(0, 4);
     list.replaceChildren(
       ...survival.map((chance, index) => filled(lines[index], 1 - chance, percent(1 - chance))),
-      filled(lines.at(-1), prediction, chances.length ? prediction : figures(prediction, 4)),
+      filled(lines.at(-1), prediction, chances.length ? prediction : survival.length ? figures(prediction, 3, 1) : figures(prediction, 4)),
       ...(chances.length === 2 ? [1] : likeliest).map(index => {
         const title = list.dataset.chance.replace("{}", () => model.classes[index]);
         return filled(element("div", {}, element("dt", {}, title), element("dd", {})), chances[index], percent(chances[index]));
@@ -110,7 +113,7 @@ function setUpCalculator(form) {
     const value = control.selectedOptions?.[0].text ?? (control.value || control.placeholder);
     bar.style.setProperty("--share", `${50 * Math.abs(size) / largest}%`);
     const label = element("span", {}, `${model.fields[places.indexOf(name)].title} `, element("small", {}, value));
-    return element("li", {}, label, bar, element("data", {value: size}, (size > 0 ? "+" : "") + figures(size, 2)));
+    return element("li", {}, label, bar, element("data", {value: size}, figures(size, 2, largest, "exceptZero")));
   }
 
   function update() {

@@ -49,10 +49,10 @@ def plain_model(validation: Validation, name: str) -> PlainModel | None:
 
 def _input(column: Column, values: pd.Series) -> Input:
     """Its range is rounded outwards, since the extremes are single rows' own."""
-    known = values.dropna()
     if column.kind == "category":
-        return Input(column.name, list(column.levels), next(iter(known.mode()), None), 0, 0, ())
-    if known.empty:
+        commonest = values.value_counts(dropna=False).idxmax()
+        return Input(column.name, list(column.levels), None if pd.isna(commonest) else str(commonest), 0, 0, ())
+    if (known := values.dropna()).empty:
         return Input(column.name, None, None, 0, 0, column.missing)
     ends = np.array([known.min(), known.max()])
     if column.kind == "date":
