@@ -10,7 +10,7 @@ import pandas as pd
 
 from riata.diagnostics.factor import dense
 from riata.errors import InputError
-from riata.inference.design import Design, check_references, find_level
+from riata.inference.design import Design, check_references, with_base_class
 from riata.inference.effects import find_effects
 from riata.inference.likelihood import Likelihood
 from riata.inference.results import Effects
@@ -132,16 +132,6 @@ def _outcome(y: Any, family: Family, count: int, rows: np.ndarray, base: Any) ->
     return values[rows], ()
 
 
-def with_base_class(
-    y: np.ndarray, classes: list[str], base: Any, name: str = "y"
-) -> tuple[np.ndarray, tuple[str, ...]]:
-    """The codes and the classes again, with `base` first if there is one."""
-    if base is None:
-        return y, tuple(classes)
-    first = find_level(name, classes, base)
-    return np.where(y == first, 0, y + (y < first)), (classes[first], *classes[:first], *classes[first + 1 :])
-
-
 def _clusters(groups: Any, count: int, rows: np.ndarray) -> np.ndarray | None:
     if groups is None:
         return None
@@ -154,7 +144,7 @@ def _clusters(groups: Any, count: int, rows: np.ndarray) -> np.ndarray | None:
 
 def _as_frame(found: Effects) -> pd.DataFrame:
     rows = [
-        (own.term, own.outcome, *vars(own.coefficient).values(), own.p_value, own.p_adjusted, own.error)
+        (own.term, own.outcome, *vars(own.coefficient).values(), own.p_value, own.p_adjusted, own.std_error)
         for own in found.effects
     ]
     frame = pd.DataFrame(
@@ -162,6 +152,5 @@ def _as_frame(found: Effects) -> pd.DataFrame:
     )
     many = frame["class"].notna().any()
     frame = frame.set_index(["term", "class"]) if many else frame.drop(columns="class").set_index("term")
-    method = "ordinary" if found.ordinary else "double_selection"
-    frame.attrs = {"method": method, "notes": [str(note) for note in term_notes(found)]}
+    frame.attrs = {"method": found.method, "notes": [str(note) for note in term_notes(found)]}
     return frame

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,15 +10,10 @@ import numpy as np
 import pandas as pd
 
 from riata.errors import InputError
-from riata.inference.likelihood import Likelihood
-from riata.inference.results import EmptyCell
 from riata.language import Message
 from riata.selection.columns import categorical_mask, has_missing
 from riata.tables.names import some
 from riata.terms.terms import MISSING_LEVEL, Terms, level_name
-
-# A column whose standard deviation lies between these is reported per 1.
-_PLAIN_SPREAD = (0.3, 30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,26 +61,24 @@ class Design:
         low, high = np.nanmin(values), np.nanmax(values)
         return (low, high) if low < high and not ((values > low) & (values < high)).any() else None
 
-    def unit(self, term: int) -> float:
-        """A round step that is neither tiny nor vast beside the term's spread."""
+    def unit(self, term: int, longest: float) -> float:
+        """The gap between two values, or else the power of ten nearest the standard deviation, up to `longest`."""
         deviation = self.deviations[term]
         if ends := self._ends(term):
             return float(f"{(ends[1] - ends[0]) * deviation:.10g}")
-        return 1.0 if _PLAIN_SPREAD[0] <= deviation < _PLAIN_SPREAD[1] else float(10 ** np.floor(np.log10(deviation)))
+        unit = float(10 ** np.fmin(np.round(np.log10(deviation)), np.floor(np.log10(longest))))
+        values = self.X[:1000, term] * deviation + self.means[term]
+        return 1.0 if unit < 1 and not (abs(values - values.round()) > 1e-9 * deviation).any() else unit
 
-    def empty_cells(self, column: int, likelihood: Likelihood) -> Iterator[EmptyCell]:
-        """The column's levels, or its two values, at which an outcome never occurs."""
+    def as_levels(self, column: int) -> tuple[list[str], np.ndarray] | None:
+        """A category's levels or a number's two values, and each row's place among them, or -1."""
         terms = self.terms.of_column(column)
-        if not len(terms) or not (ends := self._ends(terms[0])):
-            return
-        first, above = terms[0], self.X[:, terms] > 0
-        members = np.column_stack([~above.any(axis=1) & ~np.isnan(self.X[:, first]), above])
-        labels = [self.references[first], *(self.levels[term] for term in terms)]
+        if not len(terms) or not (ends := self._ends(first := terms[0])):
+            return None
+        labels = [str(self.references[first]), *(str(self.levels[term]) for term in terms)]
         if not self.terms.is_indicator[first]:
             labels = [f"{round(end * self.deviations[first] + self.means[first], 9):zg}" for end in ends]
-        for level, outcome in np.argwhere(~(members.T @ likelihood.occurrences)).tolist():
-            label = likelihood.classes[outcome] if likelihood.classes else None
-            yield EmptyCell(self.terms.columns[column], str(labels[level]), label, int(members[:, level].sum()))
+        return labels, np.where(np.isnan(self.X[:, first]), -1, (self.X[:, terms] > 0) @ np.arange(1, len(labels)))
 
 
 def _dummies(values: pd.Series, reference: Any) -> tuple[list[str], np.ndarray]:
@@ -118,6 +111,16 @@ def find_level(column: str, labels: list[str], wanted: Any) -> int:
             known=some(labels),
         )
     )
+
+
+def with_base_class(
+    y: np.ndarray, classes: list[str], base: Any, name: str = "y"
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The codes and the classes again, with `base` first if there is one."""
+    if base is None:
+        return y, tuple(classes)
+    first = find_level(name, classes, base)
+    return np.where(y == first, 0, y + (y < first)), (classes[first], *classes[:first], *classes[first + 1 :])
 
 
 def check_references(frame: pd.DataFrame, references: Mapping[Any, Any]) -> None:

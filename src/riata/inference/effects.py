@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,16 +19,19 @@ from riata.inference.fitting import dependencies, fit, null_dependencies, with_i
 from riata.inference.imputation import imputation_count, imputations, outcome_terms, pool
 from riata.inference.likelihood import Likelihood
 from riata.inference.results import Effect, Effects, Separation
+from riata.inference.separation import empty_cells, find_separation
 from riata.inference.variance import Sampling, Variance, variances
 
 EVENTS_PER_TERM = 5
 # Least squares is exact however few the rows, and from here on it is nearly as precise as a selection.
 ROWS_PER_TERM_IF_EXACT = 2
 ALPHA = 0.05
+LARGEST_RATIO = 100  # beyond which a number's effect is given per a smaller step
+ALL_LEAD, LEAD = 16, 12  # up to so many effects all lead, and of more, so many
 
 
 class _Regression(NamedTuple):
-    """It is fitted for the sake of the `wanted` among its `terms`. Both rise."""
+    """It is fitted for the sake of the `wanted` among its `terms`. Of terms that repeat each other, the first stay."""
 
     terms: np.ndarray
     wanted: np.ndarray
@@ -38,7 +42,7 @@ class _Remarks:
     """What the regressions met."""
 
     dependent: dict[int, list[int]] = field(default_factory=dict)
-    runaway: set[int] = field(default_factory=set)
+    separated: bool = False
     kinds: Counter[Variance] = field(default_factory=Counter)
     dispersions: list[float] = field(default_factory=list)
 
@@ -59,22 +63,27 @@ def find_effects(
 ) -> Effects:
     """Of all columns, or at least of the `selected`, which the same rows may have chosen in any way.
 
-    The intervals of those hold the false coverage rate (Benjamini and Yekutieli, 2005). Every effect is adjusted for
-    the `forced` columns.
+    Of columns that determine each other, the first selected keep their effects. Every effect is adjusted for the
+    `forced` columns.
     """
     terms, remarks, events = design.terms, _Remarks(), likelihood.events(sampling.cases)
-    columns = range(len(terms.columns)) if selected is None else sorted(selected)
+    columns = range(len(terms.columns)) if selected is None else selected
+    first = np.full(len(terms.columns), len(columns))
+    first[list(columns)] = range(len(columns))
+    order = np.argsort(first[terms.sources], kind="stable")
     varies = np.nan_to_num(design.X).any(axis=0)
     ordinary, preferred, rescaling = is_ordinary(int(varies.sum()), likelihood, sampling), [], 0.0
     if ordinary:
-        remarks.dependent = _dependent_where_complete(design.X)
-        kept = np.delete(np.arange(len(terms)), list(remarks.dependent))
+        remarks.dependent = _dependent_where_complete(design.X, order)
+        kept = order[~np.isin(order, list(remarks.dependent))]
         regressions, reported = [_Regression(kept, kept)], np.arange(len(terms))
     else:
         always = np.flatnonzero(np.isin(terms.sources, forced)).tolist()
         controls = Controls(np.nan_to_num(design.X), likelihood, events, always)
         owns = [own for column in columns if len(own := terms.of_column(column))]
-        regressions = [_Regression(np.union1d(own, controls.of_column(own.tolist())).astype(int), own) for own in owns]
+        places = np.argsort(order)
+        sets = ([*own, *controls.of_column(own.tolist())] for own in owns)
+        regressions = [_Regression(order[np.sort(places[used])], own) for used, own in zip(sets, owns, strict=True)]
         preferred, rescaling = controls.of_outcome, controls.rescaling
         reported = np.flatnonzero(np.isin(terms.sources, columns))
 
@@ -91,19 +100,33 @@ def find_effects(
             _regress(likelihood, sampling, Z, regression, not ordinary, remarks, found[:, index])
 
     estimates, variance, freedom = (values[:, reported].T for values in pool(*found))
-    deviations, shown = design.deviations[reported, None], np.isin(terms.sources[reported], columns)
-    tried = (len(terms) - len(remarks.dependent)) * likelihood.equations
-    picked = np.count_nonzero(~np.isnan(estimates[shown]))
-    level = 1 - ALPHA * (max(picked, 1) / tried if picked < tried and selected is not None else 1)
+    deviations = design.deviations[reported, None]
     pooled = _Pooled(estimates / deviations, np.sqrt(variance) / deviations, freedom, rescaling)
-    names = terms.names
+    tried, names = (len(terms) - len(remarks.dependent)) * likelihood.equations, terms.names
+    known = ~np.isnan(estimates)
+    candidates = known & np.isin(terms.sources[reported], columns)[:, None]
+    among_selected = selected is not None and tried > ALL_LEAD and bool(candidates.any())
+    leading = _clearest(
+        pooled.p_values, candidates if among_selected else known, ALL_LEAD if tried <= ALL_LEAD else LEAD
+    )
+    level = 1 - ALPHA if len(reported) == len(terms) else _level(known.sum(), tried)
+    leading_level = _level(leading.sum(), tried)
+    listed = partial(_listed, design, likelihood, reported, pooled, tried)
+    separation = find_separation(design, likelihood) if remarks.separated else None
+    if not ordinary and (cells := empty_cells(design, likelihood, sorted(columns))):
+        separation = Separation(cells, [])
     return Effects(
-        effects=_listed(design, likelihood, reported, shown, pooled, tried, level),
+        effects=listed(np.ones(known.shape, bool), level),
+        level=level,
+        leading=listed(leading, leading_level),
+        leading_level=leading_level,
+        among_selected=among_selected,
         measure=likelihood.measure,
         base_class=likelihood.classes[0] if likelihood.classes else None,
+        other_class=likelihood.classes[1] if len(likelihood.classes) == 2 else None,
         ordinary=ordinary,
         tried=tried,
-        level=level,
+        rescaling=rescaling,
         rows=round(sampling.cases.sum()),
         events=round(events),
         variance=remarks.kinds.most_common(1)[0][0] if remarks.kinds else Variance.MODEL,
@@ -111,22 +134,33 @@ def find_effects(
         clusters=None if sampling.clusters is None else int(sampling.units),
         weighted=sampling.weighted,
         imputations=count,
-        firth=bool(remarks.runaway) or not (ordinary or likelihood.family.quadratic),
-        separation=find_separation(design, likelihood, sorted(remarks.runaway), () if ordinary else columns),
+        firth=remarks.separated or not (ordinary or likelihood.family.quadratic),
+        separation=separation,
         dependent={names[term]: [names[other] for other in own] for term, own in sorted(remarks.dependent.items())},
     )
 
 
-def _dependent_where_complete(X: np.ndarray) -> dict[int, list[int]]:
+def _clearest(p_values: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
+    order = np.argsort(np.where(candidates, p_values, np.inf), axis=None, kind="stable")
+    return np.asarray(candidates & (np.argsort(order).reshape(candidates.shape) < count))
+
+
+def _level(picked: int, tried: int) -> float:
+    """At which the intervals of the picked hold the false coverage rate (Benjamini and Yekutieli, 2005)."""
+    return float(1 - ALPHA * picked / tried) if 0 < picked < tried else 1 - ALPHA
+
+
+def _dependent_where_complete(X: np.ndarray, order: np.ndarray) -> dict[int, list[int]]:
     """Imputation would blur an exact dependency, so it is sought in the rows that have all of its terms."""
 
     def among(terms: list[int]) -> dict[int, list[int]]:
         Z = with_intercept(X[np.ix_(~gaps[:, terms].any(axis=1), terms)])
-        return dependencies(Z.T @ Z) if len(Z) > 2 * len(terms) else {}
+        found = dependencies(Z.T @ Z) if len(Z) > 2 * len(terms) else {}
+        return {terms[place]: [terms[other] for other in others] for place, others in found.items()}
 
     gaps = np.isnan(X)
-    suspects = among(list(range(X.shape[1]))) if gaps.any() else {}
-    return {term: others for term, others in suspects.items() if len(others) in among([*others, term])}
+    suspects = among(order.tolist()) if gaps.any() else {}
+    return {term: others for term, others in suspects.items() if term in among([*others, term])}
 
 
 def _regress(
@@ -134,11 +168,14 @@ def _regress(
     sampling: Sampling,
     Z: np.ndarray,
     regression: _Regression,
-    firth: bool,
+    crowded: bool,
     remarks: _Remarks,
     out: np.ndarray,
 ) -> None:
-    """Write the wanted terms' estimates, variances and degrees of freedom into `out`, 3 × equations × terms."""
+    """Write the wanted terms' estimates, variances and degrees of freedom into `out`, 3 × equations × terms.
+
+    A regression that is `crowded` with controls gets corrections for its small sample.
+    """
     terms = regression.terms
     if dependent := null_dependencies(likelihood, Z):
         own = {int(terms[place]): terms[others].tolist() for place, others in dependent.items()}
@@ -147,30 +184,14 @@ def _regress(
     places = np.flatnonzero(np.isin(terms, regression.wanted, kind="table"))
     if not len(places) or Z.shape[1] >= sampling.cases.sum():
         return
-    fitted = fit(likelihood, Z, firth)
+    fitted = fit(likelihood, Z, crowded or remarks.separated)
     spread = variances(likelihood, sampling, Z, fitted, places)
-    for part, values in zip(out, (fitted.coefs[:, places], spread.values, spread.freedom), strict=True):
+    inflation = likelihood.inflation(len(terms)) if crowded else 1
+    for part, values in zip(out, (fitted.coefs[:, places], inflation * spread.values, spread.freedom), strict=True):
         part[:, terms[places]] = values
     remarks.kinds[spread.kind] += 1
     remarks.dispersions.append(spread.dispersion)
-    if fitted.runaway is not None:
-        remarks.runaway.update(terms[runaway_terms(fitted.runaway)].tolist())
-
-
-def runaway_terms(direction: np.ndarray) -> np.ndarray:
-    """Those that take a fair part in it."""
-    sizes = abs(direction[:, :-1]).max(axis=0)
-    return np.flatnonzero(sizes >= 0.1 * sizes.max(initial=0))
-
-
-def find_separation(
-    design: Design, likelihood: Likelihood, runaway: Sequence[int], suspects: Sequence[int] = ()
-) -> Separation | None:
-    """From the terms that ran away, and any columns that were given Firth's correction without a trial."""
-    terms = design.terms
-    searched = range(len(terms.columns)) if len(runaway) else suspects
-    cells = [cell for column in searched for cell in design.empty_cells(column, likelihood)]
-    return Separation(cells, terms.columns_of(list(runaway)) if len(runaway) else []) if cells or len(runaway) else None
+    remarks.separated |= fitted.runaway is not None
 
 
 class _Pooled(NamedTuple):
@@ -181,7 +202,12 @@ class _Pooled(NamedTuple):
     freedom: np.ndarray
     rescaling: float  # on the log scale: how unsure the size of all the estimates is, though not their signs
 
-    def intervals(self, level: np.ndarray | float) -> np.ndarray:
+    @property
+    @np.errstate(divide="ignore", invalid="ignore")  # a perfect fit has no error
+    def p_values(self) -> np.ndarray:
+        return np.asarray(2 * stdtr(self.freedom, -abs(self.estimates) / self.errors))
+
+    def intervals(self, level: float) -> np.ndarray:
         """With a last axis of the estimate and its limits."""
         margins = -stdtrit(self.freedom, (1 - level) / 2) * self.errors
         low, high = self.estimates - margins, self.estimates + margins
@@ -189,40 +215,38 @@ class _Pooled(NamedTuple):
         return np.stack([self.estimates, low, high], axis=-1)
 
 
-@np.errstate(over="ignore", divide="ignore", invalid="ignore")  # a perfect fit has no error, and a wild one no limit
 def _listed(
     design: Design,
     likelihood: Likelihood,
     terms: np.ndarray,
-    shown: np.ndarray,
     pooled: _Pooled,
     tried: int,
+    wanted: np.ndarray,
     level: float,
 ) -> list[Effect]:
-    p_values = 2 * stdtr(pooled.freedom, -abs(pooled.estimates) / pooled.errors)
+    p_values, intervals = pooled.p_values, pooled.intervals(level)
     adjusted, known = p_values.copy(), ~np.isnan(p_values)
     if count := int(known.sum()):  # a term that was not estimated counts as p = 1
         adjusted[known] = false_discovery_control(np.r_[p_values[known], np.ones(max(tried - count, 0))])[:count]
-    units = np.array([design.unit(term) for term in terms])
-    plain = pooled.intervals(1 - ALPHA)
-    reported = pooled.intervals(np.where(shown, level, 1 - ALPHA)[:, None]) * units[:, None, None]
-    reported = reported if likelihood.family.quadratic else np.exp(reported)
     outcomes = likelihood.classes[1:] if likelihood.outputs > 1 else [None]
-    return [
-        Effect(
+
+    @np.errstate(over="ignore", divide="ignore")
+    def effect(row: int, equation: int) -> Effect:
+        term, interval = terms[row], intervals[row, equation]
+        steepest = 0 if likelihood.family.quadratic else abs(pooled.estimates[row]).max()
+        unit = design.unit(term, np.log(LARGEST_RATIO) / steepest)
+        return Effect(
             term=design.terms.names[term],
             column=design.terms.columns[design.terms.sources[term]],
             level=design.levels[term],
             reference=design.references[term],
-            outcome=outcome,
-            coefficient=Estimate(*plain[row, equation].tolist()),
-            error=float(pooled.errors[row, equation]),
+            outcome=outcomes[equation],
+            coefficient=Estimate(*interval.tolist()),
+            std_error=float(pooled.errors[row, equation]),
             p_value=float(p_values[row, equation]),
             p_adjusted=float(adjusted[row, equation]),
-            shown=bool(shown[row]),
-            unit=float(units[row]),
-            reported=Estimate(*reported[row, equation].tolist()),
+            unit=unit,
+            reported=Estimate(*(interval * unit if likelihood.family.quadratic else np.exp(interval * unit)).tolist()),
         )
-        for row, term in enumerate(terms.tolist())
-        for equation, outcome in enumerate(outcomes)
-    ]
+
+    return [effect(*place) for place in np.argwhere(wanted).tolist()]

@@ -30,11 +30,12 @@ def fit(likelihood: Likelihood, Z: np.ndarray, firth: bool = False) -> Fit:
     """By maximum likelihood if that has an answer, unless `firth`. No term may depend on the others."""
     if firth and not likelihood.family.quadratic:
         return _firth(likelihood, Z)
-    found = _newton(likelihood, Z)
+    found = maximize(likelihood, Z)
     return found if found.runaway is None else _firth(likelihood, Z)._replace(runaway=found.runaway)
 
 
-def _newton(likelihood: Likelihood, Z: np.ndarray) -> Fit:
+def maximize(likelihood: Likelihood, Z: np.ndarray) -> Fit:
+    """By Newton's method. With a `runaway` direction, the rest of the answer is void."""
     coefs, quadratic = likelihood.null_coefs(Z.shape[1]), likelihood.family.quadratic
     (loss, slopes), step = likelihood.slopes(Z, coefs), np.zeros(coefs.shape)
     factor, failed = dpotrf(likelihood.information(Z, coefs), lower=True)
@@ -101,14 +102,31 @@ def _penalty_gradient(
 ) -> np.ndarray:
     """The trace of the loss's third derivative against the covariance `root.T @ root`, halved and negated.
 
-    It is a sum of second differences of the gradient along the rows of `root`, so it serves every family.
+    It is a sum of second differences of the gradient along the rows of `root`, so it needs no more of a family.
     """
+    if likelihood.equations > 1:
+        return _softmax_penalty_gradient(likelihood, Z, coefs, root.T @ root)
     length = _DIFFERENCE / np.sqrt(np.mean((root.reshape(-1, Z.shape[1]) @ Z[:: 1 + len(Z) // 50].T) ** 2))
     length /= np.sqrt(len(Z)) ** 0.5  # a rare level's rows move far more than the average
     moves, total = length * root.reshape(-1, *coefs.shape), np.zeros(slopes.shape)
     for some in np.array_split(moves, min(len(moves), 1 + len(moves) * slopes.size // 2**20)):
         total += likelihood.slopes(Z, coefs + np.concatenate([some, -some]))[1] - 2 * len(some) * slopes
     return np.asarray(-(total @ Z).ravel() / (2 * length**2))
+
+
+def _softmax_penalty_gradient(
+    likelihood: Likelihood, Z: np.ndarray, coefs: np.ndarray, covariance: np.ndarray
+) -> np.ndarray:
+    """In closed form, as the differences would grow with the square of the classes."""
+    (count, terms), curvatures = coefs.shape, likelihood.curvatures(Z, coefs)
+    chances, blocks = curvatures / likelihood.weights, covariance.reshape(count, terms, count, terms)
+    spreads = np.empty(chances.shape)
+    for rows in np.array_split(np.arange(len(Z)), 1 + Z.size * count // 2**22):
+        some = Z[rows]
+        mixed = (chances.T[rows, :, None] * some[:, None]).reshape(len(rows), -1) @ covariance
+        for equation, own in enumerate(np.split(mixed, count, axis=1)):
+            spreads[equation, rows] = np.einsum("ij,ij->i", some @ blocks[equation, :, equation] - 2 * own, some)
+    return np.asarray(-(curvatures * (spreads - (chances * spreads).sum(axis=0)) @ Z).ravel() / 2)
 
 
 def with_intercept(X: np.ndarray) -> np.ndarray:

@@ -68,6 +68,10 @@ class Likelihood:
         """The rows or events that an equation rests on, if each row stands for so many `cases`."""
         return float(cases @ self.occurrences[:, 0])
 
+    def inflation(self, terms: int) -> float:
+        """Of the variances, when the terms are many for the events."""
+        return 1.0
+
     @lazy
     def null_intercepts(self) -> np.ndarray:
         """Near those of the model with no terms."""
@@ -151,6 +155,10 @@ class Times(Likelihood):
     @property
     def occurrences(self) -> np.ndarray:
         return self.y[:, -1:] > 0
+
+    def inflation(self, terms: int) -> float:
+        """Like a residual variance's. Without it, 6 to 8% of null terms pass Wald's test at 5%."""
+        return 1 / max(1 - terms / self.occurrences.sum(), 0.25)
 
     def influences(self, Z: np.ndarray, coefs: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """The score residuals of Lin and Wei (1989)."""

@@ -17,21 +17,19 @@ class Effect:
     level: str | None  # None for a number
     reference: str | None  # the level that it is compared with
     outcome: str | None  # with many classes, the one that is compared with `Effects.base_class`
-    coefficient: Estimate  # per 1, on the linear predictor's scale, with its 95% interval
-    error: float  # the coefficient's standard error
+    coefficient: Estimate  # per 1, on the linear predictor's scale
+    std_error: float  # the coefficient's
     p_value: float
     p_adjusted: float  # for the false discovery rate among all the terms that were tried
-    shown: bool  # whether it is among the selected, if there was a selection
     unit: float  # the round step of a number that `reported` is for
-    reported: Estimate  # as `Effects.measure`, with its interval at `Effects.level` if it is shown, or else at 95%
+    reported: Estimate  # the same as `Effects.measure`
 
 
 @dataclass(frozen=True)
 class EmptyCell:
-    """A level whose `rows` have none of the class `outcome`, or with None no event."""
+    """Levels by column, whose `rows` have none of the class `outcome`, or with None no event."""
 
-    column: str
-    level: str
+    levels: dict[str, str]
     outcome: str | None
     rows: int
 
@@ -48,12 +46,16 @@ class Separation:
 class Effects:
     """Each term's effect with the other columns held fixed, in the table's order."""
 
-    effects: list[Effect]
+    effects: list[Effect]  # of all terms, or after double selection only of the selected columns
+    level: float  # of their intervals: above 0.95 if they are only some of those tried
+    leading: list[Effect]  # the few for one figure: all, or else the clearest
+    leading_level: float  # of their own intervals, likewise
+    among_selected: bool  # whether the leading were sought only among the selected columns
     measure: str  # "difference", "odds_ratio", "rate_ratio" or "hazard_ratio"
     base_class: str | None  # of two or more classes, the one that the odds are against
+    other_class: str | None  # of two
     ordinary: bool  # one regression on all columns; if not, double selection
     tried: int  # terms, times the classes that are compared
-    level: float  # of the shown intervals: above 0.95 if the shown were selected from those tried
     rows: int
     events: int  # what the rule of five to a term counts
     variance: Variance
@@ -62,18 +64,21 @@ class Effects:
     weighted: bool
     imputations: int  # 0 if no cell was missing
     firth: bool  # whether any estimate has Firth's correction
+    rescaling: float  # on the log scale: how far the limits were moved for the choice of controls
     separation: Separation | None
     dependent: dict[str, list[str]]  # the terms that others determine, each with those; none for a constant
 
     @property
-    def shown(self) -> list[Effect]:
-        return [effect for effect in self.effects if effect.shown]
-
-    @property
-    def selected(self) -> bool:
-        """Whether the shown are only some of those tried."""
-        return self.level > 0.95
+    def method(self) -> str:
+        return "ordinary" if self.ordinary else "double_selection"
 
     @property
     def are_ratios(self) -> bool:
         return self.measure != "difference"
+
+
+@dataclass(frozen=True)
+class StudyEffects:
+    fitted: Effects
+    model: str  # the one whose columns count as selected
+    tested: Effects | None  # of the leading columns alone, in a separate test table

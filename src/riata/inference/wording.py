@@ -13,10 +13,7 @@ MOST_NAMED = 5
 
 def term_notes(found: Effects) -> Iterator[Message]:
     if found.separation:
-        yield Message(
-            "{cause} The usual estimate would be infinite, so Firth's correction was used.",
-            cause=separation_cause(found.separation),
-        )
+        yield firth_note(found.separation)
     if constant := [term for term, others in found.dependent.items() if not others]:
         yield Message("No effect can be estimated for what does not vary: {names}.", names=some(constant))
     repeated = [(term, others) for term, others in found.dependent.items() if others]
@@ -30,9 +27,18 @@ def term_notes(found: Effects) -> Iterator[Message]:
         yield Message("These follow exactly from other terms too: {names}.", names=some(rest))
 
 
-def separation_cause(separation: Separation) -> Message:
+def firth_note(separation: Separation) -> Message:
+    return Message(
+        "{cause} The usual estimate would be infinite, so Firth's correction was used.", cause=_cause(separation)
+    )
+
+
+def _cause(separation: Separation) -> Message:
     if not (cells := separation.cells):
-        return Message("The outcomes are separated perfectly by {names}.", names=some(separation.columns))
+        return Message(
+            "The outcome is separated perfectly, in some or all of the rows, by {names}.",
+            names=some(separation.columns),
+        )
     named = [_cell(cell) for cell in sorted(cells, key=lambda cell: -cell.rows)[:MOST_NAMED]]
     if len(cells) > MOST_NAMED:
         return Message("There are {count:,} empty cells, such as: {cells}.", count=len(cells), cells=named)
@@ -40,7 +46,7 @@ def separation_cause(separation: Separation) -> Message:
 
 
 def _cell(cell: EmptyCell) -> Message:
-    values = {"column": cell.column, "level": cell.level, "rows": cell.rows}
+    values = {"levels": " & ".join(f"{column} = {level}" for column, level in cell.levels.items()), "rows": cell.rows}
     if cell.outcome is None:
-        return Message("no event where {column} = {level} (n = {rows:,})", **values)
-    return Message("no “{label}” where {column} = {level} (n = {rows:,})", label=cell.outcome, **values)
+        return Message("no event where {levels} (n = {rows:,})", **values)
+    return Message("no “{label}” where {levels} (n = {rows:,})", label=cell.outcome, **values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -104,19 +105,33 @@ METHODS = {
         {"method": "vif"},
     ),
 }
+DEFAULT_METHODS = ("lasso", "elastic_net", "stability", "forest", "forward", "filter", "mrmr")
+VOTE = "vote"  # of those
 # Other names that people know the methods by.
-ALIASES = {"boruta": "forest", "wrapper": "forward", "rfe": "recursive", "f": "filter", "f_test": "filter"}
+ALIASES = {
+    "boruta": "forest",
+    "wrapper": "forward",
+    "rfe": "recursive",
+    "f": "filter",
+    "f_test": "filter",
+    "majority": VOTE,
+}
 
 
-def method_name(name: str) -> str:
-    """The key of `METHODS` that `name` stands for."""
-    key = name.strip().lower().replace("-", "_")
+def method_name(name: str, also: Sequence[str] = ()) -> str:
+    """The key of `METHODS`, or the one of `also`, that `name` stands for."""
+    key, known = name.strip().lower().replace("-", "_"), [*METHODS, *also]
     key = ALIASES.get(key, key)
-    if key not in METHODS:
+    if key not in known:
         raise InputError(
-            Message("There is no selection method {name}. Choose from: {known}.", name=repr(name), known=list(METHODS))
+            Message("There is no selection method {name}. Choose from: {known}.", name=repr(name), known=known)
         )
     return key
+
+
+def selection_names(text: str) -> list[str]:
+    """The parts of a selection such as `lasso_1se+forest`, any of which may be the vote."""
+    return list(dict.fromkeys(method_name(part, [VOTE]) for part in text.split("+")))
 
 
 def make_selector(name: str, **settings: Any) -> Selector:

@@ -13,7 +13,7 @@ from riata import __version__
 from riata.report.results import Finding
 from riata.report.selection import ALL, MAJORITY, REDUCED_FILE, SelectionReport, save_selection_page
 from riata.report.spreadsheet import write_csv
-from riata.selection.methods import METHODS, method_name
+from riata.selection.methods import DEFAULT_METHODS, METHODS, method_name
 from riata.study.conclusions.selections import compare_selections
 from riata.study.learners.base import Learner
 from riata.study.learners.forest import RandomForest
@@ -25,9 +25,9 @@ from riata.study.rows.table import TableRows
 from riata.study.validation import Validation
 from riata.study.workflow import Concluded, Workflow
 from riata.tables import Dataset, Role
+from riata.tables.source_row import SOURCE_ROW
 from riata.targets import Target
 
-DEFAULT_METHODS = ("lasso", "elastic_net", "stability", "forest", "forward", "filter", "mrmr")
 MODELS: dict[str, Learner] = {"ridge": replace(RIDGE, floored=True), "forest": RandomForest()}
 DESIGN = ("model", "folds", "repeats", "seed", "group", "time", "weight", "frequency", "keep")
 
@@ -40,7 +40,7 @@ class Selections(Concluded):
     report: SelectionReport
 
     def reduced(self) -> pd.DataFrame:
-        """Every row of the table, with its ids, the recommended columns and the target, in the table's order."""
+        """Every row of the table, with its ids and number, the recommended columns and the target, in its order."""
         table = self.data.table
         ids = [name for name, role in self.data.left_out.items() if role in (Role.ID, Role.ROW_NUMBER)]
         report = self.report
@@ -48,7 +48,10 @@ class Selections(Concluded):
         wanted = {*ids, *report.comparison.selected, *self.data.target.names, *jobs}
         frame = table.frame[[name for name in table.frame.columns if name in wanted]]
         dates = [name for name in frame.columns if table.columns[name].kind == "date"]
-        return frame.assign(**{name: _dates(frame[name]) for name in dates})
+        frame = frame.assign(**{name: _dates(frame[name]) for name in dates})
+        if SOURCE_ROW not in frame:  # an id may be known only by its being first, and the target by its being last
+            frame.insert(int(frame.columns[0] in ids), SOURCE_ROW, range(1, len(frame) + 1))
+        return frame
 
     def to_dict(self) -> dict[str, Any]:
         report, comparison, target = self.report, self.report.comparison, self.data.target

@@ -1,4 +1,4 @@
-"""A Cox model with no penalty on a model's strongest columns, for its hazard ratios and their constancy over time."""
+"""A Cox model with no penalty on a model's strongest columns, to check that its hazard ratios hold over time."""
 
 from __future__ import annotations
 
@@ -8,12 +8,34 @@ import pandas as pd
 from riata.evaluation.survival.hazards import check_hazards
 from riata.evaluation.survival.metrics import outcome_of
 from riata.models.errors import SeparationError
-from riata.report.results import Hazards
+from riata.report.results import Hazards, Refit
+from riata.study.rows.table import TableRows
+from riata.study.validation import Validation
 from riata.targets import Target
 from riata.terms.encoding import Encoding
 
 MOST_TERMS = 40
 EVENTS_PER_TERM = 5
+
+
+def check_proportional(validation: Validation[TableRows], name: str) -> Refit | None:
+    """On all columns if the events can bear that, or else on those of the model `name`."""
+    rows, external, target = validation.rows, validation.plan.external, validation.rows.target
+    if not target.layout.checks_hazards:
+        return None
+    events = int(target.events(rows.y).sum())
+    columns = affordable_columns(rows.X, np.arange(len(rows.names)), events)
+    if len(columns) < len(rows.names):
+        columns = affordable_columns(rows.X, validation.fits[name].ranked, events)
+    if not len(columns):
+        return None
+    X, tested = rows.X.iloc[:, columns], None
+    encoder = Encoding("dummies", sort=False, limit=[name for name in rows.wild if name in X]).fit(X)
+    if external and len(own := external.rows):
+        test = external.data.X.iloc[own, columns]
+        tested = find_hazards(target, encoder, test, external.data.y[own], external.weights[own], external.groups[own])
+    fitted = find_hazards(target, encoder, X, rows.y, rows.weights, rows.splitter.groups)
+    return Refit(name, X.columns.tolist(), fitted, tested)
 
 
 def affordable_columns(X: pd.DataFrame, ranked: np.ndarray, events: int) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from riata.study.learners.linear import LASSO, Baseline, linear_fit
 from riata.study.rows.base import Training
 from riata.study.rows.table import TableTraining
 from riata.targets import Target
-from riata.terms.scales import penalty_factors
+from riata.terms.scales import Scales, penalty_options
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,28 @@ class Selection(ABC):
         return Message("Selection ({method}) + forest", method=own.label), meaning
 
 
+@dataclass(frozen=True)
 class TunedLasso(Selection):
-    """Shares its fit with the lasso of the same rows."""
+    """Shares its fit with the lasso of the same rows. The `sparser` one is within a standard error of the best."""
+
+    sparser: bool = False
 
     def select(self, training: TableTraining) -> Selected:
         lasso = LASSO.fit(training)
-        return Selected(lasso.used, lasso.coefficients, lasso.settings)
+        if not (self.sparser and lasso.tuning):
+            return Selected(lasso.used, lasso.coefficients, lasso.settings)
+        curve, encoder = lasso.tuning.curve, training.encoder("indicators")
+        terms, coefs = encoder.terms(), curve.path.coefs[curve.index_1se]
+        standardized = Scales(terms, encoder.means_, curve.path.deviations, training.size).standardized(coefs)
+        return Selected(terms.used(coefs) | training.forced, standardized, {"alpha": float(curve.alpha_1se)})
 
     def describe(self, target: Target, rows: int) -> Method:
-        return replace(LASSO.describe(target, rows), meaning=METHODS["lasso"].description, precedence=1)
+        method, lasso = METHODS["lasso_1se" if self.sparser else "lasso"], LASSO.describe(target, rows)
+        return replace(lasso, label=method.title, meaning=method.description, precedence=int(not self.sparser))
 
     def before_forest(self, own: Method) -> tuple[Message, Message]:
+        if self.sparser:
+            return super().before_forest(own)
         return Message("Lasso + forest"), Message("A random forest on the columns that a lasso selects.")
 
 
@@ -65,9 +77,9 @@ class FixedLasso(Selection):
 
     def select(self, training: TableTraining) -> Selected:
         (X, _, weights), encoder = training.matrix("indicators"), training.encoder("indicators")
-        factors = penalty_factors(encoder.terms(), encoder.means_, training.forced, 1)
+        penalty = penalty_options(encoder.terms(), encoder.means_, training.forced, 1)
         responses = training.target.responses(training.y)[:, 0]
-        path = fit_path(X, responses, alphas=[self.alpha], sample_weight=weights, penalty_factor=factors)
+        path = fit_path(X, responses, alphas=[self.alpha], sample_weight=weights, **penalty)
         lasso = linear_fit(training, "indicators", path.intercepts[0], path.coefs[0], path.deviations)
         return Selected(lasso.used, lasso.coefficients, {"alpha": self.alpha})
 
@@ -109,7 +121,7 @@ class BySelector(Selection):
 
     def describe(self, target: Target, rows: int) -> Method:
         method, (statements, papers) = METHODS[self.method], _CREDITS.get(self.method, ((), ()))
-        return Method(method.title, method.description, precedence=3, statements=statements, papers=papers)
+        return Method(method.title, method.description, statements=statements, papers=papers)
 
 
 @dataclass(frozen=True)
@@ -120,7 +132,35 @@ class Majority(Selection):
         return Selected(np.mean([voter.select(training).support for voter in self.voters], axis=0) > 0.5)
 
     def describe(self, target: Target, rows: int) -> Method:
-        return Method(Message("Majority vote"), Message("Keeps the columns that most of the methods keep."))
+        meaning = Message(
+            "Keeps the columns that most of these methods keep: {methods}.",
+            methods=[voter.describe(target, rows).label for voter in self.voters],
+        )
+        return _joint(Message("Majority vote"), meaning, self.voters, target, rows)
+
+
+@dataclass(frozen=True)
+class Intersection(Selection):
+    parts: tuple[Selection, ...]
+
+    def select(self, training: TableTraining) -> Selected:
+        found = [part.select(training) for part in self.parts]
+        support = np.logical_and.reduce([own.support for own in found])
+        return Selected(
+            support, next((own.coefficients * support for own in found if own.coefficients is not None), None)
+        )
+
+    def describe(self, target: Target, rows: int) -> Method:
+        labels = [part.describe(target, rows).label for part in self.parts]
+        meaning = Message("Keeps the columns that all of these methods keep: {methods}.", methods=labels)
+        label = reduce(lambda first, second: Message("{first} and {second}", first=first, second=second), labels)
+        return _joint(label, meaning, self.parts, target, rows)
+
+
+def _joint(label: Message, meaning: Message, parts: tuple[Selection, ...], target: Target, rows: int) -> Method:
+    methods = [part.describe(target, rows) for part in parts]
+    statements, papers = sum((own.statements for own in methods), ()), sum((own.papers for own in methods), ())
+    return Method(label, meaning, statements=statements, papers=papers)
 
 
 class Everything(Selection):
@@ -136,11 +176,12 @@ class SelectThenLearn(Learner):
     name: str
     selection: Selection
     model: Learner
+    asked: bool = False  # whether the user named the selection, which the report then shows
 
     def fit(self, training: Training) -> Fitted:
         assert isinstance(training, TableTraining), "selectors need the rows in memory"
         selected = self.selection.select(training)
-        support, unknown = selected.support, np.full(len(training.names), np.nan)
+        support = selected.support
         narrow = training.on_columns(support)
         model = self.model if support.any() and narrow.varies else Baseline()
         fitted = narrow.once(model.name, lambda: model.fit(narrow))
@@ -154,7 +195,7 @@ class SelectThenLearn(Learner):
             fitted,
             used=widened(fitted.used, False),
             strength=widened(fitted.strength, 0),
-            coefficients=unknown if selected.coefficients is None else selected.coefficients,
+            coefficients=self.coefficients(selected, widened(fitted.coefficients, 0)),
             importances=widened(fitted.importances, np.nan),
             settings=selected.settings | fitted.settings,
             tuning=None,
@@ -162,12 +203,17 @@ class SelectThenLearn(Learner):
             selector=selected.selector,
         )
 
+    def coefficients(self, selected: Selected, own: np.ndarray) -> np.ndarray:
+        """Those that rank the columns: the selection's, or the model's `own`."""
+        return np.full(len(own), np.nan) if selected.coefficients is None else selected.coefficients
+
     def describe(self, target: Target, rows: int) -> Method:
         own, model = self.selection.describe(target, rows), self.model.describe(target, rows)
         label, meaning = self.selection.before_forest(own)
         statements, papers = model.statements + own.statements, model.papers + own.papers
         found = replace(own, label=label, meaning=meaning, statements=statements, papers=papers)
-        return replace(found, selects=True, linear=False, selection=own)
+        precedence = 3 if self.asked else own.precedence
+        return replace(found, selects=True, linear=False, selection=own, precedence=precedence, path_caption=None)
 
 
 _CREDITS = {
