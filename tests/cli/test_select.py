@@ -46,7 +46,8 @@ def test_it_compares_the_methods_and_writes_the_reduced_table(run, tmp_path):
     assert results["twins"]["<b>x</b>"] == {"twin": pytest.approx(0.97, abs=0.02)}
     assert results["metrics"]["r2"]["low"] > 0.8 > results["references"]["baseline"]["metrics"]["r2"]["high"]
     pd.testing.assert_frame_equal(
-        pd.read_csv(tmp_path / "out/reduced.csv"), frame[["id", "<b>x</b>", "site", "seen", "y"]]
+        pd.read_csv(tmp_path / "out/reduced.csv").drop(columns="riata_row"),
+        frame[["id", "<b>x</b>", "site", "seen", "y"]],
     )
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "<b>x</b>" not in page
@@ -110,7 +111,7 @@ def test_weights_reach_the_selectors_the_model_and_the_scores(run, classes):
 def test_selecting_nothing_is_an_answer_in_chinese_too(run, tmp_path):
     frame = pd.DataFrame({"dose": np.repeat(np.arange(40) % 11 / 7, 3), "y": ["甲", "乙", "丙"] * 40})
     assert "没有变量入选" in run(frame, "--method", "filter", "--lang", "zh").output
-    assert list(pd.read_csv(tmp_path / "out/reduced.csv").columns) == ["y"]
+    assert list(pd.read_csv(tmp_path / "out/reduced.csv").columns) == ["riata_row", "y"]
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_the_equation_and_the_nomogram_give_the_models_predictions(study):
 def test_the_report_has_every_panel_also_for_the_test_table(study, tmp_path, lang):
     page = (study.save(tmp_path / "out", lang) / "report.html").read_text()
     figures = {"risk-groups", "roc", "calibration", "decision", "hazard-ratios"}
-    tables = {"by-horizon", "by-risk-group", "hazard-ratios", "proportional-hazards"}
+    tables = {"by-horizon", "by-risk-group", "effects", "proportional-hazards"}
     for kind, names in (("figure", figures), ("table", tables)):
         assert names | {f"{name}-test" for name in names} <= set(re.findall(f'id="{kind}-([^"]+)"', page))
     assert 'id="figure-nomogram"' in page and {"en": "Number at risk", "zh": "风险集人数"}[lang] in page

@@ -38,11 +38,21 @@ Models = Annotated[
     typer.Option(
         "--models",
         metavar="A,B",
-        help="Any of unpenalized, ridge, lasso, elastic_net, additive, forest and lasso_forest. By default, all.",
+        help="Any of unpenalized, ridge, lasso, elastic_net, lasso_refit, additive, forest and lasso_forest. "
+        "By default, all.",
     ),
 ]
 Select = Annotated[
-    str, typer.Option("--select", metavar="METHOD", help="How lasso_forest picks columns; see riata select --help.")
+    str | None,
+    typer.Option(
+        "--select",
+        metavar="METHOD",
+        help="How lasso_refit and lasso_forest pick columns: a method of riata select, vote, or A+B for both.",
+    ),
+]
+Reference = Annotated[
+    list[str] | None,
+    typer.Option("--reference", metavar="COLUMN=LEVEL", help="The level that effects are compared with; repeatable."),
 ]
 Alpha = Annotated[
     list[float] | None,
@@ -82,7 +92,8 @@ def analyze(
     weight: Weight = None,
     frequency: Frequency = None,
     models: Models = None,
-    select: Select = "lasso",
+    select: Select = None,
+    reference: Reference = None,
     alpha: Alpha = None,
     compare: Compare = None,
     test_size: TestSize = None,
@@ -129,6 +140,7 @@ def analyze(
             frequency=frequency,
             models=models,
             select=select,
+            reference=reference,
             alphas=alpha or (),
             compare=compare,
             test_size=test_size,

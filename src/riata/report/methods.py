@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from riata.evaluation.formatting import number
 from riata.language import tr
+from riata.report.effects import effect_methods, effect_papers, inside_folds
 from riata.report.explained import Explained
 from riata.report.external import external_methods
 from riata.report.names import listing, metric_name, paragraph, running
@@ -25,7 +26,7 @@ def methods(results: Results) -> str:
 
 
 def references(results: Results) -> list[str]:
-    papers = {paper for method in _methods(results) for paper in method.papers}
+    papers = {paper for method in _methods(results) for paper in method.papers} | {*effect_papers(results)}
     papers |= {Explained.paper} if results.explained else set()
     return sorted({*papers, _INTERVAL_PAPER, *[_CHOICE_PAPER] * (len(results.models) > 1), *results.data.kind.papers})
 
@@ -67,7 +68,7 @@ def splitting(results: Results) -> Iterator[str]:
         yield tr("A lead over the baseline counted only if the model also beat repeating the latest known values.")
     if design.duplicates:
         yield tr("Copies of a row were never split between training and testing.")
-    yield tr("Encoding, imputation, scaling, column selection and tuning were all learned inside each training fold.")
+    yield inside_folds(results)
     if any(method.tuned for method in _methods(results)):
         yield tr(
             "Penalties were tuned there to the lowest loss in an inner (nested) {folds}-fold validation.",
@@ -154,11 +155,7 @@ def inference_methods(results: Results) -> Iterator[str]:
         yield tr("Importance was measured by permuting columns in held-out rows, with near twins permuted together.")
     if results.explained:
         yield results.explained.statement
-    if results.refit and results.refit.fitted:
-        yield tr(
-            "Hazard ratios with intervals came from a Cox model refitted without a penalty, in which proportional "
-            "hazards were tested as by Grambsch and Therneau (1994)."
-        )
+    yield from effect_methods(results)
     if set(results.shapes.values()) - {"unclear"}:
         yield tr(
             "Directions were read from one regression with a broken line for each key column, and a bootstrap of it."

@@ -18,6 +18,7 @@ from riata.evaluation.external import External
 from riata.evaluation.intervals import Difference, Estimate
 from riata.evaluation.survival.hazards import ChiSquare, HazardCheck
 from riata.evaluation.table_one import TableOne
+from riata.inference.results import StudyEffects
 from riata.language import Message
 from riata.report.explained import Explained
 from riata.report.plain_model import PlainModel
@@ -349,7 +350,8 @@ class Results:
     equation: Equation | None
     additive: AdditiveFit | None
     plain_models: dict[str, PlainModel]  # the calculator's first, and the equation's
-    refit: Refit | None  # in a survival study
+    effects: StudyEffects | None  # None if the columns were selected before the study
+    refit: Refit | None  # in a survival study, to check proportional hazards
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run
     collinearity: Diagnosis | None
     versions: dict[str, str]  # riata, Python and the libraries

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from riata.language import tr
 from riata.report.cutoffs import cutoff_result, cutoff_tiles
+from riata.report.effects import small_model
 from riata.report.external import external_cautions, external_certainty, external_result
 from riata.report.names import listing, metric_name, running, the_model, written
 from riata.report.results import Evidence, Finding, Results
@@ -49,6 +50,7 @@ def verdict(results: Results) -> Verdict:
             headline,
             summary,
             columns[0],
+            *small_model(results),
             *against_yardsticks(results),
             *cutoff_result(results),
             *external_result(results),
@@ -171,6 +173,7 @@ def _performance(results: Results) -> Iterator[str]:
     if results.beats_baseline:
         yield from data.kind.strengths(scores, shown, results.models[results.best].validated)
     yield from cutoff_result(results)
+    yield from small_model(results)
     yield from against_yardsticks(results)
 
 

@@ -16,7 +16,8 @@ from riata.language import current_language, speaking
 from riata.report.names import model_file
 from riata.report.results import Finding, Results
 from riata.report.verdict import verdict
-from riata.selection.methods import method_name
+from riata.selection.methods import selection_names
+from riata.study.conclusions.effects import References, read_references
 from riata.study.conclusions.results import conclude_study
 from riata.study.learners.base import Learner
 from riata.study.learners.registry import learners_named
@@ -128,19 +129,23 @@ class Study(Concluded):
 @dataclass(frozen=True)
 class Analysis(Workflow[TableRows, Study]):
     models: Sequence[str] | str | None = None
-    select: str = "lasso"
+    select: str | None = None
     alphas: Sequence[float] = ()
     compare: Any = None
+    reference: References = None
 
     def read(self, request: Request, progress: Progress) -> TableRows:
-        return TableRows.read(request)
+        rows = TableRows.read(request)
+        read_references(rows, self.reference)  # a mistake should not wait for the models
+        return rows
 
     def learners(self, target: Target) -> Sequence[Learner]:
         own = learners_named(target, self.models, self.alphas, self.select)
         return [*own, *yardsticks(target, self.compare, [BASELINE, *(learner.name for learner in own)])]
 
     def conclude(self, validation: Validation[TableRows], findings: list[Finding]) -> Study:
-        results = conclude_study(validation, findings, method_name(self.select))
+        select, references = selection_names(self.select or "lasso"), read_references(validation.rows, self.reference)
+        results = conclude_study(validation, findings, "+".join(select), references)
         linear = {
             name: validation.model(name)
             for name in validation.names
@@ -167,7 +172,8 @@ def analyze(
     weight: str | int | None = None,
     frequency: str | int | None = None,
     models: Sequence[str] | str | None = None,
-    select: str = "lasso",
+    select: str | None = None,
+    reference: References = None,
     alphas: Sequence[float] | float = (),
     compare: Any = None,
     test_size: float | None = None,
@@ -219,9 +225,14 @@ def analyze(
     frequency : column, optional
         How many cases each row stands for. The folds then split the cases.
     models : list of str, optional
-        Any of unpenalized, ridge, lasso, elastic_net, additive, forest and lasso_forest; by default, all.
-    select : str, default="lasso"
-        The method that picks the columns of `lasso_forest`, from `riata.selection.METHODS`.
+        Any of unpenalized, ridge, lasso, elastic_net, lasso_refit, additive, forest and lasso_forest; by default, all.
+    select : str, optional
+        What picks the columns of `lasso_refit` and `lasso_forest`: a method of `riata.selection.METHODS`, "vote" for
+        the majority of `riata select`, or an intersection such as "lasso_1se+forest". By default "lasso_1se" and
+        "lasso" respectively.
+    reference : dict, str or list of str, optional
+        The levels that effects are compared with, as {"sex": "female"} or "sex=female". The target's is the class that
+        the odds are against.
     alphas : float or list of float, optional
         Each adds `lasso_forest@A`, a forest on the columns of a squared-loss lasso with that penalty.
     compare : "boosting", estimator, or list or dict of them, optional
@@ -283,6 +294,6 @@ def analyze(
             threshold=threshold,
             horizons=() if horizon is None else np.atleast_1d(horizon).tolist(),
         )
-        return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare).run(
+        return Analysis(models, select, np.atleast_1d(alphas).tolist(), compare, reference).run(
             request, progress or TimeLeft(), mapper
         )

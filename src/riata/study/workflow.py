@@ -13,6 +13,7 @@ from riata.language import tr
 from riata.report.results import Finding
 from riata.runtime.threads import one_blas_thread
 from riata.study.audit.checks import check
+from riata.study.audit.preselection import preselection
 from riata.study.audit.structure import find_structure
 from riata.study.learners.base import Learner
 from riata.study.progress import Progress, no_progress
@@ -77,7 +78,7 @@ class Workflow(ABC, Generic[SomeRows, Result]):
         validation = validate(rows, plan, learners, int(request.seed), progress, mapper)
         if revised := rows.revised():
             validation = validate(revised, plan, learners, int(request.seed), progress, mapper)
-        return validation, findings + check(validation.rows)
+        return validation, [*preselection(rows, request.table), *findings, *check(validation.rows)]
 
     def run(self, request: Request, progress: Progress = no_progress, mapper: Mapper = spread) -> Result:
         with one_blas_thread():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 from contextlib import suppress
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from riata import __version__
 from riata.diagnostics import Diagnosis, diagnose
 from riata.errors import InputError
 from riata.evaluation.scoring import RESAMPLES
-from riata.report.results import Design, Equation, Finding, ModelResult, Refit, Results
+from riata.report.results import Design, Equation, Finding, ModelResult, Results
 from riata.study.conclusions.additive import describe_additive
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
+from riata.study.conclusions.effects import separations, study_effects
 from riata.study.conclusions.equation import make_equation, make_nomogram, make_trace
 from riata.study.conclusions.explanation import explain_best
 from riata.study.conclusions.external import assess_test, compare_test, operating_points
-from riata.study.conclusions.hazards import affordable_columns, find_hazards
+from riata.study.conclusions.hazards import check_proportional
 from riata.study.conclusions.importance import (
     find_answer,
 )
@@ -27,12 +29,13 @@ from riata.study.conclusions.plain_model import plain_models
 from riata.study.learners.forest import tree_count
 from riata.study.rows.table import TableRows
 from riata.study.validation import BASELINE, Validation
-from riata.terms.encoding import Encoding
 
 MOST_PRINTED = 40
 
 
-def conclude_study(validation: Validation[TableRows], findings: list[Finding], select: str) -> Results:
+def conclude_study(
+    validation: Validation[TableRows], findings: list[Finding], select: str, references: dict[str, Any]
+) -> Results:
     rows, scorer, methods, external = validation.rows, validation.scorer, validation.methods, validation.plan.external
     distinct = [name for name in validation.names if validation.fits[name].same_as not in validation.names]
     choice, tested = choose(validation, distinct), assess_test(validation)
@@ -57,6 +60,7 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
     diagnosis = _collinearity(rows)
     answer = find_answer(validation, best, diagnosis, choice.beats_baseline)
     equation = _equation(validation, models, best)
+    effects, findings = study_effects(validation, best, references, findings), [*findings, *separations(validation)]
     return Results(
         data=describe(rows, findings + (external.findings if external else [])),
         design=_design(validation, select),
@@ -82,7 +86,8 @@ def conclude_study(validation: Validation[TableRows], findings: list[Finding], s
         equation=equation,
         additive=describe_additive(validation),
         plain_models=plain_models(validation, best, equation),
-        refit=_refit(validation, equation.model if equation else best),
+        effects=effects,
+        refit=check_proportional(validation, effects.model if effects else best),
         traces={name: make_trace(tuning) for name in models if (tuning := validation.fits[name].tuning)},
         collinearity=diagnosis,
         versions=_versions(),
@@ -104,22 +109,6 @@ def _equation(validation: Validation[TableRows], models: dict[str, ModelResult],
     name = next((name for name in as_good if fits[name].used.sum() <= MOST_PRINTED), linear[0])
     nomograms = (make_nomogram(other, fits[other], rows) for other in dict.fromkeys([name, *as_good]))
     return make_equation(name, fits[name], rows, next(filter(None, nomograms), None))
-
-
-def _refit(validation: Validation[TableRows], name: str) -> Refit | None:
-    rows, external, target = validation.rows, validation.plan.external, validation.rows.target
-    if not target.layout.checks_hazards:
-        return None
-    columns = affordable_columns(rows.X, validation.fits[name].ranked, int(target.events(rows.y).sum()))
-    if not len(columns):
-        return None
-    X, tested = rows.X.iloc[:, columns], None
-    encoder = Encoding("dummies", sort=False, limit=[name for name in rows.wild if name in X]).fit(X)
-    if external and len(own := external.rows):
-        test = external.data.X.iloc[own, columns]
-        tested = find_hazards(target, encoder, test, external.data.y[own], external.weights[own], external.groups[own])
-    fitted = find_hazards(target, encoder, X, rows.y, rows.weights, rows.splitter.groups)
-    return Refit(name, X.columns.tolist(), fitted, tested)
 
 
 def _collinearity(rows: TableRows) -> Diagnosis | None:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.selection.methods import method_name
 from riata.study.learners.additive import SparseAdditive
 from riata.study.learners.base import Learner
 from riata.study.learners.forest import RandomForest
 from riata.study.learners.linear import ELASTIC_NET, LASSO, RIDGE, Unpenalized
-from riata.study.learners.selected import BySelector, FixedLasso, SelectThenLearn, TunedLasso
+from riata.study.learners.refit import Refit, selection_named
+from riata.study.learners.selected import FixedLasso, SelectThenLearn, TunedLasso
 from riata.targets import Target
 
 _SELECTED = "lasso_forest"
@@ -25,6 +27,7 @@ LEARNERS: dict[str, Learner] = {
         RIDGE,
         LASSO,
         ELASTIC_NET,
+        Refit(),
         SparseAdditive(),
         RandomForest(),
         SelectThenLearn(_SELECTED, TunedLasso(), RandomForest()),
@@ -33,9 +36,9 @@ LEARNERS: dict[str, Learner] = {
 
 
 def learners_named(
-    target: Target, models: Sequence[str] | str | None, alphas: Sequence[float], select: str
+    target: Target, models: Sequence[str] | str | None, alphas: Sequence[float], select: str | None
 ) -> list[Learner]:
-    """Those of `--models`, with `lasso_forest` on the columns of `--select`, and one more for each `--alpha`."""
+    """Those of `--models`, with those that select on the columns of `--select`, and one more for each `--alpha`."""
     listed = (models if isinstance(models, str) else ",".join(models or LEARNERS)).split(",")
     asked = {name.strip().lower().replace("-", "_") for name in listed}
     if unknown := sorted(asked - set(LEARNERS)):
@@ -47,8 +50,11 @@ def learners_named(
     if len(alphas) and target.outputs > 1:
         raise InputError(Message("--alpha fits a squared loss, which needs a numeric target or two classes."))
     learners = {name: learner for name, learner in LEARNERS.items() if name in asked}
-    if (method := method_name(select)) != "lasso":
-        learners[_SELECTED] = SelectThenLearn(_SELECTED, BySelector(method), RandomForest())
+    if select:
+        for name in asked & {Refit.name, _SELECTED} or [_SELECTED] * (select != "lasso"):
+            learners[name] = replace(
+                cast(SelectThenLearn, LEARNERS[name]), selection=selection_named(select), asked=True
+            )
     for alpha in alphas:
         name = f"{_SELECTED}@{alpha:.12g}"
         learners[name] = SelectThenLearn(name, FixedLasso(float(alpha)), RandomForest())

@@ -11,8 +11,9 @@ from riata.evaluation.survival.hazards import ChiSquare
 from riata.report.cutoffs import cutoff_entries
 from riata.report.external import external_entry
 from riata.report.names import model_file
-from riata.report.results import Equation, Finding, Hazards, ModelResult, Refit, Results
+from riata.report.results import Equation, Finding, ModelResult, Results
 from riata.report.verdict import verdict
+from riata.study.storage.effect_entries import effect_entries
 from riata.targets.base import Baseline, Target
 from riata.targets.horizons import horizon_label
 
@@ -57,7 +58,7 @@ def summarize(results: Results, left_out: dict[str, str]) -> dict[str, Any]:
         "importance": [{"columns": item.columns, **asdict(item.loss)} for item in results.importance],
         "shapley": results.explained and results.explained.to_dict(),
         "equation": _equation(results.equation, data.kind) if results.equation else None,
-        **({"hazards": _refit(results.refit)} if results.refit else {}),
+        **effect_entries(results),
         "collinearity": diagnosis
         and {
             "severity": diagnosis.severity,
@@ -115,21 +116,6 @@ def _horizon(horizon: Horizon) -> dict[str, Any]:
 
 def _test(test: ChiSquare) -> dict[str, Any]:
     return {**asdict(test), "p_value": test.p_value}
-
-
-def _refit(refit: Refit) -> dict[str, Any]:
-    def entries(found: Hazards) -> dict[str, Any]:
-        terms = zip(found.columns, found.levels, found.check.ratios, found.check.p_values, strict=True)
-        return {
-            "ratios": [
-                {"column": name, "level": level, **asdict(ratio), "p_value": p} for name, level, ratio, p in terms
-            ],
-            "proportional": {name: _test(test) for name, test in found.tests.items()},
-            "overall": _test(found.check.overall),
-        }
-
-    fitted, tested = (found and entries(found) for found in (refit.fitted, refit.tested))
-    return {"model": refit.model, "columns": refit.columns, "fitted": fitted, "holdout": tested}
 
 
 def baseline_entry(target: Target, baseline: Baseline) -> dict[str, Any]:
