@@ -27,7 +27,7 @@ def plot_bars(
     for ax, (title, lengths) in zip(axes, panels.items(), strict=True):
         values = np.nan_to_num(np.asarray(lengths, dtype=float))
         bars = [[(0, y - 0.33), (x, y - 0.33), (x, y + 0.33), (0, y + 0.33)] for y, x in enumerate(values)]
-        fills = colours or [style.ORANGE if value < 0 else style.BLUE for value in values]
+        fills = colours or [style.ORANGE if value > 0 > values.min() else style.BLUE for value in values]
         ax.add_collection(PolyCollection(bars, facecolors=fills, linewidths=0), autolim=False)
         ax.set_xlim(1.04 * values.min(initial=0), 1.04 * values.max(initial=0) if values.any() else 1)
         ax.axvline(0, color=style.MUTED, linewidth=0.7)

@@ -151,7 +151,7 @@ class Structure:
         if vifs.empty:
             return Markup()
         table = pd.concat([diagnosis.vif, diagnosis.degrees_of_freedom, diagnosis.adjusted_vif], axis=1)
-        self.page.sheet("collinearity-vif", [tr("Column"), "VIF", "df", "GVIF^(1/df)"], table.itertuples())
+        self.page.sheet("collinearity-vif", [tr("Column"), "VIF", tr("Terms"), tr("VIF per term")], table.itertuples())
         infinite, highest = vifs.index[np.isinf(vifs)].tolist(), vifs[np.isfinite(vifs)].head(MOST_BARS)
         exact = tr("The others determine these exactly, so their VIF is infinite: {names}.", names=listing(infinite))
         remark = _remark(exact) if infinite else Markup()

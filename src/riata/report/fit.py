@@ -12,8 +12,8 @@ from riata.evaluation import formatting
 from riata.language import Message, tr
 from riata.plots.paths import plot_cv
 from riata.plots.rankings import plot_bars
-from riata.report.names import metric_meaning, metric_name, paragraph, term_name
-from riata.report.page import Page
+from riata.report.names import metric_meaning, metric_name, paragraph, term_name, the_model
+from riata.report.page import Cell, Page
 from riata.report.plain_model import PlainModel
 from riata.report.results import Choice, Finding, Method
 from riata.report.sections.calculator import calculator
@@ -149,7 +149,8 @@ def fit_page(page: Page, report: FitReport) -> Markup:
         ),
         bars=_bars(page, report),
         terms=_terms(page, report),
-        calculator=calculator(page, report.plain, report.units) if report.plain else "",
+        best=the_model(report.method.label),
+        form=calculator(page, report.plain, report.units) if report.plain else "",
         imputations=imputations(report.plain) if report.plain else [],
         tuning=_tuning(page, report),
     )
@@ -163,10 +164,7 @@ def _bars(page: Page, report: FitReport) -> Markup:
     shown = report.ranked[:MOST_BARS]
     if not len(shown):
         return Markup()
-    names = [_title(report, term) for term in shown]
-    if report.coefficients is not None and len(report.coefficients) > 1:
-        classes = abs(report.coefficients[:, shown]).argmax(axis=0)
-        names = [f"{name} → {report.target.classes[index]}" for name, index in zip(names, classes, strict=True)]
+    names = [f"{_title(report, term)} {_strongest_class(report, term)}".rstrip() for term in shown]
     figure = plot_bars(names, {_strength_title(report): report.strength[shown]})
     total = len(report.ranked)
     notes = [
@@ -181,9 +179,18 @@ def _title(report: FitReport, term: int) -> str:
     return report.units.title(term_name(report.terms[term]))
 
 
+def _strongest_class(report: FitReport, term: int) -> str:
+    if report.coefficients is None or len(report.coefficients) == 1:
+        return ""
+    return f"→ {report.target.classes[abs(report.coefficients[:, term]).argmax()]}"
+
+
 def _terms(page: Page, report: FitReport) -> Markup:
     header = [tr("Column"), _strength_title(report)]
-    rows: list[list[object]] = [[_title(report, term), report.strength[term]] for term in report.ranked]
+    rows: list[list[object]] = [
+        [_title(report, term), Cell(size, formatting.number(size), _strongest_class(report, term))]
+        for term, size in zip(report.ranked, report.strength[report.ranked], strict=True)
+    ]
     if report.coefficients is None or report.intercepts is None:
         return page.table("importance", header, rows, tr("Importance in the forest"))
     per_unit, names = tr("Coefficient per unit"), [report.terms[term] for term in report.ranked]

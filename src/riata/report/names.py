@@ -31,6 +31,23 @@ def metric_meaning(key: str) -> str:
     return str(_METRICS[key].meaning)
 
 
+def setting_name(key: str) -> str:
+    """In words, unless it is a symbol such as alpha."""
+    words = {
+        "l1_ratio": tr("lasso share"),
+        "trees": tr("trees"),
+        "min_samples_leaf": tr("smallest leaf"),
+        "max_features": tr("columns per split"),
+        "calibration": tr("calibration slope"),
+        "correction": tr("bias correction"),
+        "curves": tr("curves"),
+        "learning_rate": tr("learning rate"),
+        "max_leaf_nodes": tr("leaves per tree"),
+        "max_iter": tr("trees"),
+    }
+    return words.get(key, key)
+
+
 def written(key: str, estimate: Estimate) -> tuple[str, str]:
     """A metric's value and interval, as a sentence gives them."""
     if not _METRICS[key].share:

@@ -19,6 +19,7 @@ from riata.report.sections import (
     comparison,
     cutoffs,
     data,
+    effects,
     equation,
     external,
     hazards,
@@ -41,6 +42,7 @@ def study_page(page: Page, results: Results) -> str:
     """The verdict, three answers that fit in six screens with it, and then the evidence, folded."""
     which: list[Section] = [
         ("importance", "", columns.importance, results.importance),
+        ("effects", "", effects.effects, results.effects),
     ]
     how_well: list[Section] = [
         ("comparison", "", comparison.comparison, True),
@@ -56,7 +58,7 @@ def study_page(page: Page, results: Results) -> str:
         ("best", tr("The best model in detail"), performance.best_model, True),
         ("holdout", tr("The test set"), external.holdout, results.external),
         ("fixed", tr("Fixed penalties"), performance.fixed_penalties, performance.with_fixed_penalty(results)),
-        ("hazards", tr("Hazard ratios and proportional hazards"), hazards.hazards, results.refit),
+        ("hazards", tr("Proportional hazards"), hazards.hazards, results.refit),
         ("selection", tr("Selected columns"), columns.selection, results.selector),
         ("descriptives", tr("Descriptive statistics"), data.descriptives, True),
         ("audit", tr("Data audit"), data.audit, True),

@@ -26,7 +26,7 @@ def model_to_use(page: Page, results: Results) -> Markup:
     other = model and model.name != results.best
     return page.render(
         "study/model.html",
-        results=results,
+        recommended=results.beats_baseline,
         best=best,
         other=other_model(results, model.name) if model and other else "",
         name=the_model(results.label(model.name)) if model else "",

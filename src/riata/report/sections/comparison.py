@@ -30,7 +30,10 @@ def design(page: Page, results: Results) -> Markup:
         [
             results.label(model.name),
             str(results.methods[model.name].meaning),
-            ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in settings(model)),
+            tr(
+                "{names}",
+                names=[text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for text in settings(model)],
+            ),
         ]
         for model in results.scored
     ]

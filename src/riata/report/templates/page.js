@@ -38,7 +38,9 @@ function setUpFolds() {
   addEventListener("scroll", () => {
     const reached = link => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 4;
     const current = links.findLast(reached);
+    if (!current || current.getAttribute("aria-current") === "true") return;
     for (const link of links) link.setAttribute("aria-current", link === current);
+    nav.scrollLeft = current.offsetLeft - (nav.clientWidth - current.offsetWidth) / 2;
   }, {passive: true});
 }
 

@@ -14,7 +14,8 @@ from riata.tables.values.columns import Column
 from riata.targets.base import round_marks
 
 # A form of more columns is of no use, and nor is an equation.
-MOST_INPUTS = 150
+MOST_INPUTS, MOST_TERMS = 150, 2000
+MOST_CELLS = 5_000_000  # of the contributions that are averaged
 
 
 def plain_models(validation: Validation, best: str, equation: Equation | None) -> dict[str, PlainModel]:
@@ -27,13 +28,14 @@ def plain_model(validation: Validation, name: str) -> PlainModel | None:
     """None for a forest, and for a model that reads too many columns."""
     model, fit = validation.model(name), validation.fits[name]
     predictor, encoder = model.predictor, model.encoder
-    if not isinstance(predictor, Linear) or len(model.features) > MOST_INPUTS:
+    if not isinstance(predictor, Linear) or len(model.features) > MOST_INPUTS or len(encoder.sources_) > MOST_TERMS:
         return None
     sample, columns = validation.rows.sample, {column.name: column for column in model.schema.columns}
     X, ranked = sample.X[list(encoder.inputs)], validation.rows.names[fit.ranked]
     ordered = dict.fromkeys([*(name for name in columns if name not in sample.X), *ranked, *columns])
     inputs = [_input(columns[own], X[own] if own in X else sample.column(own)) for own in ordered if own in columns]
     description, arrays = predictor.describe()
+    averaged = X.iloc[:: 1 + len(X) * predictor.coefficients.size // MOST_CELLS]
     blank = encoder.transform(X.iloc[:0].reindex([0]))[0]
     return PlainModel(
         name=name,
@@ -42,7 +44,7 @@ def plain_model(validation: Validation, name: str) -> PlainModel | None:
         encoder=plain(encoder.to_dict()),
         predictor=plain(description | {key: arrays[key] for key in ("intercepts", "coefficients")}),
         baseline=predictor.baseline,
-        centres=predictor.contributions(encoder.transform(X)).mean(axis=0).tolist(),
+        centres=predictor.contributions(encoder.transform(averaged)).mean(axis=0).tolist(),
         fills=dict(zip(encoder.get_feature_names_out().tolist(), blank.tolist(), strict=True)),
     )
 
