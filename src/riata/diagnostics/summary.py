@@ -50,7 +50,7 @@ def _vifs(diagnosis: Findings) -> list[str]:
     adjusted, sizes = diagnosis.adjusted_vif.dropna(), diagnosis.degrees_of_freedom
     if adjusted.empty:
         return []
-    rows = [[tr("Column"), "VIF", "df", "GVIF^(1/df)"]]
+    rows = [[tr("Column"), "VIF", tr("Terms"), tr("VIF per term")]]
     rows += [
         [name, brief(diagnosis.vif[name]), str(sizes[name]), brief(vif)]
         for name, vif in diagnosis.highest_vifs(MOST_ROWS).items()

@@ -9,7 +9,7 @@ from riata.language import tr
 from riata.report.effects import effect_methods, effect_papers, inside_folds
 from riata.report.explained import Explained
 from riata.report.external import external_methods
-from riata.report.names import listing, metric_name, paragraph, running
+from riata.report.names import listing, metric_name, paragraph, running, setting_name
 from riata.report.results import Design, Method, ModelResult, Results
 
 _INTERVAL_PAPER = "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, 239–281."
@@ -49,7 +49,8 @@ def scheme(design: Design) -> str:
 def settings(model: ModelResult) -> list[str]:
     """The settings of the final fit, such as "alpha = 0.0123"."""
     return [
-        f"{key} = {value:g}" if key != "alpha" else f"alpha = {number(value)}" for key, value in model.settings.items()
+        f"{setting_name(key)} = {value:g}" if key != "alpha" else f"alpha = {number(value)}"
+        for key, value in model.settings.items()
     ]
 
 
