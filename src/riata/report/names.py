@@ -41,9 +41,7 @@ def setting_name(key: str) -> str:
         "calibration": tr("calibration slope"),
         "correction": tr("bias correction"),
         "curves": tr("curves"),
-        "learning_rate": tr("learning rate"),
         "max_leaf_nodes": tr("leaves per tree"),
-        "max_iter": tr("trees"),
     }
     return words.get(key, key)
 
