@@ -14,6 +14,7 @@ from riata.report.page import Page
 from riata.report.predictions import add_predictions
 from riata.report.results import Results
 from riata.report.sections import (
+    additive,
     calculator,
     columns,
     comparison,
@@ -21,6 +22,7 @@ from riata.report.sections import (
     data,
     effects,
     equation,
+    explanations,
     external,
     hazards,
     performance,
@@ -42,6 +44,7 @@ def study_page(page: Page, results: Results) -> str:
     """The verdict, three answers that fit in six screens with it, and then the evidence, folded."""
     which: list[Section] = [
         ("importance", "", columns.importance, results.importance),
+        ("shapes", "", explanations.shapes, results.explained and results.beats_baseline),
         ("effects", "", effects.effects, results.effects),
     ]
     how_well: list[Section] = [
@@ -59,6 +62,8 @@ def study_page(page: Page, results: Results) -> str:
         ("holdout", tr("The test set"), external.holdout, results.external),
         ("fixed", tr("Fixed penalties"), performance.fixed_penalties, performance.with_fixed_penalty(results)),
         ("hazards", tr("Proportional hazards"), hazards.hazards, results.refit),
+        ("shapley", tr("Shapley values"), explanations.shapley_values, results.explained),
+        ("curves", tr("The additive model's curves"), additive.curves, results.additive),
         ("selection", tr("Selected columns"), columns.selection, results.selector),
         ("descriptives", tr("Descriptive statistics"), data.descriptives, True),
         ("audit", tr("Data audit"), data.audit, True),
