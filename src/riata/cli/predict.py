@@ -60,7 +60,7 @@ def predict(
         progress(tr("Predicting"), 0, 1)
         legend = [reasons_note(saved)] if explain else []
         rows, notes = write_predictions(saved, file, out, options, progress, explain)
-    label, notes = label_of(saved), [*others, *notes, *legend]
+    label, notes = label_of(saved), [*others, *saved.target.cutoff_notes(), *notes, *legend]
     terminal.say(tr("Model: {name}, for {target}, from {path}", name=label, target=saved.target.name, path=str(model)))
     for note in notes:
         terminal.say(note)

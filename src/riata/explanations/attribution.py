@@ -13,8 +13,6 @@ from scipy import sparse
 from riata.language import tr
 from riata.linear.families.family import Family
 
-LEAST_STEP = 1e-7  # of a slope by differences, for outputs of size 1
-
 
 class Scale(StrEnum):
     """What a row's values and its base value add up to."""
@@ -101,12 +99,14 @@ class Attribution:
             return np.asarray(function(points)).reshape(rows, len(base))
 
         slopes = np.zeros((rows, count, len(base)))
-        least = LEAST_STEP * max(1.0, abs(self.base).max())
+        sizes = abs(self.values).sum(axis=(1, 2))
+        sizes[sizes == 0] = 1
+        least = np.sqrt(np.finfo(float).eps * (abs(self.base).max() + sizes) * sizes)  # a shorter step is all rounding
         for order in (range(count), range(count)[::-1]):
             points = np.tile(self.base, (rows, 1))
             for output in order:
                 before, step = at(points.copy()), outputs[:, output] - self.base[output]
-                step[abs(step) < least] = least
+                step = np.where(abs(step) < least, least, step)
                 points[:, output] += step
                 slopes[:, output] += (at(points) - before) / step[:, None] / 2
                 points[:, output] = outputs[:, output]

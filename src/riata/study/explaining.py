@@ -10,7 +10,7 @@ import pandas as pd
 
 from riata.explanations.attribution import Attribution
 from riata.explanations.result import Explanation
-from riata.language import tr
+from riata.language import Message
 from riata.study.storage.model import Model, load
 
 REASONS = 3
@@ -105,16 +105,16 @@ def main_reasons(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([_reasons(model, block) for block in blocks], ignore_index=True)
 
 
-def reasons_note(model: Model) -> str:
+def reasons_note(model: Model) -> Message:
     """How to read `main_reasons`."""
     encoder, target = model.encoder, model.target
     scale = model.predictor.explain(encoder.means_[None], encoder.means_).scale
     if target.outputs > 1:
-        return tr(
+        return Message(
             "A reason's contribution is its Shapley value: what it adds to {scale}, for the row's predicted class.",
             scale=scale.words(),
         )
-    return tr(
+    return Message(
         "A reason's contribution is its Shapley value: what it adds to {scale}.", scale=scale.words(target.positive)
     )
 
@@ -122,7 +122,8 @@ def reasons_note(model: Model) -> str:
 def _reasons(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     found, rows, data = _as_predicted(model, frame), np.arange(len(frame)), cells(model, frame)
     output = (found.values.sum(axis=1) + found.base).argmax(axis=1) if model.target.outputs > 1 else -1
-    values, reasons = found.values[rows, :, output], {}
+    values, names = found.values[rows, :, output], np.array([*data.columns, None], object)
+    reasons: dict[str, np.ndarray] = {}
     sizes = abs(values)
     for place in range(1, min(REASONS, len(model.features)) + 1):
         columns = sizes.argmax(axis=1)
@@ -131,7 +132,7 @@ def _reasons(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
         for column in np.unique(columns[counts]):
             own = counts & (columns == column)
             texts[own] = _texts(data.iloc[own, column])
-        reasons[f"reason_{place}"] = np.where(counts, data.columns.to_numpy(object)[columns], None)  # type: ignore[call-overload]
+        reasons[f"reason_{place}"] = names[np.where(counts, columns, -1)]
         reasons[f"reason_{place}_value"] = texts
         reasons[f"reason_{place}_contribution"] = np.where(counts, values[rows, columns], np.nan)
     return pd.DataFrame(reasons)

@@ -70,3 +70,16 @@ def test_the_best_subset_of_levels_is_found_in_one_split(grown):
     y = np.isin(x, np.random.default_rng(0).choice(100, 40))
     tree = grown(x[:, None], Response.of_classes(y, 2, np.ones(600)), categorical=True, max_depth=1)
     assert np.array_equal(predict(tree, x[:, None])[:, 1], y)
+
+
+@pytest.mark.parametrize("leaf", [1, 4])
+def test_tallying_two_valued_columns_together_grows_the_trees_of_histograms(grown, monkeypatch, leaf):
+    r = np.random.default_rng(0)
+    X = np.column_stack([r.normal(size=(200, 5)), r.random((200, 40)) < r.random(40)])
+    X[:9, 7] = np.nan
+    response = Response.of_numbers(np.nan_to_num(X) @ r.normal(size=45), r.exponential(size=200))
+    forests = []
+    for cost in (0, np.inf):
+        monkeypatch.setattr("riata.forest.growing.workspace.RUN_COST", cost)
+        forests.append(grown(X, response, 5, max_features=15, min_samples_leaf=leaf, draws=200))
+    assert np.array_equal(forests[0].trees.nodes, forests[1].trees.nodes)

@@ -13,6 +13,7 @@ from riata.forest.coding.binning import Bins
 from riata.forest.growing.histograms import LAST, CodeRange, fill, range_over, refine
 from riata.forest.growing.sampling import random_below
 from riata.forest.growing.training import TrainingSet
+from riata.forest.growing.two_valued import fill_two_slots, is_constant, tally_upper
 from riata.forest.growing.workspace import Workspace
 from riata.forest.intrinsics import at, inlined, integer, lowest_bit
 from riata.forest.sparse_rows import SparseWorkspace, is_all_zero, link_by_column
@@ -44,13 +45,16 @@ def find_split(
     best, (below, above, missing_left), best_range = -1.0, (0, 0, 0), CodeRange(-1, 0, 0)
     drawn, filled, code_range, refining = integer(0), integer(0), best_range, False
     linked = link_by_column(sparse_work, work.offsets, node, parameters.max_features)
+    tallied = tally_upper(training, work, node, classes)
     while True:
         if code_range.shift and filled and not filled & (filled - 1):
             # One slot holds every value, but they may yet differ.
             code_range = refine(code_range, lowest_bit(filled), lowest_bit(filled))
         elif drawn < len(columns) and (drawn < wanted or best < 0):
             column, drawn = _draw_column(work, drawn), drawn + 1
-            while linked and is_all_zero(sparse_work, column) and drawn < (len(columns) if best < 0 else wanted):
+            while (
+                (linked and is_all_zero(sparse_work, column)) or (tallied and is_constant(work, node, column))
+            ) and drawn < (len(columns) if best < 0 else wanted):
                 column, drawn = _draw_column(work, drawn), drawn + 1
             code_range = range_over(column, integer(work.bounds[at(column), 0]), integer(work.bounds[at(column), 1]))
         elif best_range.shift and (refining or _is_sharp(work, node, best, present, classes)):
@@ -61,7 +65,10 @@ def find_split(
             code_range, refining = finer, True
         else:
             break
-        occupied = fill(training, work, sparse_work, level_codes, node, code_range, refining, linked, classes)
+        if tallied and work.two_valued[at(code_range.column)]:
+            occupied = fill_two_slots(work, node, code_range.column)
+        else:
+            occupied = fill(training, work, sparse_work, level_codes, node, code_range, refining, linked, classes)
         gain, slots = _scan(training, work, node, occupied, best, noise, present, classes)
         if gain > best:
             best, (below, above, missing_left), best_range = gain, slots, code_range

@@ -8,10 +8,12 @@ import numpy as np
 
 from riata.forest.growing.training import TrainingSet
 from riata.forest.predicting.traversal import TraversalBuffers
+from riata.forest.vectors import WIDTH
 
 SLOTS = 64  # of a histogram: one for each bit of a word
 UNCACHED = 2048  # the rows of a larger node are seldom in a near cache
 AHEAD = 48  # rows between fetching a code and using it
+RUN_COST = 1.5  # of tallying a run of two-valued columns, in histograms
 FRAME = 7  # numbers that describe a node that is waiting to be split
 
 
@@ -35,12 +37,19 @@ class Workspace(NamedTuple):
     buffers: TraversalBuffers
     level_tallies: np.ndarray
     level_order: np.ndarray
+    two_valued: np.ndarray  # by column: whether it is numeric, with two values and none missing
+    runs: np.ndarray  # the first columns of the runs of `WIDTH` that hold those; empty if tallying them would not pay
+    upper: np.ndarray  # 3 × columns: the count, weight and weighted score of the node's rows with the higher value
 
     @classmethod
     def of(cls, training: TrainingSet) -> Workspace:
         rows, columns = len(training.response.labels), len(training.codes.plain)
         width = 1 + (training.classes or 1)
         levels = training.bins.level_count
+        two_valued = training.codes.plain & (np.diff(training.bins.starts) == 2)
+        runs = np.minimum(np.unique(np.flatnonzero(two_valued) // WIDTH) * WIDTH, columns - WIDTH)
+        possible = training.codes.column_step == 1 and columns >= WIDTH
+        pays = training.parameters.max_features * two_valued.mean() > RUN_COST * len(runs)
         return cls(
             random=np.empty(1, np.uint64),
             bag=np.empty(rows),
@@ -59,4 +68,7 @@ class Workspace(NamedTuple):
             buffers=TraversalBuffers.of(training.codes, rows),
             level_tallies=np.empty((levels, 2)),
             level_order=np.empty(levels, np.uint32),
+            two_valued=two_valued,
+            runs=runs[: len(runs) * (possible and pays)],
+            upper=np.empty((3, columns)),
         )

@@ -28,8 +28,9 @@ register_model(Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    first = address_of(context, builder, signature.args[0], arguments[0], arguments[1], ir.DoubleType())
-    return builder.bitcast(first, _FLOATS.as_pointer())
+    element = context.get_data_type(signature.args[0].dtype)
+    first = address_of(context, builder, signature.args[0], arguments[0], arguments[1], element)
+    return builder.bitcast(first, ir.VectorType(element, WIDTH).as_pointer())
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
@@ -41,10 +42,11 @@ def _broadcast(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """`array[start : start + WIDTH]`, of contiguous float64."""
+    """`array[start : start + WIDTH]`, of contiguous float64 or unsigned integers."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments), align=8)
+        cells = builder.load(_pointer(context, builder, signature, arguments), align=1)
+        return cells if cells.type == _FLOATS else builder.uitofp(cells, _FLOATS)
 
     return _VECTOR(array, types.intp), build
 
