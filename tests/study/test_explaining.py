@@ -41,6 +41,7 @@ def test_a_linear_study_adds_up_to_its_log_odds_by_input_column(ridge):
     explanation = riata.explain(ridge, TABLE)
     assert np.allclose(totals(explanation), logit(ridge.model.predict_proba(TABLE)))
     assert np.allclose(explanation.values.mean(axis=0), 0)
+    assert ridge.results.explained.statement.endswith("log odds of “yes” were computed for 150 training rows.")
     assert explanation.mean_absolute.index.tolist() == ["dose", "site", "noise"]
     assert ridge.to_dict()["shapley"]["mean_absolute"] == pytest.approx(explanation.mean_absolute.to_dict())
 

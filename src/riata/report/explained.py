@@ -47,7 +47,7 @@ class Explained:
             count=len(self.cells),
         )
         rescaled = tr("They were rescaled in each row to add up to the calibrated probability.")
-        return paragraph([computed, self.rescaled and rescaled])
+        return paragraph([computed, rescaled * self.rescaled])
 
     def to_dict(self) -> dict[str, Any]:
         """For results.json. With many classes, a mean absolute value is the mean over them too."""
