@@ -120,4 +120,11 @@ def penalty_factors(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_rati
 def penalty_options(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_ratio: float) -> dict[str, Any]:
     """As `Scales.penalty_options`. Only the indicators' `means` are read."""
     factors = penalty_factors(terms, means, forced, l1_ratio)
-    return {"penalty_factor": None if (factors == 1).all() else factors}
+    grouped = terms.is_indicator & ((terms.counts > 1) & ~forced)[terms.sources]
+    if not (l1_ratio and grouped.any()):
+        return {"penalty_factor": None if (factors == 1).all() else factors}
+    # A group's penalty grows with the root of its size, in which a rare level counts for only as much as it can
+    # gain by chance. Two are always counted, or a column of one common level would cancel the others' rarity.
+    sizes = np.maximum(terms.by_column(np.add, (means > 0) * _rarity(terms, means) ** -2), 2)
+    weights = np.sqrt(sizes[terms.sources] / terms.counts[terms.sources])
+    return {"penalty_factor": np.where(grouped, factors * weights, factors), "column_groups": terms.groups}

@@ -2,59 +2,53 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from riata.language import Message
 from riata.linear.families.registry import family_named
-from riata.models.linear.dataset import prepare
-from riata.models.linear.fitting import cv_path_of
+from riata.models.linear.dataset import Dataset, prepare
+from riata.models.linear.fitting import cv_path_of, path_of
 from riata.models.linear.options import Options
-from riata.models.linear.results import CVPath
+from riata.models.linear.results import CVPath, Path
 from riata.report.results import Method
 from riata.study.learners.base import Fitted
+from riata.study.learners.imputing import is_gain
 from riata.study.learners.linear import LASSO, Imputing, linear_fit
 from riata.study.rows.base import Training
 from riata.study.rows.table import TableTraining
 from riata.study.storage.predictors import Additive, Linear
 from riata.targets import Target
 from riata.terms.curvature import bends, curvature_evidence
-from riata.terms.scales import penalty_factors
+from riata.terms.scales import penalty_options
 from riata.terms.splines import Spline, curve_terms
 
 MOST_TESTED = 300
 MOST_CURVES = 40
-ROUNDS = 3
-ALPHAS_A_DECADE = 6
-K = {"group": False, "floor": 2, "thr": 4.0, "c": 1.0, "p": 0.25, "lo": 0.2, "rounds": 3}
+ALPHAS_A_DECADE = 5
+# A line gives this much evidence about one time in twenty. Among over `MANY` columns the bar rises with their number.
+LEAST_EVIDENCE, MANY = 2.0, 30
 
 
 class SparseAdditive(Imputing):
     """From the lasso, columns along which the residuals bend are offered a curve, and all is fitted again.
 
-    A strong curve hides weaker ones, so that is repeated. With no sign of a curve the model is the lasso itself.
+    Unless the inner folds show that the curves gain, the model is the lasso itself. A curve's terms are penalised one
+    by one: as a group they predict no better, and a table of numbers would have to compile a second solver.
     """
 
     name = "additive"
 
     def _fit(self, training: Training) -> Fitted:
-        lasso = fitted = replace(LASSO.fit(training), same_as=LASSO.name)
-        X, offered, at_edge = training.matrix("indicators").X, set[int](), False
-        basis = cache(lambda term: curve_terms(X[:, term]))
-        for _ in range(K["rounds"]):
-            residuals, evidence = _test_curvature(training, fitted)
-            bases = {term: own for term in evidence if (own := basis(term))}
-            if set(bases) == offered and not at_edge:
-                break
-            tuned = _tune(training, bases, evidence, _alphas(residuals, fitted.settings.get("alpha")))
-            fitted, offered = _model(training, bases, tuned), set(bases)
-            at_edge = tuned.index_min == len(tuned.alphas) - 1
-        fitted = fitted if _linear(fitted).curves else lasso
-        model = _linear(fitted)
+        assert isinstance(training, TableTraining), "curves need the rows in memory"
+        lasso = replace(LASSO.fit(training), same_as=LASSO.name)
+        fitted = _with_curves(training, lasso) or lasso
+        model = Additive(**vars(_linear(fitted)))
         settings = fitted.settings | {"curves": len(model.curves)}
-        return replace(fitted, predictor=Additive(**vars(model)), settings=settings, standardized=None, tuning=None)
+        return replace(fitted, predictor=model, settings=settings, standardized=None, tuning=None)
 
     def describe(self, target: Target, rows: int) -> Method:
         return Method(
@@ -67,28 +61,90 @@ class SparseAdditive(Imputing):
             statements=(
                 Message(
                     "In the additive model (after Chouldechova and Hastie, 2015), a numeric column whose score test "
-                    "showed curvature was offered a natural cubic spline beside its line, and a group lasso selected "
-                    "and smoothed lines, splines and categories together."
+                    "showed curvature was offered a natural cubic spline beside its line, and one lasso, which "
+                    "penalised rougher terms more, selected among lines, spline terms and categories."
                 ),
             ),
             papers=("Chouldechova A, Hastie T (2015). Generalized additive model selection. arXiv:1506.03850.",),
         )
 
 
-def _linear(fitted: Fitted) -> Linear:
-    assert isinstance(fitted.predictor, Linear)
-    return fitted.predictor
+@dataclass(frozen=True)
+class _Design:
+    """The indicators and lines, then the terms of a curve for some of the lines, with the `evidence` of each."""
+
+    training: TableTraining
+    bases: dict[int, Spline]
+    evidence: dict[int, float]
+
+    def at(self, alpha: float) -> Fitted:
+        return self.model(path_of(self._data(None), alpha * np.array([4, 2, 1])), -1)
+
+    def tune(self, low: float, high: float) -> CVPath:
+        """On a short grid, which goes lower if the loss still falls at its end."""
+        data, count = self._data(self.training.folds), int(ALPHAS_A_DECADE * np.log10(high / low)) + 2
+        curve = cv_path_of(data, np.geomspace(high, low, count))
+        return cv_path_of(data, np.geomspace(low, low / 30, count)) if curve.index_min == count - 1 else curve
+
+    def _data(self, folds: Any) -> Dataset:
+        training = self.training
+        (X, y, weights), encoder = training.matrix("indicators"), training.encoder("indicators")
+        penalty = penalty_options(encoder.terms(), encoder.means_, training.forced, 1)
+        factors = [np.ones(X.shape[1]) if penalty["penalty_factor"] is None else penalty["penalty_factor"]]
+        blocks = [basis.at(X[:, term]) for term, basis in self.bases.items()]
+        for term, block in zip(self.bases, blocks, strict=True):
+            # As in the adaptive lasso, a curve that is surely there is shrunk less.
+            sizes = np.maximum(block.std(axis=0), 1e-12)
+            factors.append(sizes.max() / sizes * np.cbrt(LEAST_EVIDENCE / self.evidence[term]))
+        penalty["penalty_factor"] = np.concatenate(factors)
+        if "column_groups" in penalty:
+            penalty["column_groups"] = np.r_[penalty["column_groups"], -1 - np.arange(sum(map(len, factors[1:])))]
+        options = Options(training.target.family, **penalty)
+        return prepare(np.hstack([X, *blocks]), y, options, weights, cv=folds, seed=training.seed, n_alphas=10)
+
+    def model(self, path: Path, index: int) -> Fitted:
+        X = self.training.matrix("indicators").X
+        ends = np.cumsum([X.shape[1], *(basis.pieces.shape[-1] for basis in self.bases.values())])
+        lines, *others = np.split(np.atleast_2d(path.coefs[index]), ends[:-1], axis=1)
+        curves = {t: self.bases[t].combined(own.T) for t, own in zip(self.bases, others, strict=True) if own.any()}
+        # Centred curves let a row be explained from the terms' means alone.
+        means = {term: curve.at(X[:, term]).mean(axis=0) for term, curve in curves.items()}
+        curves = {term: curve.raised(-means[term]) for term, curve in curves.items()}
+        intercepts, deviations = path.intercepts[index] + sum(means.values()), path.deviations[: X.shape[1]]
+        fitted = linear_fit(self.training, "indicators", intercepts, lines, deviations, path.classes, curves)
+        return replace(fitted, settings={"alpha": float(path.alphas[index])})
 
 
-def _test_curvature(training: Training, fitted: Fitted) -> tuple[np.ndarray, dict[int, float]]:
-    """The residuals, and the terms with more evidence of a curve than chance gives to one of so many.
+def _with_curves(training: TableTraining, lasso: Fitted) -> Fitted | None:
+    X = training.matrix("indicators").X
+    basis = cache(lambda term: curve_terms(X[:, term]))
+
+    def offer(fitted: Fitted) -> tuple[_Design, float]:
+        """Also the noise in a standardised column's gradient, which is about the right alpha."""
+        residuals, evidence = _test_curvature(training, fitted)
+        bases = {term: own for term in evidence if (own := basis(term))}
+        return _Design(training, bases, evidence), float(np.sqrt(np.mean(residuals**2) / len(residuals))) or 1.0
+
+    design, noise = offer(lasso)
+    alpha = lasso.settings.get("alpha", noise)
+    if design.bases:  # a strong curve hides weaker ones, and mimics others
+        design, noise = offer(design.at(max(noise, alpha / 2)))
+    if not design.bases:
+        return None
+    curve = design.tune(min(noise / 3, alpha), max(3 * noise, alpha))
+    fitted = design.model(curve.path, curve.index_min)
+    gains = lasso.tuning is None or is_gain(lasso.tuning.curve, curve)
+    return fitted if gains and _linear(fitted).curves else None
+
+
+def _test_curvature(training: TableTraining, fitted: Fitted) -> tuple[np.ndarray, dict[int, float]]:
+    """The residuals, and the terms with more evidence of a curve than chance often gives to one of so many.
 
     A term that has a curve is tested without it, beside the curves of the others.
     """
-    assert isinstance(training, TableTraining), "curves need the rows in memory"
     model, encoder, X = _linear(fitted), training.encoder("indicators"), training.matrix("indicators").X
     scores, terms = model.scores(fitted.encode(training.X)), np.flatnonzero(~encoder.categorical_)
-    residuals, least = _residuals(training, model, scores), max(2 * np.log(len(terms) or 1) - K["thr"], K["floor"])
+    residuals, least = _residuals(training, model, scores), LEAST_EVIDENCE + 2 * np.log(max(len(terms) / MANY, 1))
     if len(terms) > MOST_TESTED:
         terms = terms[np.argsort(-bends(X, residuals)[terms], kind="stable")[:MOST_TESTED]]
     evidence = dict(zip(terms.tolist(), curvature_evidence(X[:, terms], residuals), strict=True))
@@ -107,38 +163,6 @@ def _residuals(training: TableTraining, model: Linear, scores: np.ndarray) -> np
     return residuals if weights is None else residuals * weights[:, None] / weights.mean()
 
 
-def _alphas(residuals: np.ndarray, last: float | None) -> np.ndarray:
-    """Around the noise in a column's gradient, and around the last fit's alpha."""
-    noise = float(np.sqrt(np.mean(residuals**2) / len(residuals))) or 1.0
-    last = last or noise
-    high, low = max(4 * noise, 2 * last), min(K["lo"] * noise, last / 2)
-    return np.geomspace(high, low, int(ALPHAS_A_DECADE * np.log10(high / low)) + 2)
-
-
-def _tune(training: Training, bases: dict[int, Spline], evidence: dict[int, float], alphas: np.ndarray) -> CVPath:
-    (X, y, weights), encoder = training.matrix("indicators"), training.encoder("indicators")
-    factors = [penalty_factors(encoder.terms(), encoder.means_, training.forced, 1)]
-    blocks = [basis.at(X[:, term]) for term, basis in bases.items()]
-    for term, block in zip(bases, blocks, strict=True):
-        sizes = np.maximum(block.std(axis=0), 1e-12)
-        factors.append(K["c"] * sizes.max() / sizes / evidence[term] ** K["p"])
-    options = Options(family=training.target.family, penalty_factor=np.concatenate(factors))
-    data = prepare(
-        np.hstack([X, *blocks]), y, options, weights, cv=training.folds, seed=training.seed, n_alphas=len(alphas)
-    )
-    return cv_path_of(data, alphas)
-
-
-def _model(training: Training, bases: dict[int, Spline], tuned: CVPath) -> Fitted:
-    X, path, index = training.matrix("indicators").X, tuned.path, tuned.index_min
-    ends = np.cumsum([X.shape[1], *(basis.pieces.shape[-1] for basis in bases.values())])
-    lines, *others = np.split(np.atleast_2d(path.coefs[index]), ends[:-1], axis=1)
-    curves = {
-        term: basis.combined(own.T) for (term, basis), own in zip(bases.items(), others, strict=True) if own.any()
-    }
-    # Centred curves let a row be explained from the terms' means alone.
-    means = {term: curve.at(X[:, term]).mean(axis=0) for term, curve in curves.items()}
-    curves = {term: curve.raised(-means[term]) for term, curve in curves.items()}
-    intercepts, deviations = path.intercepts[index] + sum(means.values()), path.deviations[: X.shape[1]]
-    fitted = linear_fit(training, "indicators", intercepts, lines, deviations, path.classes, curves)
-    return replace(fitted, settings={"alpha": tuned.alpha_min})
+def _linear(fitted: Fitted) -> Linear:
+    assert isinstance(fitted.predictor, Linear)
+    return fitted.predictor

@@ -28,11 +28,15 @@ def completed(training: Training, validate: Callable[[Training], CVPath]) -> Com
             return training, {}
         filled = replace(training, X=imputed(training.X, regressions))
         filled.once(completed, lambda: (filled, {}))
-        before, after = (curve.fold_losses[:, curve.index_min] for curve in map(validate, (training, filled)))
-        gains = before - after
-        return (filled, regressions) if gains.mean() > gains.std() / len(gains) ** 0.5 else (training, {})
+        return (filled, regressions) if is_gain(validate(training), validate(filled)) else (training, {})
 
     return training.once(completed, decide)
+
+
+def is_gain(before: CVPath, after: CVPath) -> bool:
+    """Whether the least loss falls by over a standard error, on the same folds."""
+    gains = before.fold_losses[:, before.index_min] - after.fold_losses[:, after.index_min]
+    return bool(gains.mean() > gains.std() / len(gains) ** 0.5)
 
 
 def _regressions(training: TableTraining) -> dict[str, Regression]:

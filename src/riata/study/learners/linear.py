@@ -20,6 +20,7 @@ from riata.models.linear.options import Options
 from riata.models.linear.results import CVPath
 from riata.report.results import Method
 from riata.study.learners.base import Fitted, Learner, NoEstimate, Tuning
+from riata.study.learners.firth import regression
 from riata.study.learners.imputing import completed
 from riata.study.rows.base import Training
 from riata.study.storage.predictors import Arrays, Linear
@@ -75,9 +76,10 @@ class Unpenalized(Imputing):
                     rows=rows,
                 )
             )
-        model = training.target.unpenalized().fit(X, y, sample_weight=weights)
+        model = regression(training.target, X, y, weights)
         deviations = np.sqrt(np.average((X - np.average(X, axis=0, weights=weights)) ** 2, axis=0, weights=weights))
-        return linear_fit(training, "dummies", model.intercept_, model.coef_, deviations)
+        fitted = linear_fit(training, "dummies", model.intercepts, model.coefficients, deviations, model.present)
+        return replace(fitted, settings=model.settings)
 
     def describe(self, target: Target, rows: int) -> Method:
         label, meaning = Message("Unpenalised regression"), Message("Ordinary regression on all columns.")
