@@ -61,7 +61,7 @@ class Spline(NamedTuple):
 def rank_waves(ranks: np.ndarray, count: int) -> np.ndarray:
     """What a smooth effect is expected to be made of, along a new last axis. `ranks` run from 0 to 1.
 
-    On ranks, a long tail is no reason to bend more or less, and a logarithm is as smooth as a parabola.
+    On ranks, the logarithm of a skewed column is smooth.
     """
     waves, first = np.empty((count + 1, *ranks.shape)), np.cos(np.pi * ranks)
     waves[0], waves[1] = 1, first
@@ -74,7 +74,8 @@ def curve_terms(values: np.ndarray) -> Spline | None:
     """What a natural spline on a column's training `values` adds to a line; None with under three distinct ones.
 
     The terms are the principal components of the splines nearest to the `rank_waves`, so they come smoothest first,
-    and each is as large as its part in a curve is expected to be. A penalty on their coefficients' norm smooths.
+    and each is as large as its part in a curve is expected to be. A penalty on their coefficients smooths. The waves
+    run half by rank and half by value, so that a curve can bend both where the rows crowd and in a thin tail.
     """
     distinct, counts = np.unique(values, return_counts=True)
     knots = _knots(distinct, len(values))
@@ -87,7 +88,7 @@ def curve_terms(values: np.ndarray) -> Spline | None:
     weights = np.r_[np.ones(200), np.full(len(between), 0.3)][:, None] / 200**0.5
     cardinal = Spline.through(knots, np.eye(len(knots)))
     design, lines = weights * cardinal.at(points), np.column_stack([np.ones(len(knots)), (knots - knots[0]) / span])
-    waves = weights * rank_waves(np.interp(points, distinct, shares), 2 * len(knots))
+    waves = weights * rank_waves((np.interp(points, distinct, shares) + (points - knots[0]) / span) / 2, 2 * len(knots))
     heights = np.linalg.lstsq(design, waves)[0]
     heights -= lines @ np.linalg.lstsq(design[:200] @ lines, design[:200] @ heights)[0]
     heights = heights @ np.linalg.svd(design @ heights, full_matrices=False)[2][: len(knots) - 2].T
@@ -95,11 +96,11 @@ def curve_terms(values: np.ndarray) -> Spline | None:
 
 
 def _knots(distinct: np.ndarray, rows: int) -> np.ndarray:
-    """Among the distinct values, from the lowest to the highest, and closer together in rank towards those."""
-    count = int(np.clip(1.2 * np.cbrt(rows), 4, MOST_KNOTS))
+    """Among the distinct values, from the lowest to the highest, and evenly spaced half by rank, half by value."""
+    count = int(np.clip(1.4 * np.cbrt(rows), 4, MOST_KNOTS))
+    if not 1e-80 < (span := distinct[-1] - distinct[0]) < 1e80:  # its cube must not overflow
+        return distinct[:1]
     if len(distinct) > count:
-        places = (1 - np.cos(np.linspace(0, np.pi, count))) / 4 + np.linspace(0, 0.5, count)
-        distinct = distinct[np.round(places * (len(distinct) - 1)).astype(int)]
-    span = distinct[-1] - distinct[0]
-    # Knots that differ by rounding, or whose cubes overflow, would leave no digits.
-    return distinct[np.diff(distinct, prepend=-np.inf) > 1e-7 * span] if 1e-80 < span < 1e80 else distinct[:1]
+        places = np.linspace(0, 1, len(distinct)) + (distinct - distinct[0]) / span
+        distinct = distinct[np.interp(np.linspace(0, 2, count), places, np.arange(len(distinct))).round().astype(int)]
+    return distinct[np.diff(distinct, prepend=-np.inf) > 1e-7 * span]  # nearer knots would leave no digits

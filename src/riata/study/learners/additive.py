@@ -95,7 +95,7 @@ class _Design:
         for term, block in zip(self.bases, blocks, strict=True):
             # As in the adaptive lasso, a curve that is surely there is shrunk less.
             sizes = np.maximum(block.std(axis=0), 1e-12)
-            factors.append(sizes.max() / sizes * np.cbrt(LEAST_EVIDENCE / self.evidence[term]))
+            factors.append(sizes.max() / sizes * np.sqrt(LEAST_EVIDENCE / self.evidence[term]))
         penalty["penalty_factor"] = np.concatenate(factors)
         if "column_groups" in penalty:
             penalty["column_groups"] = np.r_[penalty["column_groups"], -1 - np.arange(sum(map(len, factors[1:])))]

@@ -34,9 +34,9 @@ def completed(training: Training, validate: Callable[[Training], CVPath]) -> Com
 
 
 def is_gain(before: CVPath, after: CVPath) -> bool:
-    """Whether the least loss falls by over a standard error, on the same folds."""
+    """Whether the least loss falls by over half a standard error, on the same folds."""
     gains = before.fold_losses[:, before.index_min] - after.fold_losses[:, after.index_min]
-    return bool(gains.mean() > gains.std() / len(gains) ** 0.5)
+    return bool(gains.mean() > 0.5 * gains.std(ddof=len(gains) > 1) / len(gains) ** 0.5)
 
 
 def _regressions(training: TableTraining) -> dict[str, Regression]:
