@@ -72,14 +72,18 @@ class CountMetrics(Metrics):
         self, values: Mapping[str, float], spreads: Mapping[str, Spread], held_out: HeldOut, predictions: Predictions
     ) -> dict[str, Estimate]:
         y, pooled = held_out.y[np.concatenate(held_out.tests)], np.concatenate(predictions)
-        losses = {"deviance": self.row_losses(y, pooled), "mae": abs(y - pooled), "rmse": (y - pooled) ** 2}
+        # A sample with higher counts also has higher predictions, which add to the miss at each low count.
+        misses = abs(y - pooled) + y * np.mean(pooled * np.sign(pooled - y)) / (y.mean() or 1)
+        losses = {"deviance": self.row_losses(y, pooled), "mae": misses, "rmse": (y - pooled) ** 2}
         hidden = {name: between_strata(own, y > 0, held_out) for name, own in losses.items()}
         hidden["rmse"] /= 4 * values["rmse"] ** 2 or 1
         spreads = {name: spread.plus(hidden.get(name, 0.0)) for name, spread in spreads.items()}
         relative = spreads["deviance"].variance / (values["deviance"] ** 2 or 1)
+        # Rare or overdispersed counts tell less than as many normal errors, by the deviance over the dispersion.
+        worth = min(1.0, values["deviance"] * pooled.sum() / (losses["rmse"].sum() or 1)) or 1.0
         return _ERRORS.intervals(values, spreads, held_out, predictions) | {
             "deviance": spreads["deviance"].positive(max(values["deviance"], 0.0)),
-            self.skill: explained(values[self.skill], spreads[self.skill], relative, held_out),
+            self.skill: explained(values[self.skill], spreads[self.skill], relative, held_out, worth),
         }
 
     def consistent(self, shifts: dict[str, float], values: Tally) -> dict[str, float]:

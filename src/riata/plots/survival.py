@@ -11,13 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from riata.language import tr
 from riata.plots import style
-from riata.plots.rankings import plot_intervals
 from riata.plots.text import label, labels, text_width
 
 CURVE_HEIGHT, COUNT_ROW = 2.7, 0.19  # inches
 MOST_STEPS = 600
 PANELS_ACROSS = 3
-FARTHEST_RATIO = 1000
 
 
 class SurvivalCurve(NamedTuple):
@@ -98,17 +96,4 @@ def plot_decisions(panels: Mapping[str, Sequence[np.ndarray]], name: str) -> Fig
         if not index:
             style.legend(ax, lines, names, 6)
             ax.get_legend().set_bbox_to_anchor((0, 1.14))  # type: ignore[union-attr]
-    return figure
-
-
-@style.styled
-def plot_ratios(names: Sequence[str], ratios: Sequence[Sequence[float]]) -> Figure:
-    """Rows of (estimate, low, high) on a logarithmic scale."""
-    values = np.clip(np.asarray(ratios, dtype=float), 1 / FARTHEST_RATIO, FARTHEST_RATIO)
-    figure = plot_intervals(names, {tr("Hazard ratio"): values}, reference=1)
-    ax, low, high = figure.axes[0], min(values.min(), 0.75) / 1.1, max(values.max(), 1.5) * 1.1
-    ax.set_xlim(low, high)
-    style.log_scale(ax, low, high)
-    if high < 10 * low:
-        ax.set_xticks([tick for tick in (0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5) if low <= tick <= high])
     return figure

@@ -11,6 +11,7 @@ from numpy import nan_to_num
 
 from riata.evaluation.agreement import Agreement
 from riata.evaluation.formatting import alike, fixed, interval
+from riata.evaluation.metrics import CALIBRATION_LABELS
 from riata.language import tr
 from riata.report.names import listing, metric_name, running, written
 from riata.report.results import Results
@@ -24,11 +25,12 @@ def external_result(results: Results) -> list[str]:
     tested, skill = results.models[results.best].holdout, results.data.kind.metrics.skill
     if not tested:
         return []
+    keys = dict.fromkeys([skill, results.data.kind.layout.plain, *CALIBRATION_LABELS])
+    known = [key for key, score in tested.metrics.items() if not isnan(score.estimate)]
     figures = [
         tr("{name} {value} ({range})", name=running(metric_name(key)), value=value, range=likely)
-        for key in dict.fromkeys([skill, results.data.kind.layout.plain, "calibration_slope", "calibration_intercept"])
-        if (score := tested.metrics.get(key)) and not isnan(score.estimate)
-        for value, likely in [written(key, score)]
+        for key in [key for key in keys if key in known] or known[:1]
+        for value, likely in [written(key, tested.metrics[key])]
     ]
     if not figures:
         return []
@@ -59,7 +61,7 @@ def external_cautions(results: Results) -> Iterator[str]:
         yield tr(
             "The best model is miscalibrated on the separate test table: {faults}. Recalibrate it before using its "
             "predictions there.",
-            faults=listing(faults),
+            faults=faults[0] if len(faults) == 1 else tr("{first}; {second}", first=faults[0], second=faults[1]),
         )
 
 

@@ -28,6 +28,7 @@ from riata.tables.roles import (
     role_of_numbers,
     role_of_text,
 )
+from riata.tables.source_row import SOURCE_ROW
 from riata.tables.values.columns import Column, Kind
 from riata.tables.values.convert import Converter
 from riata.tables.values.kinds import find_kind
@@ -281,6 +282,7 @@ def typed_table(cells: Cells, options: ReadOptions, source: str | None = None) -
         frame = frame[cells.names]
     for index, title in cells.titles.items():
         recoded[index] = replace(recoded[index], title=title)
+    recoded = [replace(own, header_unit=unit) if (unit := cells.units.get(own.name)) else own for own in recoded]
     notes = conversion_notes(converter, [column for column in recoded if roles[column.name].is_predictor])
     if paired := [column.name for column in recoded if roles[column.name] != Role.ID and are_pressures(column.levels)]:
         shown = some(paired)
@@ -317,6 +319,8 @@ def source_name(source: Any) -> str | None:
 
 
 def _role(column: Column, series: pd.Series, written: str | None, first: bool) -> Role:
+    if column.name == SOURCE_ROW:
+        return Role.ROW_NUMBER
     if column.kind == "text":
         return Role.ID if is_id_name(written or "") else role_of_text(tuple(series.dropna()[:100]), written)
     if column.kind == "category":

@@ -27,6 +27,7 @@ class Cells:
     codes: the labels of their variables' codes, by position, where the cells hold the labels.
     index: the names of the columns that were a frame's index.
     headings: the first cells of the header's rows.
+    units: what a row under the names says, by name.
     """
 
     written: list[str] | None
@@ -40,6 +41,7 @@ class Cells:
     codes: dict[int, dict[str, str]] = field(default_factory=dict)
     index: list[str] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
     names: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -129,7 +129,7 @@ class Body:
         best, record = start, score(self.rows[start])
         for index, row in enumerate(self.rows[start + 1 : min(start + 30, len(self.rows) - 1)], start + 1):
             above = self.rows[index - 1]
-            remark = REMARK.match(above.cells[0]) and not self._is_units(row)
+            remark = REMARK.match(above.cells[0]) and not self.is_units(row)
             describes = above.filled >= row.filled - 1 and self._describes(row)
             if (
                 not describes
@@ -220,7 +220,7 @@ class Body:
         if boxes > 1 and cells:
             return True
         names_the_index = not names[0] and row.extent == 1 and is_word(row.cells[0]) and self._has_index_above(row)
-        if names_the_index or self._is_units(row) or self._describes(row):
+        if names_the_index or self.is_units(row) or self._describes(row):
             return True
         if words and all(map(is_result, words)):
             return False
@@ -248,7 +248,7 @@ class Body:
             return False
         return row is not last and described >= max(2, len(plain) / 2) and not self._recurs(row)
 
-    def _is_units(self, row: Row) -> bool:
+    def is_units(self, row: Row) -> bool:
         """Nothing under the names of text columns, and units or dashes under those of numbers."""
         if any(row.cell(column) not in ("", "-") for column in self.worded):
             return False

@@ -39,6 +39,7 @@ class Layout:
     first_line: int
     notes: list[Message] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)  # by name, from a row under the names
 
 
 def find_layout(head: Sequence[Row], options: ReadOptions, expected: Collection[str] = ()) -> Layout:
@@ -93,10 +94,16 @@ def find_layout(head: Sequence[Row], options: ReadOptions, expected: Collection[
             if row.line > above.line + 1:
                 break
             names = _qualified(names, above)
+    units = {
+        name: unit.strip("()[]（）") if unit[0] in "([（" else unit
+        for row in filter(body.is_units, rows[start + 1 : end])
+        for name, unit in zip(names, row.cells, strict=False)
+        if unit.strip("-") and not name.endswith(f" {unit}")
+    }
     below = [row for row in head if row.line > rows[end - 1].line]
     if not any(row.cells for row in below):
         raise NoRows(Message("The table has a header but no rows."))
-    return Layout(names, below[0].line, notes, [row.cells[0] for row in rows[:end]])
+    return Layout(names, below[0].line, notes, [row.cells[0] for row in rows[:end]], units)
 
 
 def is_content(text: str) -> bool:

@@ -53,6 +53,7 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Collection[str] =
         np.arange(layout.first_line, layout.first_line + len(rows)),
         [Message('Read from the sheet "{name}".', name=sheet.name), *layout.notes],
         headings=layout.headings,
+        units=layout.units,
     )
     if not every_row:
         cells.drop_rows(cells.empty_rows())

@@ -62,7 +62,8 @@ def survey_in_pieces(files: Files, progress: Progress | None, head: Table, choic
             continue
         digest = _digest_table(files.head, head, name, tally.counts[name])
         (column,), (role,) = digest.columns.values(), digest.roles.values()
-        table.columns[name] = replace(column, name=name, title=head.columns[name].title, codes=head.columns[name].codes)
+        old = head.columns[name]
+        table.columns[name] = replace(column, name=name, title=old.title, codes=old.codes, header_unit=old.header_unit)
         table.roles[name] = Role(column.kind) if role == Role.UNREADABLE else role
         if digest.problems:
             faulty.add(name)

@@ -19,6 +19,7 @@ class Column:
     duration: "days", "hours" or "minutes", if the numbers are lengths of time. In minutes, 43:40 has seconds.
     first_year: the first of the hundred years in which years of two digits lie, if there were any.
     missing: the numbers that stand for a missing value.
+    header_unit: the unit that a row under the names gave. It is only shown.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Column:
     duration: str = ""
     first_year: int = 0
     missing: tuple[float, ...] = ()
+    header_unit: str = ""
 
     def as_classes(self, classes: tuple[str, ...]) -> Column:
         """As a target whose values are these classes."""

@@ -43,6 +43,7 @@ class Dialect:
     padded: bool
     notes: list[Message]
     headings: list[str]
+    units: dict[str, str]
 
 
 def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection[str]) -> Dialect:
@@ -86,7 +87,17 @@ def find_dialect(text: Iterable[str], options: ReadOptions, expected: Collection
             del numbers[index]  # as labels, 1.10 and 1.1 differ
     head_size = 4 * sum(map(len, lines[: layout.first_line + 4]))
     return Dialect(
-        separator, names, width, layout.first_line, head_size, numbers, decimal, padded, layout.notes, layout.headings
+        separator,
+        names,
+        width,
+        layout.first_line,
+        head_size,
+        numbers,
+        decimal,
+        padded,
+        layout.notes,
+        layout.headings,
+        layout.units,
     )
 
 

@@ -61,8 +61,17 @@ class Parser:
 
     def _cells(self, columns: list[pa.ChunkedArray], lines: np.ndarray) -> Cells:
         names, separator, decimal = self.dialect.names, self.dialect.separator, self.dialect.decimal
-        headings = self.dialect.headings
-        return Cells(names, columns, lines, separator=separator, decimal=decimal, headings=headings, names=self.names)
+        headings, units = self.dialect.headings, self.dialect.units
+        return Cells(
+            names,
+            columns,
+            lines,
+            separator=separator,
+            decimal=decimal,
+            headings=headings,
+            units=units,
+            names=self.names,
+        )
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         first = self.dialect.first_line
