@@ -1,0 +1,1 @@
+"""A study as the draft of a paper: manuscript.docx."""

@@ -1,0 +1,1 @@
+"""A draft as a Word file. Only this folder imports python-docx."""
