@@ -21,7 +21,7 @@ _CHOICE_PAPER = (
 
 def methods(results: Results) -> str:
     """One paragraph, with the settings and versions needed to repeat the study."""
-    parts = (data_methods, model_methods, splitting, inference_methods, software)
+    parts = (data_methods, model_methods, splitting, inference_methods, column_methods, software)
     return paragraph(sentence for part in parts for sentence in part(results))
 
 
@@ -152,6 +152,9 @@ def inference_methods(results: Results) -> Iterator[str]:
         )
     if best.settings:
         yield tr("It was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best))
+
+
+def column_methods(results: Results) -> Iterator[str]:
     if results.importance:
         yield tr("Importance was measured by permuting columns in held-out rows, with near twins permuted together.")
     if results.explained:

@@ -25,7 +25,7 @@ from riata.study.storage.swapping import NEW, alone_in, in_arrival_order, swap
 MODEL_FILE = "model.riata"
 # The kinds of run, and what each writes beside report.html and results.json. Of those that are sent to one folder, the
 # first here has the folder itself, and each other has a subfolder of its own name.
-KINDS = {"study": [MODEL_FILE], "fit": [MODEL_FILE], "selection": ["reduced.csv"], "diagnosis": []}
+KINDS = {"study": [MODEL_FILE, "manuscript.docx"], "fit": [MODEL_FILE], "selection": ["reduced.csv"], "diagnosis": []}
 
 
 def folder_for(out: Path, kind: str) -> Path:
