@@ -28,6 +28,7 @@ _SETTINGS: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "ria
 _DRAWING = threading.Lock()
 _FONTS = ", ".join(f"'{name}'" for name in (*LATIN_FONTS, *CHINESE_FONTS[:6])) + ", sans-serif"
 _TAG = re.compile(r"<[^>]+>")  # Matplotlib escapes angle brackets in text, so this never matches a user's words
+_MARKERS = re.compile(r'<use [^>]*?( style="[^"]*")/>\n(?:<use [^>]*?\1/>\n)+')  # a run that can share its style
 
 
 class Plot(Figure):
@@ -51,7 +52,7 @@ def to_svg(figure: Figure) -> str:
 
 
 def _tidied(svg: str) -> str:
-    """Without the groups that only name things, and the digits that no printer shows."""
+    """Without the groups that only name things, the styles that repeat, and the digits that no printer shows."""
     kept: list[bool] = []  # for each open group
 
     def tidy(match: re.Match[str]) -> str:
@@ -71,7 +72,8 @@ def _tidied(svg: str) -> str:
             return re.sub(r'^<g id="[^"]*"/>', "", tag)
         return re.sub(r"(\.\d\d)\d+", r"\1", tag).replace(": ", ":").replace("; ", ";")
 
-    return re.sub(r"(?<=>)\s*\n\s*(?=<)", "\n", _TAG.sub(tidy, svg))
+    svg = re.sub(r"(?<=>)\s*\n\s*(?=<)", "\n", _TAG.sub(tidy, svg))
+    return _MARKERS.sub(lambda run: f"<g{run[1]}>\n{run[0].replace(run[1], '')}</g>\n", svg)
 
 
 def _shortened(path: str, is_marker: bool) -> str:

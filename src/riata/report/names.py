@@ -79,4 +79,4 @@ def listing(words: Sequence[str], limit: int = 8) -> str:
 
 def paragraph(sentences: Iterable[object]) -> str:
     """Chinese puts no space between sentences."""
-    return ("" if current_language() == "zh" else " ").join(filter(None, map(str, sentences)))
+    return ("" if current_language() == "zh" else " ").join(filter(None, map(str, filter(None, sentences))))

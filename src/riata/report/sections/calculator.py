@@ -10,15 +10,10 @@ from riata.report.names import the_model
 from riata.report.page import Page
 from riata.report.plain_model import Input, PlainModel
 from riata.report.results import Results
-from riata.report.sections.equation import other_model
+from riata.report.sections.equation import calculated, other_model
 from riata.report.units import Units
 
 OPEN_FIELDS = 9
-
-
-def calculated(results: Results) -> PlainModel | None:
-    """The best model if it has a form, or else the one that stands in for it."""
-    return next(iter(results.plain_models.values()), None)
 
 
 def model_to_use(page: Page, results: Results) -> Markup:

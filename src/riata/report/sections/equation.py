@@ -41,7 +41,7 @@ def equation(page: Page, results: Results) -> Markup:
     assert model is not None
     many, plain = data.kind.outputs > 1, results.plain_models.get(model.model)
     terms = model.terms[:TERMS]
-    calculated = next(iter(results.plain_models), None) == model.model  # which the page has then introduced
+    introduced = plain is not None and plain is calculated(results)
     reading = [
         tr("A term in square brackets is 1 when it is true, and otherwise 0.")
         * any(term.level is not None for term in terms),
@@ -55,10 +55,10 @@ def equation(page: Page, results: Results) -> Markup:
         results=results,
         link=data.kind.link(model.baseline),
         many=many,
-        short=calculated and not many and len(terms) <= SHORT,
+        short=introduced and not many and len(terms) <= SHORT,
         method=results.methods[model.model],
         name=the_model(results.label(model.model)),
-        other="" if calculated else other_model(results, model.model),
+        other="" if introduced else other_model(results, model.model),
         intercept=number(model.intercepts[0], DIGITS),
         terms=[] if many else [_product(term.coefficients[0], _title(term, data.units)) for term in terms],
         further=len(model.terms) - len(terms),
@@ -67,6 +67,15 @@ def equation(page: Page, results: Results) -> Markup:
         table=(_class_table if many else _table)(page, data, model, plain),
         nomogram=nomogram_figure(page, results, model.nomogram) if model.nomogram else "",
     )
+
+
+def calculated(results: Results) -> PlainModel | None:
+    """The calculator's model: the best if it has a formula, or else the best that has."""
+
+    def order(name: str) -> tuple[bool, float]:
+        return name != results.best, results.models[name].validated.metrics[results.metric].estimate
+
+    return results.plain_models[min(results.plain_models, key=order)] if results.plain_models else None
 
 
 def other_model(results: Results, name: str) -> str:

@@ -19,17 +19,19 @@ MOST_CELLS = 5_000_000  # of the contributions that are averaged
 
 
 def plain_models(validation: Validation, best: str, equation: Equation | None) -> dict[str, PlainModel]:
-    """Of the best model and of the equation's. Without an equation, any other may stand in for the best."""
-    names = dict.fromkeys([best, *([equation.model] if equation else validation.names)])
+    """Of the best model, the equation's, and any that has curves in place of an equation."""
+    others = [name for name in validation.names if not validation.methods[name].linear]
+    names = dict.fromkeys([best, *([equation.model] if equation else []), *others])
     return {name: model for name in names if (model := plain_model(validation, name))}
 
 
 def plain_model(validation: Validation, name: str) -> PlainModel | None:
     """None for a forest, and for a model that reads too many columns."""
-    model, fit = validation.model(name), validation.fits[name]
-    predictor, encoder = model.predictor, model.encoder
-    if not isinstance(predictor, Linear) or len(model.features) > MOST_INPUTS or len(encoder.sources_) > MOST_TERMS:
+    fit = validation.fits[name]
+    predictor, encoder = fit.predictor, fit.encoder
+    if not isinstance(predictor, Linear) or len(encoder.inputs) > MOST_INPUTS or len(encoder.sources_) > MOST_TERMS:
         return None
+    model = validation.model(name)
     sample, columns = validation.rows.sample, {column.name: column for column in model.schema.columns}
     X, ranked = sample.X[list(encoder.inputs)], validation.rows.names[fit.ranked]
     ordered = dict.fromkeys([*(name for name in columns if name not in sample.X), *ranked, *columns])
