@@ -349,7 +349,7 @@ class Results:
     explained: Explained | None  # its Shapley values; None if it uses no column
     equation: Equation | None
     additive: AdditiveFit | None
-    plain_models: dict[str, PlainModel]  # the calculator's first, and the equation's
+    plain_models: dict[str, PlainModel]  # those that the page prints or calculates with
     effects: StudyEffects | None  # None if the columns were selected before the study
     refit: Refit | None  # in a survival study, to check proportional hazards
     traces: dict[str, Trace]  # for those of `lasso`, `elastic_net` and `ridge` that were run

@@ -14,6 +14,7 @@ from riata.study.conclusions.shapes import FALLING, RISING, UNCLEAR, cancelling_
 from riata.study.learners.base import Fitted
 from riata.study.rows.splits import Split
 from riata.study.rows.table import TableRows
+from riata.study.storage.predictors import Linear
 from riata.study.validation import Validation
 
 SIGNS = {RISING: 1, FALLING: -1}
@@ -141,13 +142,14 @@ def rank_columns(validation: Validation[TableRows], best: str) -> Ranking:
     signs = np.sign(np.nan_to_num(fit.coefficients)) * ~categorical * (table.target.outputs == 1)
     in_folds = [fold.fits[selector or best].coefficients for fold in validation.folds if fold.fits]
     signs *= np.mean(signs * np.nan_to_num(in_folds) < 0, axis=0) < 0.1
+    outputs = _strongest_outputs(fit, table, order)
     columns = [
         Ranked(
             name=table.names[column],
             selected=bool(selector and fit.used[column]),
             frequency=float(shares[column]),
             coefficient=float(fit.coefficients[column]),
-            output=_strongest_output(fit, column),
+            output=outputs.get(column),
             direction=int(signs[column]),
             forest_importance=float(forest.importances[column]) if forest and forest.used[column] else np.nan,
             twins=twins.get(column, []),
@@ -157,10 +159,14 @@ def rank_columns(validation: Validation[TableRows], best: str) -> Ranking:
     return Ranking(selector, columns)
 
 
-def _strongest_output(fit: Fitted, column: int) -> int | None:
-    if fit.standardized is None or not fit.used[column]:
-        return None
-    return int((fit.standardized[:, fit.sources == column] ** 2).sum(axis=1).argmax())
+def _strongest_outputs(fit: Fitted, table: TableRows, columns: np.ndarray) -> dict[int, int]:
+    """Of many classes, the one whose score each column moves most."""
+    model = fit.predictor
+    if table.target.outputs == 1 or not isinstance(model, Linear):
+        return {}
+    matrix, sources = fit.encode(table.X), fit.sources
+    parts = ((column, sources == column) for column in columns.tolist() if fit.used[column])
+    return {column: int((matrix[:, own] @ model.coefficients[:, own].T).std(axis=0).argmax()) for column, own in parts}
 
 
 def key_columns(importance: list[Importance], ranking: Ranking, diffuse: bool) -> list[str]:
