@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from riata.terms.terms import Terms, strongest
 
@@ -126,5 +127,9 @@ def penalty_options(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_rati
     # A group's penalty grows with the root of its size, in which a rare level counts for only as much as it can
     # gain by chance. Two are always counted, or a column of one common level would cancel the others' rarity.
     sizes = np.maximum(terms.by_column(np.add, (means > 0) * _rarity(terms, means) ** -2), 2)
+    # Among many columns only the luckiest noise enters, and there the root would ask too much of a group. Its squared
+    # gradient is a multiple of χ², so this gives a category of noise the same chance as a number.
+    chance = min(1 / len(terms.columns), 0.1)
+    sizes = sizes / (sizes - 1) * chdtri(sizes - 1, chance) / chdtri(1, chance)
     weights = np.sqrt(sizes[terms.sources] / terms.counts[terms.sources])
     return {"penalty_factor": np.where(grouped, factors * weights, factors), "column_groups": terms.groups}

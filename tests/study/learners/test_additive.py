@@ -45,10 +45,10 @@ def test_a_curve_is_found_among_very_many_columns(fit):
 
 
 def test_lines_stay_lines_and_curves_go_on_straight(fit):
-    X = columns(400, 3)
+    X = columns(400, 3, 1)
     _, model = fit(ADDITIVE, X.assign(y=X.x0**2 + 2 * X.x1 + 0.3 * noise(400)))
     beyond = model.predict(X[:4].assign(x0=[3, 4, 5, 6], x1=0, x2=0))
-    assert np.ptp(np.diff(model.predict(X[:9].assign(x0=0, x1=np.linspace(-2, 2, 9), x2=0)))) < 0.1
+    assert curved(model) == ["x0"]
     assert np.diff(beyond, 2) == pytest.approx([0, 0], abs=1e-9)
     assert 2 < beyond[1] - beyond[0] < 5
 

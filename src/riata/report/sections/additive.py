@@ -11,10 +11,10 @@ from riata.plots.curves import Panel, plot_curves
 from riata.report.names import listing, paragraph, term_name
 from riata.report.page import Page
 from riata.report.results import Curve, Data, Results
-from riata.report.sections.equation import nomogram_figure, other_model
+from riata.report.sections.equation import calculated, nomogram_figure, other_model
 
 PANELS, CLASSES = 12, 8  # the most in a figure
-FIGURES = 3  # of the best model
+FIGURES = 3
 
 
 def curves(page: Page, results: Results) -> Markup:
@@ -23,7 +23,8 @@ def curves(page: Page, results: Results) -> Markup:
     if fit.is_lasso:
         sentence = tr("No column clearly acted along a curve, so on all rows the additive model is the lasso.")
         return page.render("study/additive.html", results=results, introduction=sentence, figures=[], nomogram="")
-    data, is_best = results.data, fit.model == results.best
+    data, calculator = results.data, calculated(results)
+    in_use = fit.model in (results.best, calculator and calculator.name)
     kinds = {
         tr("curves"): [curve.column for curve in fit.curves if curve.bends],
         tr("straight lines"): [curve.column for curve in fit.curves if not curve.bends and not curve.levels],
@@ -49,14 +50,13 @@ def curves(page: Page, results: Results) -> Markup:
             )
         ),
     )
-    # Where not all fit, curves come before lines, which the coefficients of other models show as well.
-    drawn = sorted(fit.curves, key=lambda curve: not curve.bends)[: PANELS * (FIGURES if is_best else 1)]
-    drawn = [curve for curve in fit.curves if any(curve is own for own in drawn)]
+    # Of a model that is not put to use, only the curves say anything that the others' coefficients do not.
+    drawn = [curve for curve in fit.curves if curve.bends or in_use][: PANELS * FIGURES]
     figures = [
         _figure(page, data, drawn[start : start + PANELS], start, len(fit.curves) - len(drawn))
         for start in range(0, len(drawn), PANELS)
     ]
-    shown = fit.nomogram if is_best or fit.model in results.as_good else None
+    shown = fit.nomogram if in_use else None
     return page.render(
         "study/additive.html",
         results=results,
@@ -76,9 +76,7 @@ def _figure(page: Page, data: Data, curves: list[Curve], start: int, undrawn: in
             [term_name(level) for level in curve.levels],
             curve.effects[:, :CLASSES],
             curve.rug,
-            partial(units.text, curve.column, digits=2)
-            if units.is_date(curve.column) or units.is_percent(curve.column)
-            else None,
+            partial(units.text, curve.column, digits=6),
         )
         for curve in curves
     ]
