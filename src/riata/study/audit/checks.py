@@ -144,7 +144,8 @@ def _missing(rows: TableRows) -> Iterator[Finding]:
     if len(order):
         message = Message(
             "Missing cells: {count:,}, in {names}. For the linear models a missing number became the mean of the "
-            "training fold, and a missing label a level of its own. Forests took them as they are.",
+            "training fold, or was predicted from the other columns where that did better. A missing label became a "
+            "level of its own. Forests took them as they are.",
             count=counts.sum(),
             names=some([f"{rows.names[index]} ({counts[index]:,})" for index in order], 5),
         )
