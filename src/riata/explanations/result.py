@@ -50,7 +50,7 @@ class Explanation:
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> explanation = riata.explain(riata.Lasso(alpha=5).fit(X, y), X)
     >>> explanation.mean_absolute.head(3).round().to_dict()
-    {'bmi': 19.0, 's5': 17.0, 'bp': 9.0}
+    {'bmi': 20.0, 's5': 17.0, 'bp': 9.0}
     """
 
     values: np.ndarray

@@ -112,3 +112,9 @@ def test_trees_that_need_different_numbers_of_points_add_up(grown):
     forest = grown(X, Response.of_numbers(X.sum(axis=1), np.ones(40)), 30, max_features=1, draws=20)
     values, base = shapley_values(forest, X)
     assert np.allclose(values.sum(axis=1) + base, predict(forest, X), rtol=0, atol=1e-12)
+
+
+def test_an_empty_batch_is_predicted_and_explained(bagged):
+    X, _, forest = bagged
+    assert predict(forest, X[:0]).shape == (0, 3)
+    assert shapley_values(forest, X[:0])[0].shape == (0, 80, 3)

@@ -123,7 +123,7 @@ def encode_rows(X: Any, bins: Bins, codes: Codes, first_row: int = 0) -> None:
     block = X if isinstance(X, np.ndarray) else X.toarray()
     # Whichever is larger should stay in cache: a column's cuts, or the rows that are being coded.
     rows = min(len(block), NEAR_ROWS) if len(bins.cuts) <= NEAR_ROWS * block.shape[1] else len(block)
-    _encode_cells(block, bins, codes, first_row, np.empty(rows), np.empty(SEARCHES, np.uint32))
+    _encode_cells(block, bins, codes, first_row, np.empty(max(rows, 1)), np.empty(SEARCHES, np.uint32))
 
 
 @entry

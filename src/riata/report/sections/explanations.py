@@ -15,15 +15,16 @@ from riata.report.page import Page
 from riata.report.results import Results
 from riata.report.units import Units
 
-PANELS = 5
+FEWEST_PANELS = 3
 MOST_DOTS = 768  # in one panel
 
 
 def shapes(page: Page, results: Results) -> Markup:
-    """Of the key columns, or of the strongest if the model beats the baseline and yet no column is dependable."""
+    """Of the key columns, and of the next strongest if those are few."""
     found = results.explained
     assert found is not None
-    names = [name for name in results.key_columns if name in found.cells] or list(found.cells)[:PANELS]
+    keys = [name for name in results.key_columns if name in found.cells]
+    names = list(dict.fromkeys([*keys, *found.cells]))[: max(len(keys), FEWEST_PANELS)]
     columns, rows = found.cells.columns.get_indexer(names), slice(MOST_DOTS // min(found.values.shape[2], 8))
     cells = _in_units(found.cells.iloc[rows, columns], results.data.units)
     figure = plot_shapes(found.values[rows, columns], cells, found.outputs, tr("Contribution"), height=1.35)
