@@ -193,7 +193,7 @@ class Explanation:
         title = tr("Contribution to {scale}", scale=words)
         if kind == "beeswarm":
             return plots.plot_beeswarm(own._single()[np.ix_(rows, order)], self.data.iloc[rows, order], title)
-        shown = order[:1] if column is None else [self._position(column)]
+        shown = order[:1] if column is None else np.array([self._position(column)])
         return plots.plot_shapes(values[np.ix_(rows, shown)], self.data.iloc[rows, shown], own.output_names, title, 3.4)
 
     def _plot_row(self, row: int, top: int) -> Figure:
@@ -259,5 +259,5 @@ def _cell_text(cell: Any) -> str:
     if pd.isna(cell):
         return tr("(missing)")
     if isinstance(cell, float | np.floating):
-        return f"{cell:,.0f}" if 1e4 <= abs(cell) < 1e10 else f"{cell:.4g}"
+        return f"{cell:,.0f}" if 1e4 <= abs(float(cell)) < 1e10 else f"{cell:.4g}"
     return str(cell).removesuffix(" 00:00:00")

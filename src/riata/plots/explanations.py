@@ -198,7 +198,7 @@ class _Panel:
         ax.set_title(label(self.column.name, self.width + 0.3), fontsize=SIZE, pad=4)
 
     def _by_level(self, ax: Axes) -> np.ndarray:
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if self.slanted else {}
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if self.slanted else {}
         ax.set_xticks(range(len(self.levels)), self.levels, **slant)
         ax.set_xlim(-0.6, len(self.levels) - 0.4)
         return np.asarray(self.x + 0.25 * self.jitter)
