@@ -34,7 +34,10 @@ class Family(StrEnum):
 def fit(
     file: reading.Files,
     target: Target,
-    model: Annotated[Model, typer.Option(help="A linear model's penalty is chosen by cross-validation.")] = Model.lasso,
+    model: Annotated[
+        Model,
+        typer.Option(help="A linear model's penalty is chosen by cross-validation. For additive, use riata analyze."),
+    ] = Model.lasso,
     out: Out = DEFAULT_FOLDER,
     scheduler: Scheduler = None,
     family: Annotated[Family, typer.Option(help="poisson is the same as --task count.")] = Family.auto,

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import betainc, betaln, pdtr, xlogy
 
-from riata.evaluation.intervals import Estimate, Spread
+from riata.evaluation.intervals import NORMAL_QUANTILE, Estimate, Spread
 from riata.evaluation.metrics import HeldOut, Label, Metrics, Predictions, Tally, between_strata, ratio
 from riata.evaluation.regression import RegressionMetrics, explained
 from riata.language import Message
@@ -83,7 +83,9 @@ class CountMetrics(Metrics):
         worth = min(1.0, values["deviance"] * pooled.sum() / (losses["rmse"].sum() or 1)) or 1.0
         return _ERRORS.intervals(values, spreads, held_out, predictions) | {
             "deviance": spreads["deviance"].positive(max(values["deviance"], 0.0)),
-            self.skill: explained(values[self.skill], spreads[self.skill], relative, held_out, worth),
+            self.skill: explained(
+                values[self.skill], spreads[self.skill], relative, held_out, worth, NORMAL_QUANTILE**2
+            ),
         }
 
     def consistent(self, shifts: dict[str, float], values: Tally) -> dict[str, float]:

@@ -104,7 +104,7 @@ def mean_calibration(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, 
         shares, own = weights[rows] / weights[rows].sum(), np.unique(groups[rows], return_inverse=True)[1]
         misses, freedom = y[rows] - predicted[rows], own.max() or np.nan
         errors = np.bincount(own, shares * (misses - shares @ misses))
-        mean = Spread(errors @ errors * (1 + 1 / freedom), freedom).around(shares @ y[rows])
+        mean = Spread(float(errors @ errors) * (1 + 1 / freedom), freedom).around(shares @ y[rows])
         points.append((shares @ predicted[rows], mean.estimate, np.maximum(mean.low, y.min()), mean.high, rows.sum()))
     means, observed, low, high, counts = np.transpose(points)
     return Calibration(means, observed, low, high, counts.astype(int))

@@ -59,15 +59,18 @@ class RegressionMetrics(Metrics):
         return shifts | {"r2": float((1 - values["r2"]) * (1 - growth))}
 
 
-def explained(r2: float, spread: Spread, relative: float, held_out: HeldOut, worth: float = 1.0) -> Estimate:
+def explained(
+    r2: float, spread: Spread, relative: float, held_out: HeldOut, worth: float = 1.0, chance: float = 1.0
+) -> Estimate:
     """Folds understate the variance of R² for a model that shrinks, so Olkin and Finn's (1995) is a floor.
 
     Near 0 theirs vanishes, and the error of the folds' means, about 2 / n, takes over. Where a few folds hold most of
     the target's variation the jackknife runs wild, so twice the error that follows from the loss's is a ceiling.
     `relative` is the variance of the mean loss, over its square. Each row is `worth` so many with normal errors.
+    A share of `chance` / n could go unseen.
     """
     rows = worth * len(held_out.rows)
-    floor = (1 + held_out.test_to_train) * 4 * (1 - r2) ** 2 * (max(r2, 0) + 1 / rows) / rows
+    floor = (1 + held_out.test_to_train) * 4 * (1 - r2) ** 2 * (max(r2, 0) + chance / rows) / rows
     ceiling = 4 * (1 - r2) ** 2 * relative
     variance = max(min(spread.variance, ceiling), floor)
     unexplained = Spread(variance, spread.freedom).positive(max(1 - r2, 0.0))

@@ -111,7 +111,7 @@ class Fitting(Workflow[Rows, SingleFit]):
         """A small table is held, and then treated as `analyze` treats it. Kept columns are not forced."""
         if self.counts and (request.task not in (None, "regression", Count.task) or request.duration):
             raise InputError(Message("--family poisson is for a target of counts."))
-        columns = request.columns | ({"task": Count.task} if self.counts else {})
+        columns: dict[str, Any] = request.columns | ({"task": Count.task} if self.counts else {})
         reading = partial(progress, tr("Reading the table"))
         opened = prepare_stream(request.table, request.target, request.options, **columns, progress=reading)
         assert opened.target

@@ -126,7 +126,7 @@ def find_target(
                 )
             )
         _refuse_positive(positive, name)
-        return TargetColumn(name, task), values.to_numpy()
+        return TargetColumn(name, "count" if task == "count" else "regression"), values.to_numpy()
 
     if len(distinct) > limits.CLASSES or (len(distinct) > 10 and 2 * len(distinct) > len(values)):
         raise InputError(

@@ -38,7 +38,8 @@ MEASUREMENT = re.compile(
 _SCALE = re.compile(
     r"\b(age|year|yr|month|hour|minute|time|duration|tenure|seniority|experience|exper|educ|education|schooling|score"
     r"|rating|scale|grade|stage|level|rank|index|item|percent|percentage|pct|pain|severity|satisfaction|ecog|bdi|phq"
-    r"|gad|cesd|price|cost|amount|income|distance)s?\b|年龄|年限|年数|工龄|月数|时间|时长|评分|得分|分数|量表|[等分]级|分期|金额|费用"
+    r"|gad|cesd|price|cost|amount|income|distance)s?\b|score|\b[a-z]?educ|years|yrs"
+    r"|年龄|年限|年数|工龄|月数|时间|时长|评分|得分|分数|量表|[等分]级|分期|金额|费用"
 )
 _COUNTED = re.compile(
     r"\b(n|num|number|count|times|per|last|past|visits|admissions|claims|cases|deaths|events)\b|[次人例个件]数|数量"

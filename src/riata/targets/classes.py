@@ -27,7 +27,7 @@ LAYOUT = Layout(
     distribution="class_counts",
     overview=("confusion", "roc"),
     details=(("by_class",), ("precision_recall", "calibration")),
-    paired=("calibration",),
+    paired=("calibration", "precision_recall"),
 )
 
 

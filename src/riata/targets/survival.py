@@ -163,7 +163,9 @@ class Survival(Target):
 
     def for_estimator(self, y: Any, weights: np.ndarray | None) -> tuple[Any, np.ndarray | None]:
         """As scikit-survival has it, which knows no late entry."""
-        return y if self.entry else np.rec.fromarrays([y[:, 1] == 1, y[:, 0]], names="event,time"), weights
+        return y if self.entry else np.rec.fromarrays(
+            [y[:, 1] == 1, y[:, 0]], dtype=[("event", bool), ("time", float)]
+        ), weights
 
     def from_estimator(self, estimator: Any, X: np.ndarray) -> np.ndarray:
         if hasattr(estimator, "predict_survival"):
