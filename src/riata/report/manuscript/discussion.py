@@ -145,6 +145,11 @@ def _of_models(paper: Paper) -> Iterator[str]:
         yield tr("A comparator performed significantly better than the selected model: {names}.", names=listing(better))
     if results.collinearity is not None and results.collinearity.severity in ("severe", "exact"):
         yield tr("The predictors were strongly collinear, so their separate contributions are hard to tell apart.")
+    if twinned := [own.name for own in results.ranking if own.twins and own.name in results.key_columns]:
+        yield tr(
+            "Other predictors correlated beyond 0.9 with {names}, and could have served as well.",
+            names=listing(twinned),
+        )
     if results.refit and results.refit.fitted and results.refit.fitted.check.overall.p_value < 0.05:
         yield tr("Proportional hazards were rejected, so each hazard ratio is an average over the follow-up.")
     yield tr("The associations describe prediction, and should not be read as causal effects.")

@@ -104,7 +104,7 @@ def _table(results: Results, found: Effects, caption: str) -> Table:
         for effect in shown
     ]
     notes = [
-        tr("The estimates come from regression without a penalty, and are not the prediction model's coefficients."),
+        tr("The estimates come from regression without a penalty, fitted apart from the prediction models."),
         words.reading(found, results),
         tr(
             "These were selected from {tried:,} associations, and their intervals are widened to allow for that.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -28,6 +29,8 @@ from riata.report.manuscript.wording import (
 )
 from riata.report.names import paragraph, running, the_model
 from riata.report.results import Evidence, ModelResult, Results
+
+_OPTION = re.compile(r" ?[(（]--threshold [^)）]*[)）]")  # the page names it, and a paper would not
 
 
 def write_population(draft: Draft, paper: Paper) -> None:
@@ -95,6 +98,11 @@ def _collinearity(results: Results) -> Iterator[str]:
 
 def against_baseline(results: Results) -> str:
     """What the evidence allows a paper to say."""
+    if (
+        results.gain.high - results.gain.low <= 1e-9 * results.headline[results.metric].estimate
+        and not results.beats_baseline
+    ):
+        return tr("In every fold, the model performed the same as a baseline without predictors.")
     gain = tr(
         "The difference in {metric} from a baseline without predictors was {difference}",
         metric=running(measure(results.metric)),
@@ -114,10 +122,10 @@ def against_baseline(results: Results) -> str:
 
 
 def write_performance(draft: Draft, paper: Paper) -> None:
-    results, kind = paper.results, paper.results.data.kind
+    results = paper.results
     draft.heading(tr("Model performance"))
     values = {"model": paper.model, "count": len(results.models), "metric": running(measure(results.metric))}
-    scores = scores_were([*paper.main_metrics, *kind.layout.verdict], paper.scores)
+    scores = scores_were(_quoted(paper), paper.scores)
     if len(results.models) > 1:
         chosen = tr("Of the {count} candidates, {model} had the lowest cross-validated {metric}.", **values)
         scores = tr("After correction for its selection, {scores}.", scores=scores)
@@ -138,6 +146,12 @@ def write_performance(draft: Draft, paper: Paper) -> None:
         Prompt(tr("Add the performance in key subgroups."), "23a"),
         Prompt(tr("If there were several centres or clusters, add the performance in each."), "23b"),
     )
+
+
+def _quoted(paper: Paper) -> list[str]:
+    """The metrics at a cut-off are quoted with it."""
+    later = SHARES if paper.results.cutoffs else ()
+    return [key for key in (*paper.main_metrics, *paper.results.data.kind.layout.verdict) if key not in later]
 
 
 def _rivals(results: Results) -> Iterator[str]:
@@ -201,7 +215,7 @@ def _all_scores(paper: Paper) -> Table:
         tr("Values are estimates with 95% confidence intervals."),
         tr("The model's cross-validated values, other than calibration, are corrected for its selection.")
         * (len(results.models) > 1),
-        kind.score_note(),
+        _OPTION.sub("", kind.score_note()),
         (note := kind.calibration_note()) and tr("On the calibration slope and intercept: {note}", note=note),
         abbreviations(paper.scores),
     ]
@@ -248,7 +262,7 @@ def _write_test(draft: Draft, paper: Paper) -> None:
             "The model was refitted without {count:,} of the observations, which served as a test set.", count=count
         )
     )
-    scores = scores_were([*paper.main_metrics, *results.data.kind.layout.verdict], found.metrics)
+    scores = scores_were(_quoted(paper), found.metrics)
     change = tr(
         "Relative to cross-validation, the {metric} changed by {value}.",
         metric=running(measure(skill)),

@@ -73,7 +73,9 @@ def _directions(paper: Paper) -> Iterator[Part]:
     ]
     if clauses:
         yield tr(
-            "After adjustment, {quantity} {course}.", quantity=outcome(results.data).quantity, course=joined(clauses)
+            "In a piecewise linear regression, {quantity} {course}.",
+            quantity=outcome(results.data).quantity,
+            course=joined(clauses),
         )
     for first, second in results.cancelling:
         yield tr(
@@ -127,10 +129,9 @@ def write_final_model(draft: Draft, paper: Paper) -> None:
     ]
     if results.additive and results.additive.model == results.best:
         sentences.extend(_curves(paper))
-    if equation:
-        sentences.extend(_introduction(paper, equation))
     draft.write(sentences, covers="21 22")
     if equation:
+        draft.write(_introduction(paper, equation))
         link = results.data.kind.link(equation.baseline)
         score = tr("{score} = intercept + Σ coefficient × term", score=link.score)
         for line in (link.score if results.data.kind.outputs > 1 else score, *link.formulas):
@@ -183,6 +184,8 @@ def _coefficients(paper: Paper, equation: Equation) -> Table:
         * results.methods[equation.model].shrinks,
         tr("A term in square brackets is 1 when it is true, and otherwise 0.")
         * any(t.level is not None for t in terms),
+        tr("The formulas for missing values are part of the saved model.")
+        * any(row[-1] == tr("by formula") for row in rows),
         *scales(data.units, [term.column for term in terms]),
         tr("The saved model limits extreme values of {names}.", names=listing(list(equation.limits)))
         * bool(equation.limits),
@@ -206,9 +209,13 @@ def _nomogram(paper: Paper) -> Part:
                 "Each predictor's value is given the points directly above it on the top scale. The prediction lies "
                 "directly below their sum on the scale of total points."
             )
+            if len({axis.name for axis in fit.nomogram.axes}) < len(fit.nomogram.axes):
+                legend = paragraph(
+                    [legend, tr("Of a predictor's several scales, the one that holds its value is used.")]
+                )
             figure = paper.figure(name, tr("Nomogram of {model}.", model=model), legend)
             if fit.nomogram.model == results.best:
-                return cite(tr("The model is also presented as a nomogram."), figure)
+                return cite(tr("A nomogram presents {model}.", model=model), figure)
             other = tr("A nomogram presents {model}, whose predictions differ from the selected model's.", model=model)
             return cite(other, figure)
     return ""

@@ -16,9 +16,8 @@ WIDEST_WORD = 1.4  # inches; a longer one is broken
 _CHINESE = "\u2e80-\u9fff\uff00-\uffef"
 _WORD = re.compile(f"[{_CHINESE}]{{1,2}}|[^ {_CHINESE}]+")
 _BEFORE_INTERVAL = re.compile(r"(?<=[\d%]) (?=[(\[][^()\[\]]*[)\]]$)")
-# Widths beside that of the font that `text_width` measures: Times New Roman's, and the widest that stands in for it.
-_TIMES, _STAND_IN = 0.84, 1.05
-_BOLD = 1.12
+# Widths beside that of the font that `text_width` measures: Times New Roman's, and a wide stand-in's in bold.
+_TIMES, _STAND_IN = 0.84, 1.22
 
 
 class Column(NamedTuple):
@@ -49,7 +48,7 @@ def fitted_columns(table: Table) -> list[list[Column]]:
 
 def _wants(title: str, cells: set[str]) -> np.ndarray:
     """The inches that keep whole its words, its intervals, and its cells. A heading may wrap before a cell does."""
-    words = max(_widest(_WORD.findall(title), _STAND_IN * _BOLD), _widest(_WORD.findall(" ".join(cells)), _STAND_IN))
+    words = _widest(_WORD.findall(" ".join([title, *cells])), _STAND_IN)
     lines = _widest((line for cell in cells for line in _BEFORE_INTERVAL.split(cell)), _TIMES)
     whole = max(_widest([title], _TIMES) / 2, _widest(cells, _TIMES))
     return np.maximum.accumulate(np.minimum([words, lines, whole], [WIDEST_WORD, WIDEST_WORD, TEXT_WIDTH.inches]))
