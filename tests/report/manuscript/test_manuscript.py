@@ -128,6 +128,8 @@ def test_a_users_word_is_not_reworded():
     assert journal_terms(results)("A row of 3 columns, or rows") == "An observation of 3 predictors, or observations"
     own = replace(results, design=replace(results.design, group="Row in field"))
     assert journal_terms(own)("the same Row in field, in 3 columns") == "the same Row in field, in 3 predictors"
+    huge = replace(results, design=replace(results.design, group="a" * 500 + "z"))
+    assert journal_terms(huge)(f"by {'a' * 500}z.") == f"by {'a' * 100}…{'a' * 49}z."
 
 
 @pytest.mark.parametrize("case", ["two classes", "survival"])

@@ -116,7 +116,7 @@ def against_baseline(results: Results) -> str:
         Evidence.NONE: tr("{gain}, which excludes a substantial improvement.", gain=gain),
         Evidence.INCONCLUSIVE: tr("{gain}, which neither establishes nor excludes a useful improvement.", gain=gain),
         Evidence.DRIFT: tr(
-            "{gain}, but the model was not clearly better than carrying recent outcomes forward.", gain=gain
+            "{gain}, and the model was not clearly better than carrying recent outcomes forward.", gain=gain
         ),
     }[results.evidence]
 

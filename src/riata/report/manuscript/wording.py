@@ -12,6 +12,7 @@ from riata.language import Message, tr
 from riata.report.names import listing, metric_name, running, written
 from riata.report.results import Results
 
+LONGEST_NAME = 200  # characters
 _TERMS = {
     "a row": "an observation",
     "row": "observation",
@@ -60,7 +61,19 @@ def journal_terms(results: Results) -> Callable[[str], str]:
             return found[0]
         return _TERMS[plain].capitalize() if found[0][0].isupper() else _TERMS[plain]
 
-    return lambda text: _PLAIN.sub(term, text)
+    huge = sorted({name for name in map(str, names) if len(name) > LONGEST_NAME}, key=lambda name: (-len(name), name))
+
+    def reword(text: str) -> str:
+        for name in huge:
+            text = text.replace(name, abridged(name))
+        return _PLAIN.sub(term, text)
+
+    return reword
+
+
+def abridged(text: str) -> str:
+    """Without its middle, if it would swamp a sentence or a table."""
+    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME // 2]}…{text[-LONGEST_NAME // 4 :]}"
 
 
 def measure(key: str) -> str:

@@ -13,8 +13,9 @@ from riata.report.manuscript.draft import Table
 from riata.report.manuscript.word.styles import CELL_PADDING, TABLE_POINTS, TEXT_WIDTH
 
 WIDEST_WORD = 1.4  # inches; a longer one is broken
-_CHINESE = "\u2e80-\u9fff\uff00-\uffef"
-_WORD = re.compile(f"[{_CHINESE}]{{1,2}}|[^ {_CHINESE}]+")
+_IDEOGRAPHS = "\u2e80-\u9fff"
+_CHINESE = _IDEOGRAPHS + "\uff00-\uffef"  # with the punctuation, which stays with its word
+_WORD = re.compile(f"[{_IDEOGRAPHS}]{{1,2}}|[^ ～{_IDEOGRAPHS}]+～?")
 _BEFORE_INTERVAL = re.compile(r"(?<=[\d%]) (?=[(\[][^()\[\]]*[)\]]$)")
 # Widths beside that of the font that `text_width` measures: Times New Roman's, and a wide stand-in's in bold.
 _TIMES, _STAND_IN = 0.84, 1.22

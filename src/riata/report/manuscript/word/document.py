@@ -17,11 +17,11 @@ from riata.report.manuscript.draft import Cited, Draft, Exhibit, Figure, Lead, P
 from riata.report.manuscript.word.columns import Column, fitted_columns
 from riata.report.manuscript.word.pictures import add_picture, has_png
 from riata.report.manuscript.word.styles import PROMPT, THREE_LINES, blank_document, element, style_id
+from riata.report.manuscript.wording import abridged
 
 # What XML cannot hold, what breaks a line, and what would reverse the text after it. Word's field marks are among them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _INDENT = "\N{EM SPACE}"
-LONGEST_CELL = 200  # characters; a row stays on one page
 UNBROKEN_ROWS = 16  # a longer table may run over a page's end
 
 
@@ -41,10 +41,6 @@ def save_docx(draft: Draft, title: str, figures: Path, path: Path) -> None:
 
 def _printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_CELL else f"{text[: LONGEST_CELL // 2]}…{text[-LONGEST_CELL // 3 :]}"
 
 
 def _run(paragraph: WordParagraph, text: str, style: str = "") -> Run:
@@ -172,7 +168,7 @@ class _Writer:
                     paragraph.paragraph_format.keep_with_next = True
                 if number == 0:
                     cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.BOTTOM
-                text = line[column.place] if table.prose else _shortened(line[column.place])
+                text = line[column.place] if table.prose else abridged(line[column.place])
                 _fill(paragraph, column.lines(text), "Strong" * (number - 1 == table.bold))
 
 
