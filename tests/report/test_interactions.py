@@ -93,7 +93,7 @@ TYPE_CASES = """cases => cases.map(cells => {
         control.dispatchEvent(new Event('input', {bubbles: true}));
     }
     return [...form.querySelectorAll('.outputs div')]
-        .map(line => [line.firstChild.textContent, line.querySelector('data').value]);
+        .map(line => [line.firstChild.firstChild.data.trim(), line.querySelector('data').value]);
 })"""
 
 

@@ -27,6 +27,14 @@ def test_twin_figures_share_no_id_and_every_reference_resolves():
     assert "<style" not in html
 
 
+def test_a_figure_as_png_does_not_depend_on_the_one_drawn_before():
+    page = Page()
+    page.figure("small", plot_bars(["a"], {"x": [1]}), "Small")
+    page.figure("tall", plot_bars([str(n) for n in range(30)], {"x": range(30)}), "Tall")
+    first = page.png("small")
+    assert page.png("tall") != first == page.png("small")
+
+
 def test_a_table_is_cut_on_the_page_and_whole_in_its_file(tmp_path):
     page = Page()
     rows = [["<b>x</b>", Estimate(0.5, 0.25, 0.75), Cell(0.123456, "12%"), True], ["=1+a", None, 2, False]]

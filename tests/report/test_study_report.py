@@ -133,6 +133,36 @@ def test_the_printed_equation_is_the_fitted_model():
     assert slopes == pytest.approx(dict(zip(AWKWARD[:3], exact, strict=False)), rel=1e-4)
 
 
+def test_the_equation_says_what_stands_for_a_missing_value_and_its_ratios_are_per_a_sensible_step():
+    frame = table("two classes")[["<b>x</b>", "年龄", "site", "y"]].set_axis(["tiny", "age", "site", "y"], axis=1)
+    frame["tiny"] /= 100
+    page = Page()
+    html = study_page(page, riata.analyze(frame, "y", models="unpenalized", repeats=1).results)
+    fills = re.search(r"For a missing value, use: (.*?)\. ", html)[1].replace("−", "-")
+    assert float(re.search(r"age = ([-\d.]+)", fills)[1]) == pytest.approx(frame["age"].mean(), rel=1e-4)
+    (_, slope, _, ratio, *_) = next(row for row in page.shown["coefficients"].rows if row[0].text == "tiny")
+    assert abs(slope.value) > 100 and ratio.detail == "per 0.01"
+    assert ratio.value == pytest.approx(np.exp(slope.value / 100))
+
+
+def test_a_coefficient_of_many_classes_names_its_class():
+    random, page = np.random.default_rng(0), Page()
+    y = np.array(["ant", "bee", "cow"] * 40)
+    frame = pd.DataFrame({name[0]: 3 * (y == name) + random.normal(size=120) for name in ("bee", "cow")}).assign(y=y)
+    study_page(page, riata.analyze(frame, "y", models="lasso", repeats=1).results)
+    assert {row[0].text: row[-1].text for row in page.shown["ranking"].rows} == {"b": "bee", "c": "cow"}
+    assert "selection-frequency" not in page.figures  # every fold selected both
+
+
+def test_a_wide_study_opens_with_the_columns_of_its_verdict_and_counts_its_paths_lines():
+    frame, page = table("noise").iloc[:, -301:], Page()
+    frame = frame + np.outer(frame["y"], np.r_[np.linspace(1, 3, 20) ** 2 / 3, np.zeros(281)])
+    found = riata.analyze(frame.astype({"y": int}), "y", models="ridge,lasso", repeats=1).results
+    html = study_page(page, replace(found, best="ridge", key_columns=["x2999"], shapes={"x2999": "unclear"}))
+    assert html.index("selected most often") < html.index('id="figure-importance"')
+    assert "the 50 strongest of 300 lines" in page.figures["path-ridge"][1]
+
+
 def test_levels_that_tie_share_one_mark_of_the_nomogram():
     frame = pd.DataFrame({"ward": list("abcde") * 20})
     frame["y"] = 10 * (frame.ward == "e") + np.arange(100) // 5 / 100

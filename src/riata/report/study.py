@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from riata.language import tr
 from riata.report.diagnosis import diagnosis_section
+from riata.report.manuscript.writing import write_manuscript
 from riata.report.methods import methods, references
 from riata.report.page import Page
 from riata.report.predictions import add_predictions
@@ -34,10 +35,11 @@ Section = tuple[str, str, Callable[[Page, Results], Markup], object]
 
 
 def write_report(results: Results, folder: Path) -> None:
-    """Write report.html, figures/ and tables/ into `folder`, in the current language."""
+    """Write report.html, manuscript.docx, figures/ and tables/ into `folder`, in the current language."""
     page = Page()
     add_predictions(page, results)
     page.save(folder, study_page(page, results))
+    write_manuscript(page, results, folder)
 
 
 def study_page(page: Page, results: Results) -> str:

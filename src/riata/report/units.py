@@ -21,7 +21,9 @@ class Units:
 
     @classmethod
     def of(cls, columns: Iterable[Column]) -> Units:
-        return cls({own.name: own for own in columns if own.kind == "date" or own.unit or own.duration})
+        return cls(
+            {own.name: own for own in columns if own.kind == "date" or own.unit or own.duration or own.header_unit}
+        )
 
     def is_date(self, name: str) -> bool:
         return name in self.columns and self.columns[name].kind == "date"
@@ -34,7 +36,7 @@ class Units:
         if name not in self.columns or self.is_percent(name):
             return name
         durations = {"days": tr("days"), "hours": tr("hours"), "minutes": tr("minutes")}
-        unit = durations.get(self.columns[name].duration) or self.columns[name].unit
+        unit = durations.get(self.columns[name].duration) or self.columns[name].unit or self.columns[name].header_unit
         return f"{name} ({unit})" if unit and f"({unit})" not in name else name
 
     def text(self, name: str, value: float, digits: int = 4) -> str:

@@ -54,7 +54,7 @@ def _field(column: Input, units: Units) -> dict[str, Any]:
     def typed(value: Any) -> str:
         if value is None or column.levels is not None:
             return value or ""
-        return units.text(name, value) if units.is_date(name) else f"{value * (100 if percent else 1):.12g}"
+        return units.text(name, value) if units.is_date(name) else f"{value * (100 if percent else 1):z.12g}"
 
     return {
         "name": name,

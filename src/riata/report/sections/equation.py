@@ -229,9 +229,9 @@ def _class_table(page: Page, data: Data, model: Equation, plain: PlainModel | No
 
 
 def _without_ties(name: str, labels: list[str], points: np.ndarray) -> Ruler:
-    """Levels that the model does not tell apart share one mark, where only two of their names would fit."""
-    places, counts = np.unique(points, return_counts=True)
-    crowded = points == places[counts.argmax()]
+    """Levels that earn the same whole number of points share one mark, where only two of their names would fit."""
+    places, counts = np.unique(points.round(), return_counts=True)
+    crowded = points.round() == places[counts.argmax()]
     if counts.max() <= 2:
         return name, labels, points
     alone = [label for label, shared in zip(labels, crowded, strict=True) if not shared]
@@ -249,7 +249,10 @@ def nomogram_figure(page: Page, results: Results, nomogram: Nomogram, name: str 
     titles = data.kind.link().outcomes
     outcomes = [(title, axis.labels, axis.points) for title, axis in zip(titles, nomogram.outcomes, strict=True)]
     rulers = [(data.units.title(axis.name), _marks(axis, data.units), axis.points) for axis in nomogram.axes]
-    figure = plot_nomogram([_without_ties(*ruler) for ruler in rulers], nomogram.total, *outcomes)
+    labelled = {column.name for column in data.columns if column.categorical}
+    figure = plot_nomogram(
+        [_without_ties(*ruler) if ruler[0] in labelled else ruler for ruler in rulers], nomogram.total, *outcomes
+    )
     note = tr(
         "Find each column's value on its ruler, and read its points straight above on the top ruler. Add them up, find "
         "the sum on the ruler of total points, and read the prediction straight below."
