@@ -33,7 +33,7 @@ def plot_beeswarm(values: np.ndarray, cells: pd.DataFrame, title: str) -> Figure
     keys = {tr("Low value"): SHADES[0], tr("High value"): SHADES[-1]}
     if np.min(shades) < 0:
         keys[tr("Category or missing")] = style.FAINT
-    figure, ax = style.row_axes(names, top=0.35)
+    figure, ax = style.row_axes(names, top=style.legend_height(list(keys), 3.9))
     ax.set_xlim(*_padded(np.append(values, 0)))
     heights = np.column_stack([row + _swarm(own, ax.get_xlim()) for row, own in enumerate(values.T)])
     ax.axvline(0, color=style.MUTED, linewidth=0.7)
