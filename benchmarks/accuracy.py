@@ -27,7 +27,7 @@ from sklearn.preprocessing import OneHotEncoder, SplineTransformer
 import riata
 
 TRAINING_ROWS, TEST_ROWS = 2000, 5000
-# The target, and the columns that would give it away.
+# The target, and the columns to leave out.
 TABLES = {
     "AER::CPS1988": ("wage",),
     "AER::HMDA": ("deny",),
@@ -41,6 +41,18 @@ TABLES = {
     "modeldata::mlc_churn": ("churn",),
     "modeldata::Sacramento": ("price",),
     "mosaicData::Weather": ("avg_humidity", "high_humidity", "low_humidity", "date", "events", "precip"),
+    "AER::SwissLabor": ("participation",),
+    "carData::Chile": ("vote",),
+    "carData::SLID": ("wages",),
+    "datasets::quakes": ("mag",),
+    "ggplot2::diamonds": ("price", "y"),
+    "ISLR::Auto": ("mpg", "name"),
+    "ISLR::Carseats": ("Sales",),
+    "modeldata::attrition": ("Attrition",),
+    "modeldata::cells": ("class", "case"),
+    "modeldata::wa_churn": ("churn",),
+    "mosaicData::SaratogaHouses": ("price",),
+    "openintro::email": ("spam", "time"),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from riata.terms.splines import rank_waves
 
 WAVES = 6
+MOST_ROWS = 20_000  # a curve that so many do not show is too slight to matter
 _CELLS_AT_ONCE = 200_000
 # The variances to try for a curve, as multiples of that of its estimate.
 _SIGNALS = np.geomspace(0.5, 1e5, 16)[:, None, None]
@@ -18,6 +19,9 @@ def curvature_evidence(numbers: np.ndarray, residuals: np.ndarray) -> np.ndarray
     `residuals` is rows × outputs, times the rows' weights. The scores' variance is taken from the residuals
     themselves, so the test serves any family, and noise whose size varies.
     """
+    if len(numbers) > MOST_ROWS:
+        rows = np.random.default_rng(0).permutation(len(numbers))[:MOST_ROWS]
+        numbers, residuals = numbers[rows], residuals[rows]
     width = max(1, _CELLS_AT_ONCE // len(numbers))
     blocks = (numbers[:, start : start + width].T for start in range(0, numbers.shape[1], width))
     residuals = residuals / (abs(residuals).max() or 1)
