@@ -51,3 +51,11 @@ def test_a_measurement_that_the_other_columns_and_the_class_follow_is_no_subject
 def test_neither_copied_nor_sorted_rows_make_a_subject():
     table = visits(100).add(1000 * (WHO // 14), axis=0).assign(tag=np.random.default_rng(1).integers(40, size=160))
     assert guess(table) == guess(pd.concat([table] * 3)) == (None, True)
+
+
+def test_a_measurement_that_is_mostly_at_its_ceiling_names_no_subjects():
+    random = np.random.default_rng(0)
+    fog = np.where(random.random(600) < 0.3, random.integers(10, size=600), 10)
+    X = random.normal(size=(11, 4))[fog] + 0.2 * random.normal(size=(600, 4))
+    table = pd.DataFrame(X, columns=list("abcd")).assign(tag=fog, y=random.normal(size=11)[fog] + X[:, 0])
+    assert guess(table) == (None, True)
