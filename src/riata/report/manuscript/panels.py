@@ -35,6 +35,7 @@ class Panel:
     legend: Message
     finding: Callable[[Assessment], str] = _nothing
     supplementary: bool = False
+    shows_both: bool = False  # whether the test set's figure has the cross-validation beside it
     table: tuple[str, Message] | None = None  # the page's, with the numbers behind it
 
 
@@ -141,14 +142,14 @@ PANELS = {
     "confusion": Panel(
         "confusion",
         Message("confusion matrix"),
-        Message("Shading is the share of the observed class. Counts from repeated validation are rounded averages."),
+        Message("Shading is the share of the observed class. Counts are averaged over any repeats."),
         _classes,
         supplementary=True,
     ),
     "calibration": _CALIBRATION,
     "mean_calibration": _CALIBRATION,
     "horizon_calibration": _CALIBRATION,
-    "decision": Panel("decision", Message("decision curve"), _STRATEGIES, _decision),
+    "decision": Panel("decision", Message("decision curve"), _STRATEGIES, _decision, shows_both=True),
     "horizon_decisions": Panel("decision", Message("decision curve"), _STRATEGIES, _last_decision),
     "predicted": Panel(
         "predicted", Message("plot of predicted and observed values"), Message("The diagonal marks perfect prediction.")
@@ -221,7 +222,7 @@ def _figure(paper: Paper, row: list[Panel], holdout: bool) -> Figure:
         "{plots} of {model} in {rows}.",
         plots=_capitalized(plots),
         model=paper.model,
-        rows=validation_name(holdout),
+        rows=all_of(map(validation_name, (False, True) if holdout and row[0].shows_both else (holdout,))),
     )
     notes = [str(panel.legend) for panel in row]
     if len(row) == 2:

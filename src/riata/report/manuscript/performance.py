@@ -155,8 +155,12 @@ def _quoted(paper: Paper) -> list[str]:
 
 
 def _rivals(results: Results) -> Iterator[str]:
-    if 1 < len(results.as_good) == len(results.models) - 1:
+    beaten = [name for name in results.models if name not in (results.best, *results.as_good)]
+    if len(results.as_good) > 1 and not beaten:
         yield tr("It did not differ significantly from any other candidate.")
+    elif len(results.as_good) > len(beaten) > 0:
+        rivals = all_of(the_model(results.label(name)) for name in beaten)
+        yield tr("Its advantage was statistically significant only over {models}.", models=rivals)
     elif results.as_good:
         rivals = all_of(the_model(results.label(name)) for name in results.as_good)
         yield tr("It did not differ significantly from {models}.", models=rivals)
