@@ -16,7 +16,7 @@ from riata.plots.text import HINTING, labels, text_width
 
 Ruler = tuple[str, Sequence[str], np.ndarray]  # its name, and the labels to write at these points
 FONT = 7.5
-ROW, MARK = 0.42, 0.85  # inches: a ruler's height, and its longest label
+ROW, MARK = 0.35, 0.85  # inches: a ruler's height, and its longest label
 
 
 @style.styled

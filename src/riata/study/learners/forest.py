@@ -24,7 +24,6 @@ FLATTEST = 0.02  # a calibration that keeps the order of the predictions
 SURE_EVIDENCE = 8  # the subjects times the share of the loss that is saved; by chance it is about 1
 PILOT_ROWS = 3_000
 PILOT_TREES = 25  # in each of a trial's two halves
-SURE_CORRECTION = 2  # standard errors
 _CORRECTED = Message(
     "Where that gained out of bag, half of the trees were grown on the out-of-bag residuals of the others, to correct "
     "their bias."
@@ -68,7 +67,7 @@ class RandomForest(Learner):
             _, own, _ = training.outcomes()
             residuals = np.nan_to_num(y - target.out_of_bag(forest, X, y, own)[:, 0])
             second = grow(residuals, (training.seed + 1) % 2**31)
-            if step := _step(residuals, target.out_of_bag(second, X, residuals, own)[:, 0], own, 0):
+            if step := _step(residuals, target.out_of_bag(second, X, residuals, own)[:, 0], own):
                 correction = replace(forest_predictor(target, second), slope=step, center=0.0)
                 predictor = replace(predictor, correction=correction, bounds=(float(y.min()), float(y.max())))
         if settings.calibration != 1:
@@ -109,13 +108,10 @@ def _is_correctable(target: Target) -> bool:
     return family_named(target.family).quadratic
 
 
-def _step(residuals: np.ndarray, predicted: np.ndarray, weights: np.ndarray, sureness: float) -> float:
-    """The least-squares multiple of their held-out predictions, up to 1; 0 unless so many standard errors above 0."""
+def _step(residuals: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """The least-squares multiple of their held-out predictions, from 0 to 1. By chance it is below 0."""
     predicted = np.nan_to_num(predicted)
-    products = weights * residuals * predicted
-    if products.sum() <= sureness * np.linalg.norm(products):
-        return 0.0
-    return round(min(float(products.sum() / (weights @ predicted**2)), 1.0), 2)
+    return round(float(np.clip((weights * residuals) @ predicted / (weights @ predicted**2 or 1), 0, 1)), 2)
 
 
 class _Trial(NamedTuple):
@@ -141,7 +137,9 @@ class _Tuner:
             if 4 * leaf > rows or (trial := self._trial(Settings(leaf, usual))).error >= best.error:
                 break
             best = trial
-        for count in dict.fromkeys([min(columns, 3 * usual), max(1, usual // 3)]):
+        # Trees that try nearly all columns are too alike, which a pilot's noise often hides.
+        more = min(columns, 3 * usual, max(usual + 1, (columns + 1) // 2))
+        for count in dict.fromkeys([more, max(1, usual // 3)]):
             if count != usual and (trial := self._trial(best.settings._replace(max_features=count))).error < best.error:
                 best = trial
                 break
@@ -157,7 +155,7 @@ class _Tuner:
         X, y, weights = (part[trial.rows] for part in self.pilot[:3])
         residuals = y - trial.means[:, 0]
         second = replace(self, pilot=self.pilot._replace(X=X, y=residuals, weights=weights))
-        return _step(residuals, second._held_out(trial.settings, self.seed + 3)[:, 0], weights, SURE_CORRECTION)
+        return _step(residuals, second._held_out(trial.settings, self.seed + 3)[:, 0], weights)
 
     def _trial(self, settings: Settings) -> _Trial:
         """Error falls with one over the trees, so two small forests and their mean give that of a large one."""
