@@ -27,12 +27,12 @@ def test_twin_figures_share_no_id_and_every_reference_resolves():
     assert "<style" not in html
 
 
-def test_a_figure_as_png_does_not_depend_on_the_one_drawn_before():
+def test_a_png_does_not_depend_on_the_one_drawn_before(tmp_path):
     page = Page()
-    page.figure("small", plot_bars(["a"], {"x": [1]}), "Small")
-    page.figure("tall", plot_bars([str(n) for n in range(30)], {"x": range(30)}), "Tall")
-    first = page.png("small")
-    assert page.png("tall") != first == page.png("small")
+    for name, rows in (("first", 1), ("tall", 30), ("again", 1)):
+        page.figure(name, plot_bars(list(map(str, range(rows))), {"x": range(1, rows + 1)}), "Bars")
+    page.save(tmp_path, "")
+    assert (tmp_path / "figures/first.png").read_bytes() == (tmp_path / "figures/again.png").read_bytes()
 
 
 def test_a_table_is_cut_on_the_page_and_whole_in_its_file(tmp_path):

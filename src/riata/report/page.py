@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -138,14 +137,13 @@ class Page:
     """Collects figures and tables while a page is rendered in the current language.
 
     A `name` is the stem of a file in `figures/` or `tables/`, so it is never a user's text. Templates get the page
-    as `page`. Another kind of document takes what a page has shown from `shown`, `captions` and `png`.
+    as `page`. Another kind of document takes what a page has shown from `shown` and `figures`.
     """
 
     def __init__(self) -> None:
         self.figures: dict[str, tuple[Figure, str]] = {}
         self.tables: dict[str, tuple[Sequence[object], Sequence[Sequence[object]]]] = {}
         self.shown: dict[str, Table] = {}  # by name, or else by caption
-        self.captions: dict[str, tuple[str, str]] = {}  # of the figures, each with its note
 
     def render(self, template: str, /, **context: Any) -> Markup:
         """A whole page if `template` extends base.html, or else a part to put in one."""
@@ -154,17 +152,11 @@ class Page:
     def figure(self, name: str, figure: Figure, caption: str, note: str = "") -> Markup:
         """The figure as inline SVG, with a numbered `caption` and a `note` on how to read it."""
         svg = to_svg(figure)
-        self.figures[name], self.captions[name] = (figure, svg), (caption, note)
+        self.figures[name] = figure, svg
         drawing = Markup(inline_svg(svg, name, caption))
         return self.render(
             "figure.html", name=name, svg=drawing, width=figure.get_figwidth(), caption=caption, note=note
         )
-
-    def png(self, name: str) -> bytes:
-        """A figure as it is saved. `has_fonts_for` its SVG tells whether all its text could be drawn."""
-        stream = BytesIO()
-        save_png(self.figures[name][0], stream)
-        return stream.getvalue()
 
     def table(
         self,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import astuple
+from statistics import median
 
 from markupsafe import Markup
 
@@ -57,10 +58,10 @@ def comparison(page: Page, results: Results) -> Markup:
 
 def comparison_figure(page: Page, results: Results) -> Markup:
     losses = [model.validated.metrics[results.metric] for model in results.scored[:-1]]
-    low, high = min(loss.low for loss in losses), max(loss.high for loss in losses)
+    low, high = median(loss.low for loss in losses), median(loss.high for loss in losses)
     guess = results.baseline.validated.metrics[results.metric].estimate
     # A distant baseline would squeeze the models into a corner.
-    distant = guess > high + 1.5 * (high - low)
+    distant = guess > max(high + 1.5 * (high - low), *(loss.high for loss in losses))
     models = results.scored[:-1] if distant else results.scored
     second = results.data.kind.metrics.skill
     titles = {
