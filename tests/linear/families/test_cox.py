@@ -68,7 +68,26 @@ def test_the_loss_and_its_derivatives_are_those_of_the_definition(problem, as_sp
     losses, gradients = passes.evaluate(point, block)
     assert losses[0] - block.response.saturated_loss() == pytest.approx(loss, rel=1e-11, abs=1e-9)
     assert_allclose(gradients[0, :-1], gradient, atol=1e-10)
-    assert_allclose(passes.hessian(point, [np.arange(len(weights))], block)[:-1, :-1], hessian, atol=1e-10)
+    own, _, coupled = block.response.curvature(predictor[None].copy())
+    coupling.subtract_coupling(coupled, block.design, exact := block.design.cross(own[0], block.design))
+    assert_allclose(exact[:-1, :-1], hessian, atol=1e-10)
+    excess = passes.hessian(point, [np.arange(len(weights))], block) - exact
+    assert np.linalg.eigvalsh(excess).min() > -1e-10
+
+
+@pytest.mark.parametrize("digits", [1, 9])
+def test_the_solvers_hessian_has_few_terms_and_is_close(digits):
+    random = np.random.default_rng(0)
+    X, stops = random.normal(size=(2000, 3)), random.exponential(size=2000).round(digits)
+    outcome = np.column_stack([np.full(2000, -np.inf), stops, random.random(2000) < 0.7, X[:, 2] > 0])
+    X[:, 2] = outcome[:, 3]
+    block, point = passes.Block.of(X, outcome, np.ones(2000), Cox()), np.array([[1.0, -0.5, 0, 0]])
+    own, _, coupled = block.response.curvature(block.design.multiply(point))
+    coupling.subtract_coupling(coupled, block.design, exact := block.design.cross(own[0], block.design))
+    coarse = passes.hessian(point, [np.arange(3)], block)
+    assert len(coupled.coarsened().scales) < len(coupled.scales) / 8
+    assert_allclose(coarse, exact, atol=2e-3 * exact[0, 0])
+    assert not coarse[2].any()
 
 
 @settings(derandomize=True, deadline=None)

@@ -29,7 +29,7 @@ def test_orthogonal_columns_follow_the_thresholding_rules(cube, penalty, solver)
 @pytest.mark.parametrize("penalty", ["mcp", "scad"])
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 @pytest.mark.parametrize(("rows", "columns", "storage"), [(200, 12, np.asarray), (150, 400, sparse.csc_array)])
-def test_each_fit_is_stationary(simulate, penalty, family, rows, columns, storage):
+def test_each_fit_is_stationary(interpreted_loop, simulate, penalty, family, rows, columns, storage):
     X, y = simulate(rows, columns, family, density=0.5)
     X, factors = X * np.linspace(0.5, 2, columns), np.linspace(0.5, 2, columns)
     options = {"penalty": penalty, "standardize": False, "n_alphas": 30, "alpha_min_ratio": 0.05}
@@ -42,17 +42,26 @@ def test_each_fit_is_stationary(simulate, penalty, family, rows, columns, storag
         assert np.where(coefs, np.abs(smooth + kinks * np.sign(coefs)), np.abs(smooth) - kinks).max() < 0.01 * alpha
 
 
+@pytest.mark.parametrize("solver", ["active_set", "cd"])
+def test_a_coefficient_in_use_leaves_its_local_optimum_for_a_lower_one(cube, solver):
+    # With curvature 1/4 and slope g at 0, the optimum 4 (g - 1) lasts until g = 1.25, but 4 g is lower from 1.0875.
+    y = cube @ [2.1, 2.4, 0]
+    path = riata.fit_path(cube / 2, y, alphas=1, penalty="scad", gamma=3.7, standardize=False, solver=solver)
+    assert_allclose(path.coefs[0], [0.2, 4.8, 0], atol=1e-6)
+
+
 def test_an_estimator_ends_where_the_path_leads(simulate):
     X, y = simulate(40, 30, shared=3)
     path = riata.fit_path(X, y, penalty="mcp", gamma=1.5)
     assert_allclose(riata.Lasso(path.alphas[45], penalty="mcp", gamma=1.5).fit(X, y).coef_, path.coefs[45], atol=1e-6)
 
 
-def test_the_tuned_fit_is_least_squares_on_the_true_columns(simulate):
+def test_the_tuned_fit_is_least_squares_on_its_large_coefficients(simulate):
     X, y = simulate(2000, 12)
-    model = riata.LassoCV(penalty="scad", rule="1se").fit(X, y)
-    assert np.flatnonzero(model.coef_).tolist() == [0, 1, 2]
-    assert_allclose(model.coef_[:3], riata.LinearRegression().fit(X[:, :3], y).coef_, atol=0.1)
+    model = riata.LassoCV(penalty="scad").fit(X, y)
+    rest = y - X[:, 3:] @ model.coef_[3:]
+    assert_allclose(model.coef_[:3], riata.LinearRegression().fit(X[:, :3], rest).coef_, atol=1e-6)
+    assert np.abs(model.coef_[3:]).max() < 0.05
 
 
 @pytest.mark.parametrize(

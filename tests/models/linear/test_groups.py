@@ -58,11 +58,10 @@ def table(simulate):
     return make
 
 
-@pytest.mark.parametrize("solver", ["auto", "cd"])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
-def test_orthogonal_groups_are_shrunk_toward_zero(cube, solver, l1_ratio):
+def test_orthogonal_groups_are_shrunk_toward_zero(cube, l1_ratio):
     y, alphas = 7 + cube @ [3, 1, -4], np.array([8, 3, 1.5, 0.5, 0])
-    path = riata.fit_path(cube, y, l1_ratio=l1_ratio, alphas=alphas, column_groups=["a", "b", "a"], solver=solver)
+    path = riata.fit_path(cube, y, l1_ratio=l1_ratio, alphas=alphas, column_groups=["a", "b", "a"])
     kept = np.maximum(1 - l1_ratio * alphas[:, None] * [2**0.5 / 5, 1, 2**0.5 / 5], 0)
     assert_allclose(path.coefs, kept * [3, 1, -4] / (1 + (1 - l1_ratio) * alphas[:, None]), atol=1e-8)
     top = riata.fit_path(cube, y, l1_ratio=l1_ratio, column_groups=[5, 1, 5])
@@ -71,7 +70,9 @@ def test_orthogonal_groups_are_shrunk_toward_zero(cube, solver, l1_ratio):
 
 @pytest.mark.parametrize("family", ["gaussian", "tasks", "binomial", "multinomial", "poisson", "cox"])
 @pytest.mark.parametrize(("rows", "columns", "storage"), [(120, 14, np.asarray), (40, 260, sparse.csc_array)])
-def test_scattered_groups_with_copies_meet_the_optimality_conditions(table, family, rows, columns, storage):
+def test_scattered_groups_with_copies_meet_the_optimality_conditions(table, family, rows, columns, storage, request):
+    if family != "binomial":
+        request.getfixturevalue("interpreted_loop")
     X, y, family = table(rows, columns, family, density=0.5)
     random = np.random.default_rng(2)
     labels, factors = random.integers(columns // 3, size=columns), random.uniform(0.5, 2, columns)

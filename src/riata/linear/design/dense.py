@@ -18,6 +18,7 @@ from riata.linear.families.response import Response
 from riata.runtime.threads import lazy, parallel_map
 
 _LOAD_WORK = 24  # multiply-adds in the time that it takes to load an entry
+_WORTH_SIFTING = 2e6  # multiply-adds, from which it pays to leave out the columns whose coefficients are 0
 
 
 def _as_read(values: Any, row_step: int, starts: Indices) -> tiles.Dense:
@@ -64,11 +65,13 @@ class DenseDesign:
     def standardized(self, center: Floats, factor: Floats) -> DenseDesign:
         return DenseDesign(self.matrix._replace(center=center, factor=factor), self.rows, self.original, self.owner)
 
-    def select(self, columns: Indices) -> DenseDesign:
+    def _selected(self, columns: Indices) -> tiles.Dense:
         values, step, starts, center, factor, _ = self.matrix
-        matrix = tiles.Dense(values, step, starts[columns], center[columns], factor[columns], STRIPS_PAY)
-        chosen = DenseDesign(matrix, self.rows, None, self.owner)
-        strided = step > 1 and len(columns) > 0
+        return tiles.Dense(values, step, starts[columns], center[columns], factor[columns], STRIPS_PAY)
+
+    def select(self, columns: Indices) -> DenseDesign:
+        chosen = DenseDesign(self._selected(columns), self.rows, None, self.owner)
+        strided = self.matrix.row_step > 1 and len(columns) > 0
         if strided and (4 * len(columns) <= self.columns or chosen.size <= 1 << 16):
             return DenseDesign.of(chosen.tile(0, self.rows)[:-1].T)
         return chosen
@@ -101,8 +104,11 @@ class DenseDesign:
         return self.rows * (self.columns + 1) * (_LOAD_WORK + fits)
 
     def multiply(self, points: Floats) -> Floats:
-        out = np.empty((len(points), self.rows))
-        in_spans(lambda a, b: tiles.multiply(self.matrix, points, a, b, out), self.rows, self._work(len(points)))
+        out, matrix, work = np.empty((len(points), self.rows)), self.matrix, self._work(len(points))
+        if work > _WORTH_SIFTING and len(used := np.flatnonzero(points[:, :-1].any(axis=0))) < self.columns:
+            matrix, points = self._selected(used), points.take(np.append(used, -1), axis=1)
+            work *= (len(used) + 1) / (self.columns + 1)
+        in_spans(lambda a, b: tiles.multiply(matrix, points, a, b, out), self.rows, work)
         return out
 
     def correlate(self, residuals: Floats) -> Floats:

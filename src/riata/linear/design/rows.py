@@ -160,7 +160,8 @@ def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
         return block.design.cross(block.response.weights, block.design)
     own, shared, coupling = block.response.curvature(block.design.multiply(point))
     if len(members) == 1:
-        subtract_coupling(coupling, block.design, gram := block.design.cross(own[0], block.design))
+        gram = block.design.cross(own[0], block.design)
+        subtract_coupling(coupling and coupling.coarsened(), block.design, gram)
         return gram
     designs = [selected(columns, block).design for columns in members]
     edges = np.cumsum([0] + [len(columns) + 1 for columns in members])
@@ -198,6 +199,16 @@ def deviance(columns: Indices, center: Floats, points: Floats, block: Block) -> 
     else:
         loss_and_gradient(response, 0, design.rows, design.multiply(points), losses)
     return 2 * (losses - response.saturated_loss()), float(response.weights.sum())
+
+
+def added_deviance(columns: Indices, center: Floats, points: Floats, some: Block, more: Block) -> tuple[Floats, float]:
+    """As `deviance`, for what is added by giving `more` of the same rows weight."""
+    predictors = more.design.select(columns).standardized(center, np.ones(len(columns))).multiply(points)
+    losses = np.zeros((2, len(points) // more.response.outputs))
+    for block, own, out in zip((some, more), (predictors.copy(), predictors), losses, strict=True):
+        loss_and_gradient(block.response, 0, block.design.rows, own, out)
+        out -= block.response.saturated_loss()
+    return 2 * (losses[1] - losses[0]), max(float(more.response.weights.sum() - some.response.weights.sum()), 0.0)
 
 
 def add_pairs(left: tuple[Any, Any], right: tuple[Any, Any]) -> tuple[Any, Any]:

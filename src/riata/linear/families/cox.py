@@ -12,7 +12,7 @@ import numpy as np
 
 from riata.errors import InputError
 from riata.language import Message
-from riata.linear.arrays import Floats, Indices
+from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.families.elementary import exp, log
 from riata.linear.families.family import Family
 from riata.linear.families.log_link import LogLink
@@ -20,6 +20,7 @@ from riata.linear.families.risk_sets import STRATUM, RiskSets
 from riata.survival.outcome import EVENT, as_outcome
 
 _PLAIN = 200.0  # predictors up to this size can be exponentiated and added up as they are
+_ALIKE = 0.2  # nested risk sets whose sums differ by less than this share have nearly the same means
 
 
 class _Ties(NamedTuple):
@@ -120,9 +121,12 @@ class RiskSetMeans(NamedTuple):
     terms: Any
     factors: Floats
     scales: Floats
+    term_weights: Floats
+    term_units: Floats
+    nested: Mask  # empty if the sums have been rescaled
 
     def apply(self, columns: Floats, out: Floats) -> None:
-        rows, risks, carries, entries, terms, factors, scales = self
+        rows, risks, carries, entries, terms, factors, scales = self[:7]
         running = np.empty(len(rows))
         for j in range(len(out)):
             total = 0.0
@@ -130,10 +134,25 @@ class RiskSetMeans(NamedTuple):
                 running[entry] = total = carries[entry] * total + risks[entry] * columns[j, rows[entry]]
             for term in range(len(scales)):
                 out[j, term] = 0.0
+            total, last = 0.0, terms[0]
             for k in range(len(entries)):
-                out[j, terms[k]] += factors[k] * running[entries[k]]
-            for term in range(len(scales)):
-                out[j, term] *= scales[term]
+                if terms[k] != last:
+                    out[j, last] += total * scales[last]
+                    total, last = 0.0, terms[k]
+                total += factors[k] * running[entries[k]]
+            out[j, last] += total * scales[last]
+
+    def coarsened(self) -> RiskSetMeans:
+        """Runs of like terms become one, with their mean."""
+        if not len(self.nested):
+            return self
+        roots, starts = np.sqrt(self.term_weights), ~self.nested
+        bands = np.floor(np.log(roots * self.term_units / self.scales) / _ALIKE)
+        starts[0], starts[1:] = True, starts[1:] | (bands[1:] != bands[:-1])
+        runs, terms = starts.cumsum() - 1, self.terms.view(np.int64)
+        factors = self.factors * (self.scales * roots)[terms]
+        scales: Any = np.bincount(runs, self.term_weights) ** -0.5
+        return self._replace(terms=runs[terms].view(np.uint64), factors=factors, scales=scales, nested=starts[:0])
 
 
 def _risk_sums(sets: RiskSets, predictor: Floats) -> tuple[RiskSetMeans, Floats, float]:
@@ -153,7 +172,8 @@ def _risk_sums(sets: RiskSets, predictor: Floats) -> tuple[RiskSetMeans, Floats,
         running[entry] = total = carries[entry] * total + risks[entry]
     for k in range(len(entries)):
         sums[terms[k]] += factors[k] * running[entries[k]]
-    return RiskSetMeans(rows, risks, carries, entries, terms, factors, running[: len(sums)]), sums, taken_off
+    by_term = running[: len(sums)], sets.term_weights, sets.term_units, sets.nested[: 0 if extreme else len(sums)]
+    return RiskSetMeans(rows, risks, carries, entries, terms, factors, *by_term), sums, taken_off
 
 
 def _rescale(sets: RiskSets, exponents: Floats) -> tuple[Floats, Floats, float]:
@@ -179,7 +199,7 @@ def _rescale(sets: RiskSets, exponents: Floats) -> tuple[Floats, Floats, float]:
 
 def _add_expected_events(means: RiskSetMeans, hazards: Floats, out: Floats) -> None:
     """Add each row's risk times the hazards of the terms at which it is at risk: the running sums, transposed."""
-    rows, risks, carries, entries, terms, factors, _ = means
+    rows, risks, carries, entries, terms, factors = means[:6]
     own, total, carry = np.zeros(len(rows)), 0.0, 0.0
     for k in range(len(entries)):
         own[entries[k]] += factors[k] * hazards[terms[k]]

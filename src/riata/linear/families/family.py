@@ -22,6 +22,9 @@ class Coupling(Protocol):
     def apply(self, columns: Floats, out: Floats) -> None:
         """out = columns[: len(out)] @ B.T. It is compiled."""
 
+    def coarsened(self) -> Coupling:
+        """One with fewer terms. Its Hessian is a little larger, and serves as well for Newton's steps."""
+
 
 class Family:
     """A loss and its link. A family also inherits from a named tuple of its parameters, so that kernels can take it.

@@ -15,6 +15,7 @@ from riata.linear.arrays import Floats, Indices, Mask
 from riata.survival.outcome import EVENT, START, STOP
 
 STRATUM = 3  # the column after those of an outcome
+_NOTHING = np.zeros(1, np.int64)
 _FORWARD, _BACKWARD, _TIED = range(3)  # kinds of running sum
 
 
@@ -35,6 +36,7 @@ class RiskSets(NamedTuple):
     term_weights: Floats  # by term
     term_rows: Indices  # a row that has its event there
     term_units: Floats  # the weight that its sum is relative to
+    nested: Mask  # whether nobody has left the risk set since the term before, but tied events
 
     @staticmethod
     def of(outcome: Floats, weights: Floats, efron: bool) -> RiskSets:
@@ -42,12 +44,15 @@ class RiskSets(NamedTuple):
         rows = np.flatnonzero(weights)
         rows = rows[np.argsort(-outcome[rows, STOP])]
         event = outcome[rows, EVENT] > 0
-        first, end, stratum_end = _spans(outcome[rows], event)
+        first, end, stratum_end = _spans(outcome.take(rows, axis=0), event)
         ties, event_weights = np.bincount(first[event]), np.bincount(first[event], weights[rows[event]])
         event_rows = np.empty(len(ties), np.int64)
         event_rows[first[event]] = rows[event]
         counts = ties if efron else np.ones(len(ties), np.int64)
-        term_times = np.repeat(np.arange(len(counts)), counts)
+        term_times = np.arange(len(counts)).repeat(counts)
+        nested = np.ones(len(term_times) + 1, bool)
+        edges = np.concatenate([_NOTHING, counts.cumsum()])  # of each time's terms
+        nested[edges[end[first < end]]] = False
         remaining = 1 - _counted(counts) / counts[term_times]  # the share of the tied events that is still at risk
 
         tied = event.copy()
@@ -56,12 +61,13 @@ class RiskSets(NamedTuple):
         carries = np.zeros(len(members))
         carries[1:] = (kinds[1:] == kinds[:-1]) & (cuts[1:] == cuts[:-1])
         # An entry is read at the times that it reaches and the next one in its sum does not.
-        readings = reaches - np.append(reaches[1:] * (carries[1:] > 0), 0)
-        entries = np.repeat(np.arange(len(members)), readings)
+        readings = reaches.copy()
+        readings[:-1] -= reaches[1:] * (carries[1:] > 0)
+        entries = np.arange(len(members)).repeat(readings)
         distances = reaches[entries] - _counted(readings)
         times = cuts[entries] + np.where(kinds[entries] == _BACKWARD, distances - 1, -distances)
-        terms = np.repeat((np.cumsum(counts) - counts)[times], counts[times]) + _counted(counts[times])
-        entries, units = np.repeat(entries, counts[times]), event_weights[term_times] * remaining
+        terms = edges[times].repeat(read := counts[times]) + _counted(read)
+        entries, units = entries.repeat(read), event_weights[term_times] * remaining
         return RiskSets(
             rows=rows[members].view(np.uint64),
             weights=weights[rows[members]],
@@ -72,12 +78,14 @@ class RiskSets(NamedTuple):
             term_weights=(event_weights / counts)[term_times],
             term_rows=event_rows[term_times],
             term_units=units,
+            nested=nested[:-1],
         )
 
 
 def _counted(counts: Indices) -> Indices:
     """0, 1, … up to each of the counts in turn."""
-    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    firsts = (counts.cumsum() - counts).repeat(counts)
+    return np.arange(len(firsts)) - firsts
 
 
 def _spans(outcome: Floats, event: Mask) -> tuple[Indices, Indices, Indices]:
@@ -85,11 +93,18 @@ def _spans(outcome: Floats, event: Mask) -> tuple[Indices, Indices, Indices]:
 
     Also gives the end of its stratum.
     """
-    times = np.unique(-outcome[event, STOP])
+    times = _distinct(-outcome[:, STOP][event])
     base = outcome[:, STRATUM].astype(np.int64) * (len(times) + 1)
-    stops, starts = (base + np.searchsorted(times, -outcome[:, column]) for column in (STOP, START))
-    keys = np.unique(stops[event])
-    return np.searchsorted(keys, stops), np.searchsorted(keys, starts), np.searchsorted(keys, base + len(times))
+    stops, starts = (base + times.searchsorted(-outcome[:, column]) for column in (STOP, START))
+    keys = _distinct(stops[event])
+    return keys.searchsorted(stops), keys.searchsorted(starts), keys.searchsorted(base + len(times))
+
+
+def _distinct(values: Any) -> Any:
+    """As `np.unique`, which makes no use of the values being nearly in order."""
+    values, new = np.sort(values, kind="stable"), np.ones(len(values), bool)
+    new[1:] = values[1:] != values[:-1]
+    return values[new]
 
 
 def _running_sums(first: Indices, end: Indices, stratum_end: Indices, tied: Mask) -> tuple[Indices, ...]:

@@ -78,7 +78,6 @@ class ScreeningSolver:
 
     def jump(self, alpha: float, point: Floats) -> None:
         """Go on from this solution."""
-        self.objective = self.objective._replace(penalty=self.penalty)
         if len(point) <= _FEW:
             self._work = WorkingSet(self.objective, np.arange(len(point)))
             losses, gradients = self._work.evaluate(point[None])
@@ -137,7 +136,7 @@ class ScreeningSolver:
         stuck, reach = 0, 1
         while len(alphas):
             batch = alphas[: max(1, np.count_nonzero(alphas[: self._batch * reach] > _BATCH_DEPTH**reach * alphas[0]))]
-            if batch[0] == 0 and self.objective.penalty is self.penalty:
+            if batch[0] == 0 and self.objective.penalty is self.penalty:  # the end of any path
                 self.objective, self._work = self.objective.at_zero(), None
             work = self._choose(batch[-1], stuck)
             before = self.current, self.warm_start

@@ -129,12 +129,12 @@ def held_out_loss(test: HeldOut, solution: Solution, tasks: int = 1) -> tuple[Fl
     points = np.concatenate([solution.coefs, solution.levels[:, :, None]], axis=2).reshape(
         -1, len(solution.columns) + 1
     )
-    deviance = partial(passes.deviance, solution.columns, solution.center, points)
     if isinstance(test, Increment):
-        (both, both_weight), (train, train_weight) = deviance(test.both), deviance(test.train)
-        losses, weight = both - train, max(both_weight - train_weight, 0.0)
+        losses, weight = passes.added_deviance(solution.columns, solution.center, points, test.train, test.both)
     else:
-        losses, weight = test.reduce(deviance, passes.add_pairs)
+        losses, weight = test.reduce(
+            partial(passes.deviance, solution.columns, solution.center, points), passes.add_pairs
+        )
     return losses / (tasks * weight or 1), weight
 
 

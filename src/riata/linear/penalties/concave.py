@@ -52,7 +52,7 @@ class FoldedConcave(_Fields, NetTerms):
         return total
 
     def prox(self, j: int, alpha: float, value: float, slope: float, curvature: float) -> float:
-        """Firm thresholding. Where the sum is not convex, a step downhill with the penalty's tangent in its place."""
+        """Firm thresholding. Where the sum is not convex, a step on the penalty's tangent, or a jump if that gains."""
         free, total = curvature * value - slope, curvature + alpha * self.l2[j]
         if not total > 0:
             return value
@@ -61,6 +61,8 @@ class FoldedConcave(_Fields, NetTerms):
             bend = alpha * self.plateau[j]
             if size > bend:
                 size = min(bend + (size - bend) * total / (total - self.concavity[j]), abs(free) / total)
+        elif _jump_gain(self, j, alpha, value, slope, curvature) > 0:
+            size = abs(free) / total
         else:
             size = max(abs(free) - _slope(self, j, alpha, value), 0.0) / total
         return min(max(np.copysign(size, free) + 0.0, self.lower[j]), self.upper[j])
@@ -75,11 +77,33 @@ class FoldedConcave(_Fields, NetTerms):
             scratch[j] = _slope(self, j, alpha, point[j]) / alpha
         return ElasticNet(scratch, self.l2, self.lower, self.upper, self.unit, self.gradient_scale)
 
+    def release(self, alpha: float, scale: float, point: Floats, gradient: Floats, gram: Floats, l1: Floats) -> bool:
+        best, most = -1, 0.0
+        for j in range(len(point)):
+            gain = _jump_gain(self, j, alpha, point[j], scale * gradient[j], scale * gram[j, j])
+            if gain > most:
+                best, most = j, gain
+        if best >= 0:
+            l1[best] = 0.0
+        return best >= 0
+
 
 @leaf(forceinline=True)
 def _slope(penalty: FoldedConcave, j: int, alpha: float, value: float) -> float:
     beyond = max(abs(value) - alpha * penalty.plateau[j], 0.0)
     return max(alpha * penalty.l1[j] - penalty.concavity[j] * beyond, 0.0)
+
+
+@leaf(forceinline=True)
+def _jump_gain(penalty: FoldedConcave, j: int, alpha: float, value: float, slope: float, curvature: float) -> float:
+    """What a variable that is in use and still shrunk would gain at its optimum where the penalty is level."""
+    total, kink, concavity = curvature + alpha * penalty.l2[j], _slope(penalty, j, alpha, value), penalty.concavity[j]
+    if value == 0 or kink == 0 or not 0 < total <= concavity:
+        return 0.0
+    step = -(slope + alpha * penalty.l2[j] * value) / total
+    straight = max(alpha * penalty.plateau[j] - abs(value), 0.0)
+    far = step * np.sign(value) > straight + kink / concavity and penalty.lower[j] <= value + step <= penalty.upper[j]
+    return total * step**2 / 2 - kink * (straight + kink / concavity / 2) if far else 0.0
 
 
 class MinimaxConcave(FoldedConcave):

@@ -78,10 +78,8 @@ class GroupLasso(_Fields, NetTerms):
 
     def fill_entry_alphas(self, gradient: Floats, out: Floats) -> None:
         for group in range(len(self.starts) - 1):
-            first, last = self.starts[group], self.starts[group + 1]
-            alone = last - first == 1
-            entry = entry_alpha(self, self.members[first], gradient) if alone else _dual_norm(self, group, gradient)
-            for k in range(first, last):
+            entry = group_entry_alpha(self, group, gradient)
+            for k in range(self.starts[group], self.starts[group + 1]):
                 out[self.members[k]] = entry
 
 
@@ -101,6 +99,14 @@ def _dual_norm(penalty: GroupLasso, group: int, gradient: Floats) -> float:
         j = penalty.members[np.uint64(k)]
         squares += (gradient[j] / penalty.l1[j]) ** 2
     return np.sqrt(squares)
+
+
+@leaf(forceinline=True)
+def group_entry_alpha(penalty: GroupLasso, group: int, gradient: Floats) -> float:
+    first = penalty.starts[group]
+    if penalty.starts[group + 1] - first == 1:
+        return entry_alpha(penalty, penalty.members[first], gradient)
+    return _dual_norm(penalty, group, gradient)
 
 
 @leaf(forceinline=True)

@@ -14,7 +14,7 @@ from riata.runtime.compiling import brief, leaf
 
 # How kernels call a penalty's methods.
 penalty_value, kkt_violation = method("value", _nrt=False), method("kkt_violation", _nrt=False)
-as_weighted_l1 = inlined_method("as_weighted_l1")
+as_weighted_l1, release = inlined_method("as_weighted_l1"), inlined_method("release")
 prox, coordinate_violation = inlined_method("prox"), inlined_method("coordinate_violation")
 entry_alpha, fill_entry_alphas = inlined_method("entry_alpha"), inlined_method("fill_entry_alphas")
 is_penalized, has_kink = inlined_method("is_penalized"), inlined_method("has_kink")
@@ -103,6 +103,13 @@ class Penalty:
         Its `l1` may be written into `scratch`.
         """
         raise NotImplementedError
+
+    def release(self, alpha: float, scale: float, point: Floats, gradient: Floats, gram: Floats, l1: Floats) -> bool:
+        """At a stationary point, set to 0 the `l1` of a variable that has a lower optimum further out, if one has.
+
+        The gradient and the Gram matrix are those of the loss over `scale`.
+        """
+        return False
 
 
 @leaf(forceinline=True)

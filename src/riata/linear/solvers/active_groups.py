@@ -12,19 +12,28 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices, Mask
-from riata.linear.penalties.group_lasso import GroupLasso, group_norm
+from riata.linear.penalties.group_lasso import GroupLasso, group_entry_alpha, group_norm
 from riata.linear.penalties.penalty import kkt_violation, penalty_value
 from riata.linear.settings import Settings
 from riata.linear.solvers import cholesky, sweeps
 from riata.linear.solvers.cholesky import Factor
 from riata.linear.solvers.hessians import Gram, move
-from riata.linear.solvers.subproblems import ITERATIONS, LINEAR, QUADRATIC, VIOLATION, Subproblems
+from riata.linear.solvers.subproblems import (
+    ITERATIONS,
+    LINEAR,
+    QUADRATIC,
+    VIOLATION,
+    Subproblems,
+    start_fit,
+    step_terms,
+)
 from riata.runtime.compiling import kernel, leaf
 
 _DAMPING = 1e-11  # of the diagonal. Along a dependency the step is then long, and ends where some group is zero
 _GOOD = 0.03  # the share of the violation that a round leaves with a new factor
 _ROUNDS_PER_FACTOR = 1 / 70  # for each active variable
 _INEXACT = 0.01  # the share of the violation that may be left, if the quadratic only stands in for the loss
+_STAGE, _ROUGH = 2.0, 0.05  # one stage's alpha over the next one's, and the violation that it may leave
 _STALLED = 5  # rounds that gain nothing
 
 
@@ -182,39 +191,49 @@ def _minimize(
     least = worst = kkt_violation(penalty, alpha, point, gradient)
     tolerance, rounds, stalled = max(tolerance, state.inexact * min(worst, 1.0)), 0, 0
     task = sweeps.Task(alpha, 1.0, zeros, zeros, tolerance, 1)
-    # From far away a first sweep lets in many groups too many, which further sweeps drop at less cost than the factor.
-    far = 10 if worst > 1 else 0
     while worst > tolerance and rounds < state.most_rounds and stalled < _STALLED:
-        rounds, gained, before = rounds + 1, True, worst
-        if rounds > far:
-            _follow_groups(state, penalty, alpha, point)
-            _newton_target(state, penalty, alpha, point, gradient)
-            gained = _search_line(state, penalty, alpha, point, gradient)
-        sweeps.by_group(state.hessian, penalty, task, point, state.work[4:5], True, state.blocks)
+        rounds, before = rounds + 1, worst
+        _follow_groups(state, penalty, alpha, point)
+        _newton_target(state, penalty, alpha, point, gradient)
+        gained = _search_line(state, penalty, alpha, point, gradient)
+        sweeps.by_group(
+            state.hessian, penalty, task, point, state.work[4:5], state.blocks, max(tolerance, worst / 100) / 4
+        )
         worst = kkt_violation(penalty, alpha, point, gradient)
-        state.slow_rounds[0] += rounds > far + 1 and worst > max(_GOOD * before, tolerance)
+        state.slow_rounds[0] += rounds > 1 and worst > max(_GOOD * before, tolerance)
         stalled, least = 0 if gained or worst < least else stalled + 1, min(least, worst)
     return worst, rounds
+
+
+@leaf
+def _next_entry(penalty: GroupLasso, point: Floats, gradient: Floats) -> float:
+    """The largest alpha at which a group would leave zero."""
+    largest = 0.0
+    for group in range(len(penalty.starts) - 1):
+        entry = group_entry_alpha(penalty, group, gradient)
+        if largest < entry < np.inf and group_norm(penalty, group, point) == 0:
+            largest = entry
+    return largest
 
 
 @kernel
 def solve_each(state: ActiveGroups, penalty: GroupLasso, problems: Subproblems, fits: Indices, out: Floats) -> Floats:
     """As `active_set.solve_each`, for alphas above 0."""
-    alphas, scales, origins, slopes = problems
     report, gradient = np.empty((4, len(fits))), state.work[4]
     if state.factor.size[0] == 0:
         sweeps.decompose(state.hessian, penalty, state.blocks, np.zeros((1, len(gradient))))
     tolerance = state.tolerance if len(fits) > 1 else max(state.tolerance / 1000, 1e-10)  # a lone fit is polished
     for k, fit in enumerate(fits):
-        own, fresh = min(fit, len(origins) - 1), k == 0 or len(origins) > 1
-        point, origin, slope, scale = out[k], origins[own], slopes[own], scales[own]
-        for j in range(len(point)):
-            point[j] = origin[j] if fresh else out[k - 1, j]
-            gradient[j] = slope[j] / scale if fresh else gradient[j]
-        report[VIOLATION, k], report[ITERATIONS, k] = _minimize(state, penalty, alphas[fit] / scale, point, tolerance)
-        linear = quadratic = 0.0
-        for j in range(len(point)):
-            linear += (point[j] - origin[j]) * slope[j]
-            quadratic += (point[j] - origin[j]) * (gradient[j] - slope[j] / scale)
-        report[LINEAR, k], report[QUADRATIC, k] = linear, quadratic
+        own = min(fit, len(problems.origins) - 1)
+        start_fit(problems, own, k, out, gradient)
+        alpha, scale, point = problems.alphas[fit], problems.scales[own], out[k]
+        # From far away a sweep would let in many groups too many, so alpha comes down in stages.
+        alpha, stage, report[ITERATIONS, k] = alpha / scale, _next_entry(penalty, point, gradient), 0
+        while True:
+            stage = max(stage / _STAGE, alpha)
+            violation, rounds = _minimize(state, penalty, stage, point, tolerance if stage == alpha else _ROUGH)
+            report[VIOLATION, k], report[ITERATIONS, k] = violation, report[ITERATIONS, k] + rounds
+            if not stage > alpha:
+                break
+        report[LINEAR, k], report[QUADRATIC, k] = step_terms(problems, own, point, gradient)
     return report

@@ -12,14 +12,23 @@ import numpy as np
 
 from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.penalties.elastic_net import ElasticNet
-from riata.linear.penalties.penalty import Penalty, as_weighted_l1, descent_rate, violation_scale
+from riata.linear.penalties.penalty import Penalty, as_weighted_l1, descent_rate, release, violation_scale
 from riata.linear.solvers import cholesky
 from riata.linear.solvers.cholesky import Factor
-from riata.linear.solvers.subproblems import ITERATIONS, LINEAR, QUADRATIC, VIOLATION, Subproblems
+from riata.linear.solvers.subproblems import (
+    ITERATIONS,
+    LINEAR,
+    QUADRATIC,
+    VIOLATION,
+    Subproblems,
+    start_fit,
+    step_terms,
+)
 from riata.runtime.compiling import kernel, leaf
 
 _EXACT = 1e-9  # a violation of this share of alpha is taken for none
 _REWEIGHTINGS = 1000
+_NEAR_LIMIT = 0.03  # of a weight, as a share of alpha
 
 
 class ActiveSet(NamedTuple):
@@ -185,34 +194,36 @@ def _minimize(
 ) -> tuple[float, int]:
     """`gradient` is already divided by the scale. Gives the violation and the number of rounds."""
     net, total, worst = as_weighted_l1(penalty, alpha, point, state.work[3]), 0, np.inf
+    change = ratio = np.inf
     for turn in range(1, _REWEIGHTINGS):
         violation, rounds = _minimize_net(state, net, alpha / scale, point, gradient)
         before, net = net.l1, as_weighted_l1(penalty, alpha, point, state.work[3 + turn % 2])
-        change = 0.0
+        earlier, earlier_ratio, change = change, ratio, 0.0
         for j in range(len(point)):
             if net.l1[j] != before[j]:
                 change = max(change, abs(net.l1[j] - before[j]) / net.unit[j])
         total, worst = total + rounds, violation + change
         if not change > _EXACT:
-            break
+            if not release(penalty, alpha, scale, point, gradient, state.gram, net.l1):
+                break
+            change = np.inf
+        # Weights that are near their limit, and approach it at a steady ratio, are taken there (Aitken, 1926).
+        ratio = change / earlier
+        if abs(ratio - earlier_ratio) < 0.1 * (1 - ratio) and change < _NEAR_LIMIT * (1 - ratio):
+            for j in range(len(point)):
+                net.l1[j] = max(net.l1[j] + ratio / (1 - ratio) * (net.l1[j] - before[j]), 0.0)
+            change = ratio = np.inf
     return worst, total
 
 
 @kernel
 def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: Indices, out: Floats) -> Floats:
-    """Solve these fits into `out`, and give their report. With one origin for all, each starts from the one before."""
-    alphas, scales, origins, slopes = problems
+    """Solve these fits into `out`, and give their report."""
     report, gradient = np.empty((4, len(fits))), np.empty(out.shape[1])
     for k, fit in enumerate(fits):
-        own, fresh = min(fit, len(origins) - 1), k == 0 or len(origins) > 1
-        alpha, point, origin, slope, scale = alphas[fit], out[k], origins[own], slopes[own], scales[own]
-        for j in range(len(point)):
-            point[j] = origin[j] if fresh else out[k - 1, j]
-            gradient[j] = slope[j] / scale if fresh else gradient[j]
+        own = min(fit, len(problems.origins) - 1)
+        start_fit(problems, own, k, out, gradient)
+        alpha, scale, point = problems.alphas[fit], problems.scales[own], out[k]
         report[VIOLATION, k], report[ITERATIONS, k] = _minimize(state, penalty, alpha, scale, point, gradient)
-        linear = quadratic = 0.0
-        for j in range(len(point)):
-            linear += (point[j] - origin[j]) * slope[j]
-            quadratic += (point[j] - origin[j]) * (gradient[j] - slope[j] / scale)
-        report[LINEAR, k], report[QUADRATIC, k] = linear, quadratic
+        report[LINEAR, k], report[QUADRATIC, k] = step_terms(problems, own, point, gradient)
     return report

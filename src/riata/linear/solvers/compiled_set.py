@@ -17,6 +17,7 @@ from riata.linear.design.rows import Block
 from riata.linear.families.response import Response, curvature
 from riata.linear.penalties.penalty import Penalty
 from riata.linear.solvers import active_groups, active_set
+from riata.linear.solvers.quadratic import Quadratic
 from riata.linear.solvers.subproblems import Subproblems
 from riata.linear.solvers.working_set import WorkingSet
 
@@ -37,13 +38,17 @@ class CompiledWorkingSet(NamedTuple):
 
     @staticmethod
     def of(work: WorkingSet) -> CompiledWorkingSet | None:
-        """None if the set is of another kind, or its steps are long enough to share among threads."""
+        """None if the set is of another kind, or its steps are long enough to share among threads.
+
+        A set that has no Hessian is given room for one.
+        """
         block, settings, width = work.rows, work.objective.settings, len(work.variables)
-        if not (isinstance(block, Block) and isinstance(block.design, DenseDesign) and work.quadratic):
+        if not (isinstance(block, Block) and isinstance(block.design, DenseDesign) and work.explicit):
             return None
         steps = block.design.size * (64 + width / 2) + 16 * width**3 * settings.has_ridge
         if settings.outputs > 1 or settings.solver == "cd" or steps > _ONE_THREAD:
             return None
+        work.quadratic = work.quadratic or Quadratic.of(np.zeros((width, width)), settings)
         shared = work.quadratic.active(work.penalty), *work.quadratic.hessian, work.curved_at
         span = 0, block.design.rows, tiles.LEAST_ROWS if block.by_tiles else block.design.rows
         kind = CompiledWorkingSet if work.penalty.separable else CompiledGroups

@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from riata.linear.arrays import Floats, Indices
 from riata.linear.design.sparse_kernels import ScaledColumns, line_product
@@ -66,7 +67,7 @@ class SharedGram(Gram):
             effect[0, first + i] += step * self.matrix[column, i]
 
     def spelled_out(self) -> Gram:
-        return Gram(np.kron(np.eye(len(self.diagonal) // len(self.matrix)), self.matrix), self.diagonal)
+        return Gram(block_diag(*[self.matrix] * (len(self.diagonal) // len(self.matrix))), self.diagonal)
 
 
 class Columns(NamedTuple):
@@ -126,6 +127,10 @@ class Columns(NamedTuple):
                 change = scale * (values[entry] - center)
                 effect[output, i] += change * own[output, i]
                 effect[-1, i] += change * self.shared[output, i]
+        elif not len(rows) and self.even:
+            scale *= self.even
+            for entry in range(start, stop):
+                effect[output, entry - start] += scale * (values[entry] - center)
         elif not len(rows):
             for entry in range(start, stop):
                 effect[output, entry - start] += scale * (values[entry] - center) * own[0, entry - start]

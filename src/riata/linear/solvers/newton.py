@@ -17,7 +17,7 @@ from riata.linear.solvers.compiled_set import CompiledWorkingSet
 from riata.linear.solvers.subproblems import ITERATIONS, LINEAR, QUADRATIC, VIOLATION, Subproblems
 from riata.linear.solvers.warm_start import WarmStart
 from riata.linear.solvers.working_set import WorkingSet
-from riata.runtime.compiling import brief, kernel, leaf
+from riata.runtime.compiling import brief, inner, kernel, leaf
 
 _ITERATIONS = 200
 _SLOW = 0.3  # a step that leaves more than this share of the violation calls for a new Hessian
@@ -58,6 +58,16 @@ class Iterates(NamedTuple):
     progress: Floats  # the share of the violation that the last step left; infinity if it failed
     steps: Floats
     reaches: Floats  # how far a coefficient may move in the next step
+
+    @staticmethod
+    def at(alphas: Floats, origin: Evaluation) -> Iterates:
+        count = len(alphas)
+        measures = np.array([[origin.loss], [np.inf], [1.0], [0.0], [0.0], [np.inf]]).repeat(count, 1)
+        return Iterates(alphas, origin.point[None].repeat(count, 0), origin.gradient[None].repeat(count, 0), *measures)
+
+    def solved(self, solutions: Floats) -> Solved:
+        last = Evaluation(self.points[-1], self.losses[-1], self.gradients[-1])
+        return Solved(solutions, self.losses, self.violations, self.steps, last)
 
 
 class Limits(NamedTuple):
@@ -165,11 +175,36 @@ def solve(
     floor = max(1e-3 * null_loss, 1e-12 * abs(work.objective.saturated_loss))
     noise = 1e-11 * (origin.loss + floor + 1e-2 * abs(work.objective.saturated_loss))
     limits = Limits(min(3e-3, 10 * tol**0.5), max(10 * tol, 1e-10) * work.penalty.gradient_scale, tol, floor, noise)
-    if work.explicit:
-        quadratic = work.curvature(warm_start.guess(alphas[len(alphas) // 2], work.penalty), _CLOSE)
-        points, report = quadratic.follow(work.penalty, alphas, origin.point, origin.gradient, warm_start)
-        return _iterate(work, alphas, origin, Trials(np.arange(len(alphas)), points, report), limits)
-    return _one_by_one(work, alphas, origin._replace(loss=np.inf), warm_start, limits)
+    if not work.explicit:
+        return _one_by_one(work, alphas, origin._replace(loss=np.inf), warm_start, limits)
+    if work.penalty.convex:
+        return _together(work, alphas, origin, warm_start, limits)
+    # A quadratic from further back on the path might lead to another local optimum.
+    parts = []
+    for fit in range(len(alphas)):
+        parts.append(_together(work, alphas[fit : fit + 1], origin, WarmStart.at(np.inf, origin.point), limits))
+        origin = parts[-1].last or origin
+    return _joined(parts)
+
+
+def _together(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start: WarmStart, limits: Limits) -> Solved:
+    """The first trials solve one quadratic, with the origin's gradient and the Hessian halfway along."""
+    middle = warm_start.guess(alphas[len(alphas) // 2], work.penalty)
+    renew, best = not work.is_curved_near(middle, _CLOSE), Iterates.at(alphas, origin)
+    if compiled := CompiledWorkingSet.of(work):
+        return best.solved(
+            _compiled_loop(compiled, work.penalty, best, middle[None][: int(renew)], limits, _rounds(work))
+        )
+    quadratic = work.curvature(middle) if renew else work.quadratic
+    assert quadratic
+    points, report = quadratic.follow(work.penalty, alphas, origin.point, origin.gradient, warm_start)
+    trials = Trials(np.arange(len(alphas)), points, report)
+    return best.solved(_loop(work, work.penalty, best, trials, limits, True, _rounds(work)))
+
+
+def _joined(parts: list[Solved]) -> Solved:
+    points, losses, violations, steps = (np.concatenate([part[field] for part in parts]) for field in range(4))
+    return Solved(points, losses, violations, steps, parts[-1].last)
 
 
 def _one_by_one(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start: WarmStart, limits: Limits) -> Solved:
@@ -179,28 +214,19 @@ def _one_by_one(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start
     def solve(fit: int, guess: Floats) -> Floats | None:
         own, trial = copy(work), Trials(np.arange(1), guess[None].copy(), np.zeros((4, 1)))
         own.quadratic = None
-        solved = _iterate(own, alphas[fit : fit + 1], origin, trial, limits)
+        best = Iterates.at(alphas[fit : fit + 1], origin)
+        solved = best.solved(_loop(own, own.penalty, best, trial, limits, False, _rounds(own)))
         parts[fit] = solved if fit == len(alphas) - 1 else solved._replace(last=None)
         if own.gave_up():
             work.quadratic = own.quadratic
         return None if own.gave_up() else parts[fit].points[0]
 
     warm_start.along(alphas, work.penalty, work.scaled.arrays.size, solve)
-    solved = [parts[fit] for fit in sorted(parts)]
-    points, losses, violations, steps = (np.concatenate([part[field] for part in solved]) for field in range(4))
-    return Solved(points, losses, violations, steps, solved[-1].last)
+    return _joined([parts[fit] for fit in sorted(parts)])
 
 
-def _iterate(work: WorkingSet, alphas: Floats, origin: Evaluation, trials: Trials, limits: Limits) -> Solved:
-    count, rounds = len(alphas), min(_ITERATIONS, work.objective.settings.max_iter)
-    # The first losses, violations, scales, progress, steps and reaches.
-    measures = np.array([[origin.loss], [np.inf], [1.0], [0.0], [0.0], [np.inf]]).repeat(count, 1)
-    best = Iterates(alphas, origin.point[None].repeat(count, 0), origin.gradient[None].repeat(count, 0), *measures)
-    compiled = CompiledWorkingSet.of(work) if work.explicit else None
-    loop = _compiled_loop if compiled else _loop
-    solutions = loop(compiled or work, work.penalty, best, trials, limits, work.explicit, rounds)
-    last = Evaluation(best.points[-1], best.losses[-1], best.gradients[-1])
-    return Solved(solutions, best.losses, best.violations, best.steps, last)
+def _rounds(work: WorkingSet) -> int:
+    return min(_ITERATIONS, work.objective.settings.max_iter)
 
 
 def _loop(
@@ -234,4 +260,19 @@ def _loop(
     return solutions
 
 
-_compiled_loop = kernel(_loop)
+_inlined_loop = inner(inline="always")(_loop)
+
+
+@kernel
+def _compiled_loop(
+    work: Any, penalty: Penalty, best: Iterates, curve_at: Floats, limits: Limits, rounds: int
+) -> Floats:
+    """`_together` on a `CompiledWorkingSet`. `curve_at` has the point for a new Hessian, or none."""
+    for fit in range(len(curve_at)):
+        _renew_hessian(work, curve_at, fit)
+    fits = np.empty(len(best.alphas), np.int64)
+    for fit in range(len(fits)):
+        fits[fit] = fit
+    shared = Subproblems(best.alphas, best.scales, best.points[:1], best.gradients[:1])
+    points, report, _ = _step(work, penalty, shared, fits, np.inf)
+    return _inlined_loop(work, penalty, best, Trials(fits, points, report), limits, True, rounds)

@@ -67,6 +67,11 @@ class Quadratic:
         """Solve one quadratic, whose gradient at `origin` is `gradient`, along the alphas."""
         if self.explicit and self.settings.tasks > 1 and penalty.separable:
             return self._task_by_task(penalty, alphas, origin, gradient, warm_start)
+        if not penalty.separable:
+            # The objective's error goes with the square of the violation. A lone fit is polished.
+            self.slack = (
+                min(5 * self.settings.tol**0.5, 2e-3) if len(alphas) > 1 and self.settings.solver == "auto" else 0.0
+            )
         if self._descends(penalty, origin):
             points, report = np.empty((len(alphas), len(origin))), np.empty((4, len(alphas)))
 
@@ -75,7 +80,7 @@ class Quadratic:
                 report[:, fit] = self._descend(penalty, alphas[fit], 1.0, origin, gradient, points[fit])
                 return None if self.gave_up else points[fit]
 
-            warm_start.along(alphas, penalty, 0 if self.explicit else self.size, solve)
+            warm_start.along(alphas, penalty, 0 if self.explicit and self.settings.tasks == 1 else self.size, solve)
             # On the columns, it is for the caller to see that descent gave up, and to come back with a Gram matrix.
             if not (self.gave_up and self.explicit):
                 return points, report

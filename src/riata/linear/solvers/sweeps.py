@@ -156,19 +156,16 @@ def _shrink(free: Floats, curvatures: Floats, size: int, alpha: float, norm: flo
 
 @leaf
 def by_group(
-    hessian: Any, penalty: GroupLasso, task: Task, point: Floats, effect: Floats, everything: bool, blocks: Blocks
+    hessian: Any, penalty: GroupLasso, task: Task, point: Floats, effect: Floats, blocks: Blocks, least: float
 ) -> float:
-    """As `by_variable`, for alpha above 0. A group that is well within the tolerance is passed over."""
+    """Update each group whose violation is above `least`, for alpha above 0. Gives the worst that it met."""
     alpha, l1, l2, members, bases, worst = task.alpha, penalty.l1, penalty.l2, penalty.members, blocks.bases, 0.0
     slopes, free, curvatures = blocks.work[0], blocks.work[1], blocks.work[2]
     for group in range(len(blocks.rotated)):
         first = penalty.starts[group]
-        size, norm = penalty.starts[group + 1] - first, group_norm(penalty, group, point)
+        size = penalty.starts[group + 1] - first
         if size == 1:
-            if point[members[first]] != 0 or everything:
-                worst = max(worst, _update(hessian, penalty, task, np.int64(members[first]), point, effect))
-            continue
-        if norm == 0 and not everything:
+            worst = max(worst, _update(hessian, penalty, task, np.int64(members[first]), point, effect))
             continue
         ridge = 0.0  # the largest in the group, which bounds the others
         for k in range(size):
@@ -176,7 +173,7 @@ def by_group(
             slopes[j] = task.gradient[j] + task.scale * slope(hessian, j, effect)
         violation = group_violation(penalty, group, alpha, point, slopes)
         worst = max(worst, violation)
-        if violation <= task.tolerance / 100:
+        if violation <= least:
             continue
         for k in range(size):
             j = members[np.uint64(first + k)]
@@ -191,7 +188,7 @@ def by_group(
                 weight = bases[np.uint64(offset + k * size + other)] if rotated else 1.0
                 total += weight * (curvature * l1[j] * point[j] - slopes[j])
             free[k] = total
-        _shrink(free, curvatures, size, alpha, norm)
+        _shrink(free, curvatures, size, alpha, group_norm(penalty, group, point))
         for k in range(size):
             j, total = members[np.uint64(first + k)], 0.0 if rotated else free[k]
             for other in range(size if rotated else 0):

@@ -44,8 +44,8 @@ class WarmStart(NamedTuple):
         return WarmStart(self.earlier_alpha, self.earlier[variables], self.alpha, self.point[variables])
 
     def guess(self, alpha: float, penalty: Penalty) -> Floats:
-        """A straight line in log alpha, stopped at zero and at the bounds."""
-        if not np.inf > self.earlier_alpha > self.alpha > alpha > self.alpha / 4:
+        """A straight line in log alpha, stopped at zero and at the bounds. A path that may jump is not extrapolated."""
+        if not (penalty.convex and np.inf > self.earlier_alpha > self.alpha > alpha > self.alpha / 4):
             return self.point
         reach = min(math.log(self.alpha / alpha) / math.log(self.earlier_alpha / self.alpha), 16.0)
         return _extrapolated(self.earlier, self.point, reach, penalty.lower, penalty.upper)

@@ -73,6 +73,7 @@ class WorkingSet:
         self._full = len(variables) == objective.settings.outputs * (len(self.columns) + 1)
         self._order = len(variables) // objective.settings.tasks  # of a Gram matrix
         self.quadratic: Quadratic | None = None
+        self.curved_at = np.zeros(len(variables))
         self.slow_descent: bool = before is not None and (before.slow_descent or before.gave_up())
         self._rough_steps = 0
         self._known: tuple[Indices, Floats] | None = None
@@ -104,8 +105,9 @@ class WorkingSet:
             fits = self.objective.settings.family.row_separable or design.rows * size <= max(design.size, _COUPLED)
             return fits and (size <= 200 or size * size <= design.size / 4)
         if self.objective.settings.curved_penalty and size > max(design.rows, 200):
-            # Newton's method needs about three factors at each alpha, but one descent.
-            return self._sweeps_per_factor() < (100 if self.objective.settings.family.quadratic else 10)
+            # Newton's method, on the loss or on groups, needs about three factors at each alpha, but one descent.
+            one_factor = self.objective.settings.family.quadratic and not self.objective.settings.has_groups
+            return self._sweeps_per_factor() < (100 if one_factor else 10)
         return size <= max(_SMALL_GRAM, min(design.rows, _LARGE_GRAM))
 
     def _sweeps_per_factor(self) -> int:
@@ -152,16 +154,19 @@ class WorkingSet:
     def largest_change(self, step: Floats) -> float:
         return self.rows.reduce(partial(passes.largest_change, self.grid(step[None])), max)
 
-    def curvature(self, point: Floats, close: float = 0.0) -> Quadratic:
-        """The loss's quadratic term at a point, or the last one if the predictor was this `close` there."""
+    def is_curved_near(self, point: Floats, close: float) -> bool:
+        """Whether there is a Hessian from where the predictor was this `close` to the point's."""
+        if not (self.quadratic and isinstance(self.quadratic.hessian, Gram)):
+            return False
+        step = point - self.curved_at
+        return self.quadratic.typical_move(float(step @ self.quadratic.hessian.matrix @ step)) < close
+
+    def curvature(self, point: Floats) -> Quadratic:
+        """The loss's quadratic term at a point."""
         settings = self.objective.settings
         if self.quadratic and settings.family.quadratic:
             return self.quadratic
-        if close and self.quadratic and isinstance(self.quadratic.hessian, Gram):
-            step = point - self.curved_at
-            if self.quadratic.typical_move(float(step @ self.quadratic.hessian.matrix @ step)) < close:
-                return self.quadratic
-        self.curved_at: Floats = point.copy()
+        self.curved_at = point.copy()
         self.quadratic = None
         if not self.explicit:
             self.quadratic = self._on_columns(point)

@@ -162,7 +162,7 @@ def _check_groups(settings: Settings, names: list[str] | None) -> None:
         if settings.column_groups is not None and not settings.grouped:
             joined &= np.bincount(settings.column_groups, joined)[settings.column_groups] > 1
         if (joined := joined & (np.isfinite(settings.lower) | np.isfinite(settings.upper))).any():
-            name = inputs.names_or_numbers(names, len(joined))[joined.argmax()]
+            name = inputs.names_or_numbers(names, len(joined))[int(joined.argmax())]
             raise InputError(
                 f"A coefficient that is penalised in a group cannot have bounds, and {name} has. Take its bounds "
                 "off, or penalise it alone."
