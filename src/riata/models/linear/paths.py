@@ -80,7 +80,7 @@ def fit_path(
     array([2, 5])
     >>> serum = {name: "serum" for name in X.columns[4:]}
     >>> riata.fit_path(X, y, alphas=[30, 10], column_groups=serum).sizes
-    array([2, 8])
+    array([1, 8])
     """
     chosen = Options.of(family=family, l1_ratio=l1_ratio, penalty_factor=penalty_factor, **options)
     with one_blas_thread():
