@@ -106,7 +106,7 @@ def save_png(figure: Figure, path: Path | BinaryIO) -> None:
     """
     with _DRAWING, matplotlib.style.context(_SETTINGS):
         dpi, figure.dpi = figure.dpi, DPI
-        width, height = (int(side) for side in figure.bbox.size.round(6))
+        width, height = (int(side) for side in np.round(figure.bbox.size, 6))
         renderer = _renderer(max(width, _SHEET[0]), max(height, _SHEET[1]))
         figure.draw(renderer)
         figure.dpi = dpi
