@@ -59,3 +59,19 @@ def test_a_categorys_coefficient_is_the_spread_of_its_effects():
     frame, y = sites()
     fitted = riata.LassoSelector(1e-6).fit(frame[["site"]], y)
     assert fitted.standardized_coef_ == pytest.approx([y.groupby(frame["site"]).mean().std(ddof=0)], rel=1e-4)
+
+
+def test_a_category_enters_whole():
+    frame, y = sites()
+    fitted = riata.LassoSelector(n_features=1).fit(frame, y)
+    levels = fitted.path_.coefs[:, -8:] != 0
+    assert fitted.selected_ == ["site"] and levels.any() and (levels.all(axis=1) == levels.any(axis=1)).all()
+
+
+def test_many_levels_give_noise_no_more_chances():
+    random, first = np.random.default_rng(0), []
+    for _ in range(30):
+        frame = pd.DataFrame(random.normal(size=(200, 4))).add_prefix("n")
+        frame["ward"] = random.choice(list("abcdefghijklmnop"), 200)
+        first += riata.LassoSelector(n_features=1).fit(frame, random.normal(size=200)).selected_
+    assert first.count("ward") <= 12

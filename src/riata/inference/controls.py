@@ -14,6 +14,7 @@ from scipy.special import chdtri
 
 from riata.inference.fitting import fit, null_dependencies, with_intercept
 from riata.inference.likelihood import Likelihood
+from riata.inference.variance import Sampling
 
 # The numbers of unrelated terms that would pass each test by chance. False controls of the outcome inflate ratios,
 # whereas those of a column only cost a degree of freedom.
@@ -45,15 +46,15 @@ class _Projection:
 
 
 class Controls:
-    """`X` is complete and standardised, and the outcome rests on so many `events`. `forced` terms are always in."""
+    """`X` is complete and standardised. The `forced` terms are always in."""
 
-    def __init__(self, X: np.ndarray, likelihood: Likelihood, events: float, forced: Sequence[int] = ()) -> None:
+    def __init__(self, X: np.ndarray, likelihood: Likelihood, sampling: Sampling, forced: Sequence[int] = ()) -> None:
         self.X, self.likelihood, self.forced = X, likelihood, list(forced)
         shares = likelihood.weights / likelihood.weights.sum()
         self.centered = centered = np.asfortranarray((X - shares @ X) * np.sqrt(shares)[:, None])
         gram_row = lru_cache(_GRAM_BYTES // (8 * X.shape[1]))(lambda term: centered[:, term] @ centered)
         self.whole = _Projection(gram_row, np.zeros((0, X.shape[1])), np.einsum("ij,ij->j", centered, centered))
-        self.effective_rows = 1 / (shares @ shares)
+        self.effective_rows, events = 1 / (shares @ (shares / sampling.cases)), likelihood.events(sampling.cases)
         self.of_outcome = self._select_for_outcome(int(max(1, events // EVENTS_PER_CONTROL)))
         self._given_outcome = self._given(self.of_outcome)
         # Odds and hazard ratios grow with each predictor that is adjusted for, even an unrelated one. This is about
@@ -72,26 +73,28 @@ class Controls:
     def _select_for_outcome(self, most: int) -> list[int]:
         """The term that best follows the residuals joins, for as long as it passes a likelihood ratio test."""
         chosen, projection = self.forced, self._given(self.forced)
-        deviance, slopes = self._deviance(chosen)
+        deviance, slopes, coefs = self._deviance(chosen)
         while len(chosen) < len(self.forced) + most:
             gains = projection.explained((((slopes / np.sqrt(self.likelihood.weights)) @ self.centered) ** 2).sum(0))
             term = int(gains.argmax())
-            lower, slopes = self._deviance([*chosen, term])
+            lower, slopes, coefs = self._deviance([*chosen, term], np.insert(coefs, -1, 0, axis=1))
             if not (gains[term] and deviance - lower > self._critical(CHANCE_FOR_OUTCOME, len(slopes))):
                 break
             chosen, projection, deviance = [*chosen, term], projection.without(term), lower
         return chosen
 
-    def _deviance(self, terms: list[int]) -> tuple[float, np.ndarray]:
-        """On a scale whose differences are χ², and the loss's derivatives by the predictors."""
+    def _deviance(self, terms: list[int], start: np.ndarray | None = None) -> tuple[float, np.ndarray, np.ndarray]:
+        """On a scale whose differences are χ². Also the loss's derivatives by the predictors, and the coefs."""
         likelihood, Z = self.likelihood, with_intercept(self.X[:, terms])
-        Z = np.delete(Z, list(null_dependencies(likelihood, Z)), axis=1)
-        loss, slopes = likelihood.slopes(Z, fit(likelihood, Z, firth=True).coefs)
-        if likelihood.least_dispersion is None:
-            return 2 * loss * self.effective_rows / len(Z), slopes
-        deviance = 2 * (loss - likelihood.response.saturated_loss())
-        floor = max(likelihood.least_dispersion * len(Z), 1e-200)
-        return self.effective_rows * (np.log(max(deviance, floor)) + min(deviance / floor - 1, 0)), slopes
+        kept = np.delete(np.arange(Z.shape[1]), list(null_dependencies(likelihood, Z)))
+        coefs = np.zeros((likelihood.equations, Z.shape[1]))
+        coefs[:, kept] = fit(likelihood, Z[:, kept], True, None if start is None else start[:, kept]).coefs
+        loss, slopes = likelihood.slopes(Z, coefs)
+        deviance, total = 2 * (loss - likelihood.response.saturated_loss()), likelihood.weights.sum()
+        if likelihood.least_dispersion is not None:  # the dispersion is then estimated too
+            dispersion = max(deviance / total, likelihood.least_dispersion, 1e-200)
+            deviance = deviance / dispersion + total * np.log(dispersion)
+        return deviance * self.effective_rows / total, slopes, coefs
 
     def of_column(self, own: Sequence[int]) -> list[int]:
         """For the column that has these terms."""

@@ -79,7 +79,7 @@ def find_effects(
         regressions, reported = [_Regression(kept, kept)], np.arange(len(terms))
     else:
         always = np.flatnonzero(np.isin(terms.sources, forced)).tolist()
-        controls = Controls(np.nan_to_num(design.X), likelihood, events, always)
+        controls = Controls(np.nan_to_num(design.X), likelihood, sampling, always)
         owns = [own for column in columns if len(own := terms.of_column(column))]
         places = np.argsort(order)
         sets = ([*own, *controls.of_column(own.tolist())] for own in owns)
@@ -100,27 +100,22 @@ def find_effects(
             _regress(likelihood, sampling, Z, regression, not ordinary, remarks, found[:, index])
 
     estimates, variance, freedom = (values[:, reported].T for values in pool(*found))
-    deviations = design.deviations[reported, None]
-    pooled = _Pooled(estimates / deviations, np.sqrt(variance) / deviations, freedom, rescaling)
     tried, names = (len(terms) - len(remarks.dependent)) * likelihood.equations, terms.names
-    known = ~np.isnan(estimates)
-    candidates = known & np.isin(terms.sources[reported], columns)[:, None]
-    among_selected = selected is not None and tried > ALL_LEAD and bool(candidates.any())
-    leading = _clearest(
-        pooled.p_values, candidates if among_selected else known, ALL_LEAD if tried <= ALL_LEAD else LEAD
-    )
+    deviations = design.deviations[reported, None]
+    pooled = _Pooled(estimates / deviations, np.sqrt(variance) / deviations, freedom, rescaling, tried)
+    known, chosen = ~np.isnan(estimates), np.isin(terms.sources[reported], columns)[:, None]
+    leading = np.argwhere(known) if tried <= ALL_LEAD else _clearest(pooled, chosen)
     level = 1 - ALPHA if len(reported) == len(terms) else _level(known.sum(), tried)
-    leading_level = _level(leading.sum(), tried)
-    listed = partial(_listed, design, likelihood, reported, pooled, tried)
+    leading_level = _level(len(leading), tried)
+    listed = partial(_listed, design, likelihood, reported, pooled)
     separation = find_separation(design, likelihood) if remarks.separated else None
     if not ordinary and (cells := empty_cells(design, likelihood, sorted(columns))):
         separation = Separation(cells, [])
     return Effects(
-        effects=listed(np.ones(known.shape, bool), level),
+        effects=listed(np.argwhere(np.ones(known.shape)), level),
         level=level,
         leading=listed(leading, leading_level),
         leading_level=leading_level,
-        among_selected=among_selected,
         measure=likelihood.measure,
         base_class=likelihood.classes[0] if likelihood.classes else None,
         other_class=likelihood.classes[1] if len(likelihood.classes) == 2 else None,
@@ -140,9 +135,12 @@ def find_effects(
     )
 
 
-def _clearest(p_values: np.ndarray, candidates: np.ndarray, count: int) -> np.ndarray:
-    order = np.argsort(np.where(candidates, p_values, np.inf), axis=None, kind="stable")
-    return np.asarray(candidates & (np.argsort(order).reshape(candidates.shape) < count))
+def _clearest(pooled: _Pooled, chosen: np.ndarray) -> np.ndarray:
+    """Places, by p-value. Clear effects of the chosen terms come in first, then other clear ones, then the chosen."""
+    worth = (2 * (pooled.p_adjusted < ALPHA) + (chosen | ~chosen.any())) * ~np.isnan(pooled.p_values)
+    places, p_values = np.argwhere(worth), pooled.p_values[worth > 0]
+    best = np.lexsort((p_values, -worth[worth > 0]))[:LEAD]
+    return np.asarray(places[best[np.argsort(p_values[best], kind="stable")]])
 
 
 def _level(picked: int, tried: int) -> float:
@@ -201,11 +199,20 @@ class _Pooled(NamedTuple):
     errors: np.ndarray
     freedom: np.ndarray
     rescaling: float  # on the log scale: how unsure the size of all the estimates is, though not their signs
+    tried: int
 
     @property
     @np.errstate(divide="ignore", invalid="ignore")  # a perfect fit has no error
     def p_values(self) -> np.ndarray:
         return np.asarray(2 * stdtr(self.freedom, -abs(self.estimates) / self.errors))
+
+    @property
+    def p_adjusted(self) -> np.ndarray:
+        """A term that was tried but not estimated counts as p = 1."""
+        values = self.p_values
+        if count := int(np.count_nonzero(known := ~np.isnan(values))):
+            values[known] = false_discovery_control(np.r_[values[known], np.ones(max(self.tried - count, 0))])[:count]
+        return values
 
     def intervals(self, level: float) -> np.ndarray:
         """With a last axis of the estimate and its limits."""
@@ -220,14 +227,10 @@ def _listed(
     likelihood: Likelihood,
     terms: np.ndarray,
     pooled: _Pooled,
-    tried: int,
     wanted: np.ndarray,
     level: float,
 ) -> list[Effect]:
-    p_values, intervals = pooled.p_values, pooled.intervals(level)
-    adjusted, known = p_values.copy(), ~np.isnan(p_values)
-    if count := int(known.sum()):  # a term that was not estimated counts as p = 1
-        adjusted[known] = false_discovery_control(np.r_[p_values[known], np.ones(max(tried - count, 0))])[:count]
+    p_values, adjusted, intervals = pooled.p_values, pooled.p_adjusted, pooled.intervals(level)
     outcomes = likelihood.classes[1:] if likelihood.outputs > 1 else [None]
 
     @np.errstate(over="ignore", divide="ignore")
@@ -249,4 +252,4 @@ def _listed(
             reported=Estimate(*(interval * unit if likelihood.family.quadratic else np.exp(interval * unit)).tolist()),
         )
 
-    return [effect(*place) for place in np.argwhere(wanted).tolist()]
+    return [effect(*place) for place in wanted.tolist()]

@@ -26,10 +26,13 @@ class Fit(NamedTuple):
     runaway: np.ndarray | None = None  # if the terms separate the outcomes, a direction in which the loss falls forever
 
 
-def fit(likelihood: Likelihood, Z: np.ndarray, firth: bool = False) -> Fit:
-    """By maximum likelihood if that has an answer, unless `firth`. No term may depend on the others."""
+def fit(likelihood: Likelihood, Z: np.ndarray, firth: bool = False, start: np.ndarray | None = None) -> Fit:
+    """By maximum likelihood if that has an answer, unless `firth`. No term may depend on the others.
+
+    A `start` spares Firth's some steps.
+    """
     if firth and not likelihood.family.quadratic:
-        return _firth(likelihood, Z)
+        return _firth(likelihood, Z, start)
     found = maximize(likelihood, Z)
     return found if found.runaway is None else _firth(likelihood, Z)._replace(runaway=found.runaway)
 
@@ -63,7 +66,7 @@ def maximize(likelihood: Likelihood, Z: np.ndarray) -> Fit:
     return Fit(coefs, np.full(factor.shape, np.nan), step)
 
 
-def _firth(likelihood: Likelihood, Z: np.ndarray) -> Fit:
+def _firth(likelihood: Likelihood, Z: np.ndarray, start: np.ndarray | None = None) -> Fit:
     """Newton's steps, with the penalty's Hessian learned by symmetric updates of rank one."""
 
     def evaluate(coefs: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
@@ -71,8 +74,10 @@ def _firth(likelihood: Likelihood, Z: np.ndarray) -> Fit:
         factor, failed = dpotrf(information, lower=True)
         return np.inf if failed else loss - np.log(factor.diagonal()).sum(), slopes, information, factor
 
-    coefs = likelihood.null_coefs(Z.shape[1])
+    coefs = likelihood.null_coefs(Z.shape[1]) if start is None else start
     loss, slopes, information, factor = evaluate(coefs)
+    if start is not None and np.isinf(loss):
+        return _firth(likelihood, Z)
     learned, step, pull = np.zeros(information.shape), np.zeros(coefs.size), np.zeros(coefs.size)
     for _ in range(MOST_STEPS):
         root = dtrtri(factor, lower=True)[0]

@@ -48,9 +48,8 @@ class Effects:
 
     effects: list[Effect]  # of all terms, or after double selection only of the selected columns
     level: float  # of their intervals: above 0.95 if they are only some of those tried
-    leading: list[Effect]  # the few for one figure: all, or else the clearest
+    leading: list[Effect]  # the few for one figure: all, or else the clearest, by p-value
     leading_level: float  # of their own intervals, likewise
-    among_selected: bool  # whether the leading were sought only among the selected columns
     measure: str  # "difference", "odds_ratio", "rate_ratio" or "hazard_ratio"
     base_class: str | None  # of two or more classes, the one that the odds are against
     other_class: str | None  # of two

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from riata.inference.results import Effects, EmptyCell, Separation
@@ -16,6 +17,9 @@ def term_notes(found: Effects) -> Iterator[Message]:
         yield firth_note(found.separation)
     if constant := [term for term, others in found.dependent.items() if not others]:
         yield Message("No effect can be estimated for what does not vary: {names}.", names=some(constant))
+    lacking = (own.term for own in found.effects if math.isnan(own.std_error) and own.term not in found.dependent)
+    if names := list(dict.fromkeys(lacking)):
+        yield Message("The rows are too few to estimate the effects of {names}.", names=some(names))
     repeated = [(term, others) for term, others in found.dependent.items() if others]
     for term, others in repeated[:MOST_NAMED]:
         yield Message(

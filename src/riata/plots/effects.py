@@ -15,7 +15,9 @@ FARTHEST_RATIO = 100
 
 
 @style.styled
-def plot_effects(names: Sequence[str], effects: ArrayLike, texts: Sequence[str], title: str, ratios: bool) -> Figure:
+def plot_effects(
+    names: Sequence[str], effects: ArrayLike, filled: ArrayLike, texts: Sequence[str], title: str, ratios: bool
+) -> Figure:
     """Rows of (estimate, low, high), each with its text on the right. An arrow marks an interval that goes on."""
     values, null = np.asarray(effects, dtype=float), float(ratios)
     figure, ax = style.row_axes(names, right=text_width(texts) + 0.3)
@@ -29,7 +31,7 @@ def plot_effects(names: Sequence[str], effects: ArrayLike, texts: Sequence[str],
             ax.set_xticks([tick for tick in (0.01, 0.1, 1, 10, 100) if low <= tick <= high])
         ax.set_xlim(low, high)
     ax.axvline(null, color=style.MUTED, linewidth=0.8, linestyle="--")
-    rows, clear = np.arange(len(values)), (values[:, 1] > null) | (values[:, 2] < null)
+    rows, clear = np.arange(len(values)), np.asarray(filled, dtype=bool)
     for chosen, colour, fill in ((clear, style.BLUE, style.BLUE), (~clear, style.MUTED, "white")):
         ax.hlines(rows[chosen], shown[chosen, 1], shown[chosen, 2], color=colour, linewidth=1.3)
         inside = chosen & (shown[:, 0] == values[:, 0])

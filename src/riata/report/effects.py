@@ -128,7 +128,13 @@ def rounded(estimate: Estimate, ratio: bool) -> tuple[str, str]:
 def summary(found: Effects, units: Units) -> str:
     """Which columns have an effect beyond chance."""
     clear = sorted((own for own in found.effects if own.p_adjusted < LEVEL), key=lambda own: own.p_value)
-    if not (names := list(dict.fromkeys(units.title(effect.column) for effect in clear))):
+    plotted = sorted((own for own in found.leading if own.p_adjusted < LEVEL), key=lambda own: own.p_value)
+    if not (names := list(dict.fromkeys(units.title(effect.column) for effect in [*plotted, *clear]))):
+        if found.separation:
+            return tr(
+                "The columns separate the outcome perfectly in some or all rows, so the data cannot pin down the size "
+                "of single effects. Their tests are then very cautious, and none is clear."
+            )
         return tr(
             "With the other columns held fixed, no single column's effect is clear, once the number tried is allowed "
             "for. Columns that overlap can predict well together all the same."

@@ -39,7 +39,7 @@ class PathRanking:
 
     @lazy
     def scores(self) -> np.ndarray:
-        exits = self.terms.by_column(np.maximum, exit_alphas(self.path))
+        exits = exit_alphas(self.path, self.terms)
         return np.maximum(np.where(exits > 0, exits, self.estimates), self.floor)
 
     @property
@@ -53,8 +53,8 @@ class LassoSelector(RoutesGroups, Selector):
     """Keep exactly the columns with a non-zero coefficient (Tibshirani, 1996; Zou and Hastie, 2005).
 
     The objective is that of `fit_path`, on standardised columns, so their units do not matter. A category has an
-    indicator for every level, and is kept if any is non-zero. A level of under 5% of the rows is penalised as if it
-    held 5%.
+    indicator for every level, and they enter together, as in the group lasso (Yuan and Lin, 2006). A level of under 5%
+    of the rows is penalised as if it held 5%.
 
     Parameters
     ----------
@@ -68,8 +68,8 @@ class LassoSelector(RoutesGroups, Selector):
         1 is the lasso. Lower values give an elastic net, which keeps correlated columns together. Unless `alpha` is
         given, its numeric target is scaled to unit variance, and `alpha_` and `scores_` are on that scale.
     loss : {"auto", "squared"}, default="auto"
-        "auto" is logistic for classes, Cox's for survival and squared for numbers. "squared" fits two classes as 0 and
-        1, and survival as its log-rank scores.
+        "auto" is logistic for classes, Poisson's for counts, Cox's for survival and squared for numbers. "squared" fits
+        two classes as 0 and 1, and survival as its log-rank scores.
     cv : int, splitter or iterable, default=10
         A count of shuffled folds, which keep `groups` together and spread the classes evenly; a scikit-learn splitter;
         or (train, test) row numbers.

@@ -16,6 +16,7 @@ from riata.models.linear.options import Options
 from riata.models.linear.paths import cv_path, fit_path, lars_path
 from riata.models.linear.results import CVPath, Path
 from riata.selection.data import Encoded, SelectionData
+from riata.terms.terms import Terms
 
 NARROW = 250  # terms whose whole least-squares path costs little more than one fit
 STEP = 1.1  # between neighbouring alphas of a grid
@@ -34,15 +35,9 @@ class ColumnPaths:
         self.scales = data.level_scales(encoded)
         self.forced = np.zeros(len(self.terms.columns), bool)
         self.forced[: data.n_columns] = data.forced
-        self.factors = None
-        if data.forced.any() or self.terms.is_indicator.any():
-            factors = self.scales.penalty_factors(self.forced, l1_ratio)
-            self.factors = None if (factors == 1).all() else factors
-        self.options: dict[str, Any] = {
-            "family": data.target.family,
-            "l1_ratio": l1_ratio,
-            "penalty_factor": self.factors,
-        }
+        plain = not (data.forced.any() or self.terms.is_indicator.any())
+        self.penalty = {} if plain else self.scales.penalty_options(self.forced, l1_ratio)
+        self.options: dict[str, Any] = {"family": data.target.family, "l1_ratio": l1_ratio, **self.penalty}
 
     @property
     def is_narrow(self) -> bool:
@@ -91,18 +86,18 @@ class ColumnPaths:
         return float(found.alphas[index]), _standardized(found.path, index)
 
     def first_entries(self, rows: np.ndarray, count: int) -> np.ndarray:
-        """On these rows, the alpha at which each term enters, until over `count` are in use; 0 for the others."""
+        """On these rows, the alpha at which each column enters, or 0. It ends once over `count` terms are in use."""
         X, y = self.matrix[rows], self.y[rows]
         weights = None if self.data.weights is None else self.data.weights[rows]
-        plain_lasso = self.quadratic and self.l1_ratio == 1 and self.factors is None
+        plain_lasso = self.quadratic and self.l1_ratio == 1 and all(own is None for own in self.penalty.values())
         if not plain_lasso:
-            return exit_alphas(fit_path(X, y, sample_weight=weights, max_features=count, **self.options))
+            return exit_alphas(fit_path(X, y, sample_weight=weights, max_features=count, **self.options), self.terms)
         # It has exact knots, and needs no more steps than it has entries.
         path, entries = lars_path(X, y, sample_weight=weights, max_features=count), np.zeros(X.shape[1])
         for knot, term, enters in reversed(path.events):
             if enters:
                 entries[term] = path.alphas[knot]
-        return entries
+        return self.terms.by_column(np.maximum, entries)
 
     def entry_estimates(self, path: Path) -> np.ndarray:
         """The alpha at which each column would enter if the residuals stayed as they are at the path's end."""
@@ -110,26 +105,28 @@ class ColumnPaths:
         residuals = self.data.target.residuals(self.y, path.predict(self.matrix, path.alphas[-1]), weights).T.copy()
         residuals *= 1 / len(self.y) if weights is None else weights / weights.sum()
         residuals -= residuals.mean(axis=1, keepdims=True)
-        slopes = np.abs(design_of(self.matrix).correlate(residuals)[:, :-1]).max(axis=0)
+        slopes = design_of(self.matrix).correlate(residuals)[:, :-1]
         slopes /= np.where(path.deviations > 0, path.deviations, np.inf) * self.l1_ratio
-        if self.factors is not None:
-            slopes /= np.maximum(self.factors, 1)
-        return self.terms.by_column(np.maximum, np.minimum(slopes, path.alphas[-1]))
+        if (factors := self.penalty.get("penalty_factor")) is not None:
+            slopes /= np.where(factors > 0, factors, 1)
+        sizes = np.sqrt(self.terms.by_column(np.add, slopes**2).max(axis=0) / self.terms.counts)
+        return np.minimum(sizes, path.alphas[-1])
 
 
-def exit_alphas(path: Path) -> np.ndarray:
-    """The largest alpha at which each term is non-zero, and 0 for those that never are.
+def exit_alphas(path: Path, terms: Terms) -> np.ndarray:
+    """The largest alpha at which each column is non-zero, and 0 for those that never are.
 
     It lies between two alphas of the grid. The path is nearly linear there, so follow its slope back to zero.
     """
     coefs, alphas = path.coefs, path.alphas
-    entered = np.flatnonzero(coefs.reshape(-1, coefs.shape[-1]).any(axis=0))
-    sizes = _sizes(coefs[..., entered])
+    used = np.flatnonzero(coefs.reshape(-1, coefs.shape[-1]).any(axis=0))
+    entered, starts = np.unique(terms.sources[used], return_index=True)
+    sizes = np.sqrt(_sizes(np.add.reduceat((coefs[..., used] * path.deviations[used]) ** 2, starts, axis=-1)))
     first, each = (sizes > 0).argmax(axis=0), np.arange(len(entered))
     after = np.minimum(first + 1, len(alphas) - 1)
     size, growth = sizes[first, each], sizes[after, each] - sizes[first, each]
     reach = np.divide(size * (alphas[first] - alphas[after]), growth, out=np.zeros(len(size)), where=growth > 0)
-    exits = np.zeros(coefs.shape[-1])
+    exits = np.zeros(len(terms.columns))
     exits[entered] = np.minimum(alphas[first] + reach, alphas[np.maximum(first - 1, 0)])
     return exits
 

@@ -37,8 +37,8 @@ class StabilitySelector(Selector):
 
     The bound assumes that noise columns are picked equally often, that the lasso is no worse than guessing, and that
     a noise column's share of pairs has a unimodal distribution. A near copy of a real column is not noise in this
-    sense, and a category with many levels has more chances than other columns. Tables of under 100 columns are padded
-    with shuffled copies, which take up the spare picks.
+    sense. A category enters whole, as a group. Tables of under 100 columns are padded with shuffled copies, which take
+    up the spare picks.
 
     Parameters
     ----------
@@ -110,7 +110,7 @@ class StabilitySelector(Selector):
             if not free or len(counted) < 3 or np.ptp(data.target.responses(data.y[counted]), axis=0).max() == 0:
                 return np.zeros(data.n_columns)
             for limit in limits.tolist():
-                exits = np.where(forced, 0, terms.by_column(np.maximum, paths.first_entries(rows, limit)))
+                exits = np.where(forced, 0, paths.first_entries(rows, limit))
                 if np.count_nonzero(exits) >= self.n_picks_:
                     break
             exits[np.argsort(-exits, kind="stable")[self.n_picks_ :]] = 0

@@ -29,10 +29,9 @@ def effects(page: Page, results: Results) -> Markup:
         return Markup()
     measure, is_part = words.measure_name(found, results), len(found.leading) < found.tried
     caption = tr("{measure}, with the other columns held fixed.", measure=measure)
-    source = tr(
-        "They are the clearest among the columns of {model}.", model=the_model(results.label(results.effects.model))
-    )
-    notes = [words.interval_note(found, found.leading_level), source * (is_part and found.among_selected)]
+    model = the_model(results.label(results.effects.model))
+    source = tr("Shown are the clearest effects, with preference for the columns of {model}.", model=model)
+    notes = [source * is_part, words.interval_note(found, found.leading_level)]
     figure = _figure(page, "effects", found.leading, found, results, caption, notes)
     details = [_table(page, "effects", found, results, caption)]
     if is_part and found.ordinary and len(known) <= MOST_PLOTTED:
@@ -41,11 +40,13 @@ def effects(page: Page, results: Results) -> Markup:
     if tested:
         title = tr("{measure} in the test table, with the leading columns adjusted for one another.", measure=measure)
         details.append(_table(page, "effects-test", tested, results, title))
+    is_clear = any(effect.p_adjusted < words.LEVEL for effect in known)
+    weak = tr("Even so, no model predicted single rows clearly better than a guess.")
     return page.render(
         "study/effects.html",
-        summary=words.summary(found, units),
-        figure=figure,
-        details=details,
+        summary=paragraph([words.summary(found, units), weak * (is_clear and not results.beats_baseline)]),
+        figure=figure if is_clear or not is_part else "",
+        details=details if is_clear or not is_part else [figure, *details],
         method=paragraph(words.estimation(found, results)),
     )
 
@@ -56,11 +57,13 @@ def _figure(
     titles = [words.effect_title(effect, results.data.units) for effect in shown]
     texts = ["{} ({})".format(*words.rounded(effect.reported, found.are_ratios)) for effect in shown]
     values = [astuple(effect.reported) for effect in shown]
-    figure = plot_effects(titles, values, texts, words.measure_name(found, results), found.are_ratios)
+    clear = [effect.p_adjusted < words.LEVEL for effect in shown]
+    figure = plot_effects(titles, values, clear, texts, words.measure_name(found, results), found.are_ratios)
     per_one = any(effect.level is None for effect in shown)
     step = tr("A number's effect is per 1, unless another step is given.") * per_one
+    filled = tr("Filled squares have an adjusted p below 0.05.") * any(clear)
     firth = tr("The estimates have Firth's correction.") * found.firth
-    return page.figure(name, figure, caption, paragraph([words.reading(found, results), step, *notes, firth]))
+    return page.figure(name, figure, caption, paragraph([words.reading(found, results), step, filled, *notes, firth]))
 
 
 def chance(value: float) -> Cell:

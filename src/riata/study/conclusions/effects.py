@@ -32,7 +32,7 @@ from riata.terms.limits import within_limits
 from riata.terms.terms import MISSING_LEVEL
 
 # Each costs a regression of its own if the rows are too few for one on all columns. Many classes share them.
-MOST_SELECTED, FEWEST_SELECTED = 40, 6
+MOST_SELECTED, FEWEST_SELECTED = 40, 4
 BLOCKS = (5, 30)  # the fewest and the most stretches of time that count as clusters
 
 References = Mapping[Any, Any] | Sequence[str] | str | None

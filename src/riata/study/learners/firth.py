@@ -36,7 +36,7 @@ def regression(target: Target, X: np.ndarray, y: np.ndarray, weights: np.ndarray
 
 
 def _corrected(target: Target, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Regression:
-    family, present, classes = family_named(target.family), None, ()
+    family, present = family_named(target.family), None
     if target.is_discrete:
         present, y = np.unique(y, return_inverse=True)
     if target.exposure:  # the correction weighs as much as half an event, so the weights must give whole events

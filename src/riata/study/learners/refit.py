@@ -52,9 +52,14 @@ class Refit(SelectThenLearn):
         meaning = Message(
             "Ordinary regression, with no penalty, on the columns that the method “{method}” selects.", method=method
         )
-        statement = Message(
-            "The refitted model was a regression with no penalty on the columns of the method “{method}”: {meaning}",
-            method=method,
-            meaning=found.selection.meaning,
-        )
+        if self.selection == _SHARED["lasso_1se"]:
+            statement = Message(
+                "The refitted model was a regression with no penalty on the columns that the lasso kept at the "
+                "strongest penalty within one standard error of the best."
+            )
+        else:
+            statement = Message(
+                "The refitted model was a regression with no penalty on the columns chosen by the method “{method}”.",
+                method=method,
+            )
         return replace(found, label=label, meaning=meaning, linear=True, statements=(statement, *found.statements))
