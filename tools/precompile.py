@@ -21,7 +21,12 @@ y = X[:, :5].sum(axis=1) + np.random.default_rng(1).normal(size=300)
 # Fits that share kernels are in one process.
 FITS = [
     "riata.LogisticNetCV().fit(X, y > 0); riata.LogisticNetCV(l1_ratio=0).fit(X, y > 0)",
-    "[riata.RandomForestClassifier(oob_score=True).fit(A, y > 0).predict(A) for A in (X, np.asfortranarray(X))]",
+    """
+from riata.forest.explaining.shapley import shapley_values
+for A in (X, np.asfortranarray(X)):
+    forest = riata.RandomForestClassifier(oob_score=True).fit(A, y > 0)
+    forest.predict(A), shapley_values(forest.forest_, A)
+""",
     "riata.LassoCV().fit(X, y)",
 ]
 

@@ -151,7 +151,9 @@ def inference_methods(results: Results) -> Iterator[str]:
             count=design.resamples,
         )
     if best.settings:
-        yield tr("It was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best))
+        yield tr(
+            "The model was refitted on all {rows:,} rows, with {settings}.", rows=design.rows, settings=settings(best)
+        )
 
 
 def column_methods(results: Results) -> Iterator[str]:

@@ -123,7 +123,7 @@ def _columns(results: Results) -> Iterator[str]:
         yield tr("The columns help together, but no single one stands out dependably.")
         return
     pairs = {
-        name: tr("{first} together with {second}", first=pair[0], second=pair[1])
+        name: tr("{first} (together with {second})", first=pair[0], second=pair[1])
         for pair in results.cancelling
         for name in pair
     }
@@ -197,8 +197,10 @@ def _certainty(results: Results) -> Iterator[str]:
     if len(results.models) > 1:
         yield tr("The scores already allow for the luck of picking the best of several models.")
     if results.as_good:
+        count, others = len(results.as_good), len(results.models) - 1
         rivals = listing([_name(results, model) for model in results.as_good])
-        rivals = tr("the other models") if len(results.as_good) == len(results.models) - 1 > 1 else rivals
+        rivals = tr("{count} of the other {total} models", count=count, total=others) if count > 3 else rivals
+        rivals = tr("the other models") if count == others > 1 else rivals
         yield tr("The best model's lead over {models} is small enough to be chance.", models=rivals)
     yield from external_certainty(results)
     if design.holdout != "file":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from markupsafe import Markup
@@ -42,6 +43,8 @@ def _rows(column: Characteristic, gaps: bool, units: Units) -> Iterator[list[obj
     p = column.comparison.p_value if column.comparison else math.nan
     end = [int(column.missing[0]) if gaps else "", Cell(column.smd, fixed(column.smd, 2)), Cell(p, p_value(p))]
     title = units.title(column.name)
+    if units.is_percent(column.name) and column.summary != "counts":
+        title, column = f"{title} (%)", replace(column, values=100 * column.values)
     if units.is_date(column.name) and column.summary != "counts":
         dates = [units.text(column.name, row[0]) for row in column.values]
         middle = tr("{name}, mean", name=title) if column.summary == "mean" else tr("{name}, median", name=title)
