@@ -67,7 +67,8 @@ def term_title(column: str, level: str | None) -> str:
 
 def running(name: str) -> str:
     """A model's or a metric's name in the middle of a sentence."""
-    return name[0].lower() + name[1:] if current_language() == "en" and name[1].islower() else name
+    common = name[1:2].islower() and name.split()[0][1:].islower() and not name.startswith(("Brier", "Uno", "Harrell"))
+    return name[0].lower() + name[1:] if current_language() == "en" and common else name
 
 
 def listing(words: Sequence[str], limit: int = 8) -> str:
