@@ -100,3 +100,13 @@ def test_a_reduced_table_joins_its_source_and_is_known_again(tmp_path):
 def test_mistakes_are_explained(options, message):
     with pytest.raises(riata.InputError, match=message):
         riata.analyze(draw(), "y", **options)
+
+
+@pytest.mark.parametrize("job", ["weight", "frequency", "time"])
+def test_the_effects_follow_the_design(job):
+    table = draw(100, noise=1)
+    table["job"] = values = np.arange(100) if job == "time" else 1 + np.arange(100) % 3
+    found = riata.analyze(table, "y", models="ridge", repeats=1, **{job: "job"}).to_dict()["effects"]
+    same = {"weight": {"sample_weight": values}, "frequency": {"frequency": values}, "time": {"groups": values // 10}}
+    expected = riata.infer(table[["noise0", "tiny", "site"]], table["y"], **same[job])
+    assert estimates(found["terms"]) == pytest.approx(expected.iloc[:, :4].to_numpy())

@@ -38,6 +38,8 @@ def firth_note(separation: Separation) -> Message:
 
 
 def _cause(separation: Separation) -> Message:
+    if len(separation.columns) > MOST_NAMED:
+        return Message("Many columns together separate the outcome perfectly, in some or all of the rows.")
     if not (cells := separation.cells):
         return Message(
             "The outcome is separated perfectly, in some or all of the rows, by {names}.",

@@ -7,18 +7,19 @@ from dataclasses import astuple
 
 import numpy as np
 
-from riata.evaluation.formatting import fixed, number
+from riata.evaluation.formatting import fixed, number, percent
 from riata.evaluation.intervals import Estimate
 from riata.inference.results import Effect, Effects
 from riata.inference.variance import Variance
 from riata.language import tr
-from riata.report.names import listing, metric_name, running, term_name, written
+from riata.report.names import listing, term_name
 from riata.report.results import Results
 from riata.report.units import Units, trimmed
 
 PRESELECTED = "preselected"  # the kind of the finding that a table's columns were chosen outside the study
 REFIT = "lasso_refit"
 LEVEL = 0.05
+LEAST_GAIN = 0.85  # of the best model's, since a wide interval alone does not show that two models are alike
 _LARGEST_RATIO = 1000
 _PAPERS = {
     "discovery": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and powerful "
@@ -55,15 +56,13 @@ def small_model(results: Results) -> Iterator[str]:
     values = {"names": listing(model.selected), "count": len(model.selected), "total": total}
     if results.best == REFIT:
         yield tr("The best model is a plain regression on {count:,} of the {total:,} columns ({names}).", **values)
-    elif REFIT in results.as_good:
-        key = results.data.kind.layout.compared[0]
-        own, best = (written(key, results.models[name].validated.metrics[key])[0] for name in (REFIT, results.best))
+        return
+    own, best = model.versus_baseline, results.models[results.best].versus_baseline
+    if REFIT in results.as_good and own and best and (share := own.estimate / best.estimate) >= LEAST_GAIN:
         yield tr(
             "A plain regression on {count:,} of the {total:,} columns ({names}) is as good as the best model, within "
-            "chance: {metric} {own} against {best}.",
-            metric=running(metric_name(key)),
-            own=own,
-            best=best,
+            "chance: it has {share} of that model's gain over guessing.",
+            share=percent(share),
             **values,
         )
 
