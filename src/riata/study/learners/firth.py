@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Regression(NamedTuple):
     present: np.ndarray | None = None  # the classes that the rows held
 
 
-def regression(target: Target, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Regression:
+def regression(target: Target, X: np.ndarray, y: Any, weights: np.ndarray | None) -> Regression:
     """Raises SeparationError if it has too many coefficients to correct."""
     try:
         model = target.unpenalized().fit(X, y, sample_weight=weights)
