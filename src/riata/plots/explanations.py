@@ -82,7 +82,8 @@ def _dots(ax: Axes, x: np.ndarray, y: np.ndarray, colour: Any, size: float, alph
     """As one path of tiny round strokes, which takes a quarter of the bytes of markers. Set the limits first."""
     if not len(x):
         return
-    ends = np.repeat(np.column_stack([x, y]).astype(float), 2, axis=0)
+    # Sorted, or their order in an SVG would link a row's cells from panel to panel.
+    ends = np.repeat(np.column_stack([x, y]).astype(float)[np.lexsort((y, x))], 2, axis=0)
     ends[1::2, 0] += np.ptp(ax.get_xlim()) / style.inches(ax)[0] / 2000
     path = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(x)))
     path.should_simplify = False
