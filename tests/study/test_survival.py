@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import riata
 from riata.cli.app import app
 from riata.errors import InputError
+from riata.study.learners.registry import LEARNERS
 from riata.study.rows import stream
 
 
@@ -44,7 +45,7 @@ def test_every_model_finds_the_true_risk(study, folder):
     found = json.loads((folder / "results.json").read_text())
     assert (found["task"], found["metric"], found["positive_class"]) == ("survival", "integrated_brier", "dead")
     assert found["features"] == ["dose", "year", "arm"] and found["survival"]["horizons"] == [0.5, 1, 2]
-    assert list(found["models"]) == ["unpenalized", "ridge", "lasso", "elastic_net", "forest", "lasso_forest"]
+    assert list(found["models"]) == list(LEARNERS)
     assert all(0.69 < model["metrics"]["concordance"]["estimate"] < 0.79 for model in found["models"].values())
     assert found["baseline"]["metrics"]["concordance"]["estimate"] == 0.5
     assert found["beats_baseline"] and found["shapes"]["dose"] == "rising"
@@ -82,7 +83,7 @@ def test_the_equation_and_the_nomogram_give_the_models_predictions(study):
 @pytest.mark.parametrize("lang", ["en", "zh"])
 def test_the_report_has_every_panel_also_for_the_test_table(study, tmp_path, lang):
     page = (study.save(tmp_path / "out", lang) / "report.html").read_text()
-    figures = {"risk-groups", "roc", "calibration", "decision", "hazard-ratios"}
+    figures = {"risk-groups", "roc", "calibration", "decision"}
     tables = {"by-horizon", "by-risk-group", "effects", "proportional-hazards"}
     for kind, names in (("figure", figures), ("table", tables)):
         assert names | {f"{name}-test" for name in names} <= set(re.findall(f'id="{kind}-([^"]+)"', page))

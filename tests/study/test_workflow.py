@@ -57,7 +57,7 @@ def test_the_published_lasso_selects_the_reference_columns_of_wdbc():
     )
     found = study.to_dict()
     assert (found["format"], found["task"], found["positive_class"], found["rows"]) == (1, "binary", "M", 569)
-    assert "separate" in found["skipped"]["unpenalized"]
+    assert found["models"]["unpenalized"]["settings"] == {"firth": 1}
     sparse, fuller = found["models"]["lasso_forest@0.1"], found["models"]["lasso_forest@0.01"]
     assert sparse["selected"] == ["concave points_worst", "radius_worst", "concave points_mean", "texture_worst"]
     assert len(fuller["selected"]) == 12
