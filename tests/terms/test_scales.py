@@ -4,7 +4,7 @@ import pytest
 
 import riata
 from riata.terms.encoding import Encoding
-from riata.terms.scales import Scales
+from riata.terms.scales import Scales, penalty_factors
 
 NONE_FORCED = np.zeros(2, bool)
 
@@ -45,7 +45,9 @@ def test_a_rare_level_is_penalised_on_the_scale_of_one_in_twenty(l1_ratio):
     matrix, scales = encode(frame)
     y = matrix @ [0, 1, 6, 30, 1] + noise
     options = {"l1_ratio": l1_ratio, "alphas": [0.05], "tol": 1e-12}
-    path = riata.fit_path(matrix, y, penalty_factor=scales.penalty_factors(NONE_FORCED, l1_ratio), **options)
+    path = riata.fit_path(
+        matrix, y, penalty_factor=penalty_factors(scales.terms, scales.means, NONE_FORCED, l1_ratio), **options
+    )
     by_hand = matrix / np.maximum(matrix.std(axis=0), np.sqrt(0.05 * 0.95))
     expected = riata.fit_path(by_hand, y, standardize=False, **options).predict(by_hand, 0.05)
     assert path.predict(matrix, 0.05) == pytest.approx(expected, abs=1e-4)
@@ -54,6 +56,6 @@ def test_a_rare_level_is_penalised_on_the_scale_of_one_in_twenty(l1_ratio):
 def test_a_forced_category_is_fitted_by_least_squares():
     frame, y = table((30, 50, 3))
     matrix, scales = encode(frame)
-    path = riata.fit_path(matrix, y, alphas=[100], penalty_factor=scales.penalty_factors(np.array([True, False]), 1))
+    path = riata.fit_path(matrix, y, alphas=[100], **scales.penalty_options(np.array([True, False]), 1))
     assert path.predict(matrix, 100) == pytest.approx(pd.Series(y).groupby(frame["site"]).transform("mean"))
     assert np.count_nonzero(path.coefs) == 2

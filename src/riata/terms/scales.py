@@ -41,10 +41,6 @@ class Scales:
         means = shares @ matrix
         return cls(terms, means, np.sqrt(shares @ (matrix - means) ** 2), effective_rows(weights))
 
-    def penalty_factors(self, forced: np.ndarray, l1_ratio: float) -> np.ndarray:
-        """For each term, its `penalty_factor` in a standardised fit that leaves the `forced` columns unpenalised."""
-        return penalty_factors(self.terms, self.means, forced, l1_ratio)
-
     def penalty_options(self, forced: np.ndarray, l1_ratio: float) -> dict[str, Any]:
         """The options of a standardised path that keeps each category whole, and the `forced` columns unpenalised."""
         return penalty_options(self.terms, self.means, forced, l1_ratio)
@@ -106,7 +102,7 @@ def _rarity(terms: Terms, means: np.ndarray) -> np.ndarray:
 
 
 def penalty_factors(terms: Terms, means: np.ndarray, forced: np.ndarray, l1_ratio: float) -> np.ndarray:
-    """As `Scales.penalty_factors`. Only the indicators' `means` are read."""
+    """For each term alone, in a standardised fit that leaves the `forced` columns unpenalised."""
     # A scale enters the lasso's penalty once, and ridge's twice.
     factors = _rarity(terms, means) ** (2 - l1_ratio)
     factors[forced[terms.sources]] = 0

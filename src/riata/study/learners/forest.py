@@ -64,7 +64,7 @@ class RandomForest(Learner):
         forest, step = grow(y, training.seed), 0.0
         predictor = forest_predictor(target, forest, (X, y, weights))
         if corrects:
-            _, own, _ = training.outcomes()
+            y, own, _ = training.outcomes()
             residuals = np.nan_to_num(y - target.out_of_bag(forest, X, y, own)[:, 0])
             second = grow(residuals, (training.seed + 1) % 2**31)
             if step := _step(residuals, target.out_of_bag(second, X, residuals, own)[:, 0], own):

@@ -67,6 +67,7 @@ class Unpenalized(Imputing):
 
     def _fit(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("dummies")
+        assert y is not None, "it needs the rows in memory"
         rows, terms = X.shape
         if terms >= rows - 1:
             raise NoEstimate(
