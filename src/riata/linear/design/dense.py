@@ -91,10 +91,11 @@ class DenseDesign:
         return tile
 
     def compressed(self) -> ScaledColumns:
-        """Columns that are not contiguous are copied, in single precision if they are many."""
+        """Many columns are copied in single precision, as sweeps wait on memory. A few are copied if not contiguous."""
         values, step, starts, center, factor, _ = self.matrix
-        if step > 1 and self.size:
-            copy = np.empty((self.columns, self.rows), np.float32 if self.size > 1 << 19 else float)
+        many = self.size > 1 << 19
+        if (step > 1 and self.size) or (many and values.dtype != np.float32):
+            copy = np.empty((self.columns, self.rows), np.float32 if many else float)
             tiles.load(self.matrix, 0, 0, self.rows, copy)
             return DenseDesign.of(copy.T).compressed()
         arrays = CompressedArrays.of(starts, starts + self.rows, np.empty(0, np.uint32), values)
