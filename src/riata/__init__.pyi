@@ -1,7 +1,7 @@
 from .diagnostics import diagnose as diagnose
 from .errors import InputError as InputError
-from .inference.api import infer as infer
 from .explanations.result import Explanation as Explanation
+from .inference.api import infer as infer
 from .models.forest.estimators import RandomForestClassifier as RandomForestClassifier
 from .models.forest.estimators import RandomForestRegressor as RandomForestRegressor
 from .models.forest.estimators import RandomSurvivalForest as RandomSurvivalForest

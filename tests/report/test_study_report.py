@@ -14,11 +14,11 @@ import pytest
 import riata
 from riata.evaluation.intervals import Estimate
 from riata.language import Message, speaking
-from riata.report.methods import methods, references
 from riata.report.page import Page
 from riata.report.results import Finding
 from riata.report.study import notebook_view, study_page, write_report
-from riata.report.verdict import verdict
+from riata.report.wording.methods import methods, references
+from riata.report.wording.verdict import verdict
 
 AWKWARD = ["<b>x</b>", "=1+a", r"$\bad$", "{x} {{ y }}", "年龄", "A_very_long_name_with_no_space_" * 4]
 LANGUAGES = {"two classes": "en", "number": "zh", "many classes": "zh", "noise": "en"}

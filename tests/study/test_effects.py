@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import riata
-from riata.report.methods import methods
+from riata.report.wording.methods import methods
 from riata.study.request import Request
 from riata.study.selecting import Selecting
 

@@ -198,7 +198,7 @@ def _run(work: Callable[..., "Study"], out: Path, terminal: Terminal) -> None:
 
 
 def _tell(study: "Study", terminal: Terminal) -> None:
-    from riata.report.verdict import verdict
+    from riata.report.wording.verdict import verdict
 
     results, data = study.results, study.results.data
     terminal.introduce(data.target, data.rows, len(data.columns), data.positive_class if data.classes else None)

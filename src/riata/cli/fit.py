@@ -69,9 +69,9 @@ def fit(
       riata fit claims/ --target claims --exposure years --model ridge
       riata fit /shared/visits --target relapse --model forest --scheduler tcp://head:8786
     """
-    from riata.report.cutoffs import at_cutoff
     from riata.report.fit import cancelling, headline, scoring, tiles
     from riata.report.names import listing
+    from riata.report.wording.cutoffs import at_cutoff
     from riata.study.request import Request
     from riata.study.single_fit import Fitting
     from riata.study.storage.output import folder_for

@@ -19,7 +19,7 @@ from riata.report.results import Choice, Finding, Method
 from riata.report.sections.calculator import calculator
 from riata.report.sections.equation import exact, fill_cell, imputations, scales
 from riata.report.units import Units
-from riata.report.verdict import cancel_out, no_lead, other_designs
+from riata.report.wording.verdict import cancel_out, no_lead, other_designs
 from riata.targets import Target
 from riata.targets.base import Baseline
 

@@ -17,7 +17,7 @@ from riata.plots.selection import plot_votes
 from riata.report.names import listing, metric_name, paragraph, running
 from riata.report.page import Cell, Page
 from riata.report.results import Choice
-from riata.report.verdict import no_lead
+from riata.report.wording.verdict import no_lead
 from riata.selection import METHODS, Selector
 from riata.targets import Target
 

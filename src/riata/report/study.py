@@ -10,7 +10,6 @@ from markupsafe import Markup
 from riata.language import tr
 from riata.report.diagnosis import diagnosis_section
 from riata.report.manuscript.writing import write_manuscript
-from riata.report.methods import methods, references
 from riata.report.page import Page
 from riata.report.predictions import add_predictions
 from riata.report.results import Results
@@ -19,16 +18,15 @@ from riata.report.sections import (
     calculator,
     columns,
     comparison,
-    cutoffs,
     data,
     effects,
     equation,
     explanations,
-    external,
     hazards,
-    performance,
 )
-from riata.report.verdict import verdict
+from riata.report.sections.scores import cutoffs, external, performance
+from riata.report.wording.methods import methods, references
+from riata.report.wording.verdict import verdict
 
 # Its anchor, its heading if it has one, what renders it, and whether this study has it.
 Section = tuple[str, str, Callable[[Page, Results], Markup], object]

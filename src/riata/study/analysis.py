@@ -15,7 +15,7 @@ from riata.blocks.spreading import spread
 from riata.language import current_language, speaking
 from riata.report.names import model_file
 from riata.report.results import Finding, Results
-from riata.report.verdict import verdict
+from riata.report.wording.verdict import verdict
 from riata.selection.methods import selection_names
 from riata.study.conclusions.effects import References, read_references
 from riata.study.conclusions.results import conclude_study

@@ -29,7 +29,7 @@ Marks = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Layout:
-    """Which metrics and panels a report shows. The panels are those of `riata.report.sections.performance.PANELS`."""
+    """Which metrics and panels a report shows. The panels are those of `report.sections.scores.performance`."""
 
     verdict: tuple[str, ...]  # the metrics on top of a study
     compared: tuple[str, ...]  # in a comparison of selections, the easiest to read first

@@ -121,7 +121,7 @@ def test_every_printed_model_is_named_and_saved(tmp_path):
 
 def test_a_levels_share_is_of_the_rows_that_its_column_states():
     table = noise(100, 2).assign(grade=["good"] * 30 + ["fair"] * 20 + [None] * 50)
-    assert "30 (30.0%)" in study_page(Page(), riata.analyze(table, "y", models="ridge", repeats=1).results)
+    assert "30 (30.0)" in study_page(Page(), riata.analyze(table, "y", models="ridge", repeats=1).results)
 
 
 def test_select_tells_one_story_across_seeds(run):

@@ -6,7 +6,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 import riata
 from riata.errors import InputError
-from riata.report.verdict import verdict
+from riata.report.wording.verdict import verdict
 from riata.study.request import Request
 from riata.study.single_fit import Fitting
 

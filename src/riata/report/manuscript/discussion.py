@@ -6,8 +6,6 @@ from collections.abc import Iterator
 
 from riata.evaluation.formatting import percent
 from riata.language import tr
-from riata.report.effects import is_preselected
-from riata.report.external import external_cautions
 from riata.report.manuscript.draft import Draft, Prompt
 from riata.report.manuscript.outcomes import outcome
 from riata.report.manuscript.paper import Paper
@@ -15,6 +13,8 @@ from riata.report.manuscript.predictors import key_predictors
 from riata.report.manuscript.wording import scores_were
 from riata.report.names import listing, paragraph
 from riata.report.results import Evidence, Results
+from riata.report.wording.effects import is_preselected
+from riata.report.wording.external import external_cautions
 
 _LEAK = "gives_target_away"
 

@@ -9,7 +9,6 @@ from riata.evaluation.formatting import MISSING, fixed, p_value
 from riata.inference.results import Effect, Effects
 from riata.inference.wording import term_notes
 from riata.language import tr
-from riata.report import effects as words
 from riata.report.manuscript.draft import Draft, Part, Table, cite
 from riata.report.manuscript.paper import Paper
 from riata.report.manuscript.wording import all_of, bracketed, p_equals
@@ -17,6 +16,7 @@ from riata.report.names import listing, paragraph, running
 from riata.report.results import Results
 from riata.report.sections.effects import MOST_PLOTTED
 from riata.report.units import trimmed
+from riata.report.wording import effects as words
 from riata.terms.terms import worded
 
 MOST_QUOTED = 3

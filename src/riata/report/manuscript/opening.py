@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from riata.language import tr
-from riata.report import methods
 from riata.report.manuscript.discussion import conclusion
 from riata.report.manuscript.draft import Draft, Lead, Prompt
 from riata.report.manuscript.outcomes import outcome
@@ -12,7 +11,8 @@ from riata.report.manuscript.performance import against_baseline
 from riata.report.manuscript.predictors import key_predictors
 from riata.report.manuscript.wording import all_of, in_full, scores_were
 from riata.report.names import paragraph, running
-from riata.report.verdict import verdict
+from riata.report.wording import methods
+from riata.report.wording.verdict import verdict
 
 
 def title(paper: Paper) -> str:

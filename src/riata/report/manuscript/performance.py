@@ -11,7 +11,6 @@ from riata.evaluation.cutoffs import FIXED
 from riata.evaluation.formatting import MISSING, alike, fixed, interval, number, p_value, percent
 from riata.evaluation.metrics import CALIBRATION_LABELS
 from riata.language import tr
-from riata.report.cutoffs import SHARES
 from riata.report.manuscript.draft import Draft, Part, Prompt, Table, cite
 from riata.report.manuscript.outcomes import outcome
 from riata.report.manuscript.panels import describe_panels
@@ -29,6 +28,7 @@ from riata.report.manuscript.wording import (
 )
 from riata.report.names import paragraph, running, the_model
 from riata.report.results import Evidence, ModelResult, Results
+from riata.report.wording.cutoffs import SHARES
 
 _OPTION = re.compile(r" ?[(（]--threshold [^)）]*[)）]")  # the page names it, and a paper would not
 

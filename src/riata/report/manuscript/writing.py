@@ -10,9 +10,9 @@ from riata.report.manuscript import checklist, discussion, effects, opening, per
 from riata.report.manuscript.draft import Draft
 from riata.report.manuscript.paper import Paper
 from riata.report.manuscript.wording import journal_terms
-from riata.report.methods import references
 from riata.report.page import Page
 from riata.report.results import Results
+from riata.report.wording.methods import references
 
 FILE = "manuscript.docx"
 

@@ -12,10 +12,10 @@ from riata.evaluation.formatting import alike, fixed, interval, number, p_value
 from riata.evaluation.intervals import Difference, Estimate
 from riata.language import tr
 from riata.plots.rankings import plot_intervals
-from riata.report.methods import settings, splitting
 from riata.report.names import metric_meaning, metric_name, paragraph, running
 from riata.report.page import Cell, Page, cell
 from riata.report.results import ModelResult, Results
+from riata.report.wording.methods import settings, splitting
 
 ROOMY_METRICS = 4
 

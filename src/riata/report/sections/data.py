@@ -13,7 +13,7 @@ from riata.plots.rankings import plot_bars
 from riata.report.names import paragraph
 from riata.report.page import Cell, Page
 from riata.report.results import Column, Data, Results
-from riata.report.sections.survival import kaplan_meier
+from riata.report.sections.scores.survival import kaplan_meier
 from riata.report.sections.table_one import table_one
 
 CLASSES = 6  # the most that the violins show

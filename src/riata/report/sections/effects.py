@@ -12,10 +12,10 @@ from riata.inference.results import Effect, Effects
 from riata.inference.wording import term_notes
 from riata.language import tr
 from riata.plots.effects import plot_effects
-from riata.report import effects as words
 from riata.report.names import paragraph, the_model
 from riata.report.page import Cell, Page
 from riata.report.results import Results
+from riata.report.wording import effects as words
 from riata.terms.terms import worded
 
 MOST_PLOTTED = 45

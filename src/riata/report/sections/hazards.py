@@ -7,11 +7,11 @@ from markupsafe import Markup
 from riata.evaluation.formatting import fixed
 from riata.evaluation.survival.hazards import ChiSquare
 from riata.language import tr
-from riata.report.effects import LEVEL
 from riata.report.names import listing, paragraph, term_name, the_model
 from riata.report.page import Cell, Page
 from riata.report.results import Hazards, Results
 from riata.report.sections.effects import chance
+from riata.report.wording.effects import LEVEL
 
 
 def hazards(page: Page, results: Results) -> Markup:

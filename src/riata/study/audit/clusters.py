@@ -14,8 +14,6 @@ from riata.tables import Role
 FEWEST_SUBJECTS = 5
 # The share of a typical column's variation that must lie between the subjects.
 ALIKE = 0.35
-# A value that fills two folds is a floor or a ceiling, and no subject.
-LARGEST_SHARE = 0.4
 MOST_COLUMNS = 50
 MOST_ROWS = 20_000
 
@@ -42,8 +40,8 @@ def find_cluster(rows: TableRows) -> Cluster | None:
         if column.iloc[distinct].count() < 1.5 * column.iloc[distinct].nunique() and name in rows.names:
             continue  # only copies repeat it
         labels, others = group_numbers(column), ranks.drop(columns=name, errors="ignore")
-        if np.bincount(labels).max() > LARGEST_SHARE * len(labels):
-            continue
+        if (np.bincount(labels) ** 2.0).sum() * (FEWEST_SUBJECTS - 0.5) > len(labels) ** 2:
+            continue  # the effective number of groups is too small, as where a measurement has a ceiling
         values = column.to_numpy() if column.dtype == np.float64 else None
         is_measurement = values is not None and _is_measurement(values[distinct], others)
         order = labels if values is None else values

@@ -18,8 +18,8 @@ from riata.inference.variance import Sampling
 from riata.inference.wording import firth_note
 from riata.language import Message
 from riata.linear.families.registry import family_named
-from riata.report.effects import PRESELECTED
 from riata.report.results import Finding
+from riata.report.wording.effects import PRESELECTED
 from riata.study.learners.firth import FIRTH
 from riata.study.learners.refit import Refit
 from riata.study.rows.base import Structure

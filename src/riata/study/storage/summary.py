@@ -8,11 +8,11 @@ from typing import Any
 from riata.evaluation.assessment import Assessment
 from riata.evaluation.survival.assessment import Horizon
 from riata.evaluation.survival.hazards import ChiSquare
-from riata.report.cutoffs import cutoff_entries
-from riata.report.external import external_entry
 from riata.report.names import model_file
 from riata.report.results import Equation, Finding, ModelResult, Results
-from riata.report.verdict import verdict
+from riata.report.wording.cutoffs import cutoff_entries
+from riata.report.wording.external import external_entry
+from riata.report.wording.verdict import verdict
 from riata.study.storage.effect_entries import effect_entries
 from riata.targets.base import Baseline, Target
 from riata.targets.horizons import horizon_label

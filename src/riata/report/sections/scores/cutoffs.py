@@ -7,10 +7,10 @@ from markupsafe import Markup
 from riata.evaluation.cutoffs import FIXED
 from riata.evaluation.formatting import number
 from riata.language import tr
-from riata.report.cutoffs import SHARES
 from riata.report.names import metric_name, paragraph, the_model, written
 from riata.report.page import Cell, Page
 from riata.report.results import Results
+from riata.report.wording.cutoffs import SHARES
 
 
 def cutoffs(page: Page, results: Results, holdout: bool = False) -> Markup:

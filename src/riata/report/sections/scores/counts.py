@@ -10,7 +10,7 @@ from riata.evaluation.intervals import Estimate
 from riata.language import tr
 from riata.plots import regression
 from riata.report.names import paragraph
-from riata.report.sections.view import View
+from riata.report.sections.scores.view import View
 
 
 def mean_calibration(view: View) -> Markup:

@@ -18,7 +18,7 @@ from riata.plots.survival import SurvivalCurve, plot_decisions, plot_survival
 from riata.report.names import metric_name, paragraph
 from riata.report.page import Cell, Page
 from riata.report.results import Data
-from riata.report.sections.view import View
+from riata.report.sections.scores.view import View
 from riata.targets.horizons import horizon_label
 
 _COLOURS = (style.BLUE, style.PALETTE[2], style.ORANGE)

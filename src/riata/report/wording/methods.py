@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from riata.evaluation.formatting import number
 from riata.language import tr
-from riata.report.effects import effect_methods, effect_papers, inside_folds
 from riata.report.explained import Explained
-from riata.report.external import external_methods
 from riata.report.names import listing, metric_name, paragraph, running, setting_name
 from riata.report.results import Design, Method, ModelResult, Results
+from riata.report.wording.effects import effect_methods, effect_papers, inside_folds
+from riata.report.wording.external import external_methods
 
 _INTERVAL_PAPER = "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, 239–281."
 _CHOICE_PAPER = (

@@ -18,8 +18,8 @@ from riata.plots.text import shortened
 from riata.report.names import metric_name, paragraph, the_model
 from riata.report.page import Cell, Page
 from riata.report.results import Results
-from riata.report.sections import counts, survival
-from riata.report.sections.view import View
+from riata.report.sections.scores import counts, survival
+from riata.report.sections.scores.view import View
 
 NAMED_CLASSES = 6  # the most curves in one figure that colours and dashes keep apart
 STEADY_BIN = 5  # rows

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from riata.language import tr
-from riata.report.cutoffs import cutoff_result, cutoff_tiles
-from riata.report.effects import small_model
-from riata.report.external import external_cautions, external_certainty, external_result
 from riata.report.names import listing, metric_name, running, the_model, written
 from riata.report.results import Evidence, Finding, Results
-from riata.report.yardsticks import against_yardsticks
+from riata.report.wording.cutoffs import cutoff_result, cutoff_tiles
+from riata.report.wording.effects import small_model
+from riata.report.wording.external import external_cautions, external_certainty, external_result
+from riata.report.wording.yardsticks import against_yardsticks
 
 
 @dataclass(frozen=True)

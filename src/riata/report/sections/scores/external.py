@@ -19,8 +19,8 @@ from riata.report.names import metric_meaning, metric_name, paragraph, running, 
 from riata.report.page import Cell, Page
 from riata.report.results import ModelResult, Results
 from riata.report.sections.comparison import score_table
-from riata.report.sections.cutoffs import cutoffs
-from riata.report.sections.performance import PANELS, Panels
+from riata.report.sections.scores.cutoffs import cutoffs
+from riata.report.sections.scores.performance import PANELS, Panels
 from riata.report.sections.table_one import table_one
 
 

@@ -1,0 +1,1 @@
+"""The panels on how well a model predicts."""

@@ -1,0 +1,1 @@
+"""The sentences that the page, the manuscript and the terminal share."""
