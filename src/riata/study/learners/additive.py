@@ -28,7 +28,8 @@ from riata.terms.splines import Spline, curve_terms
 
 MOST_TESTED = 300
 MOST_CURVES = 40
-ALPHAS_A_DECADE = 5
+ALPHAS_A_DECADE, MOST_GRIDS = 5, 4
+STEEP = 0.03  # a fall in the loss, as a share of it
 # A line gives this much evidence about one time in twenty. Among over `MANY` columns the bar rises with their number.
 LEAST_EVIDENCE, MANY = 2.0, 30
 
@@ -81,10 +82,14 @@ class _Design:
         return self.model(path_of(self._data(None), alpha * np.array([4, 2, 1])), -1)
 
     def tune(self, low: float, high: float) -> CVPath:
-        """On a short grid, which goes lower if the loss still falls at its end."""
-        data, count = self._data(self.training.folds), int(ALPHAS_A_DECADE * np.log10(high / low)) + 2
-        curve = cv_path_of(data, np.geomspace(high, low, count))
-        return cv_path_of(data, np.geomspace(low, low / 30, count)) if curve.index_min == count - 1 else curve
+        """On a short grid, which goes lower while the loss still falls steeply at its end: low alphas are slow."""
+        data = self._data(self.training.folds)
+        for _ in range(MOST_GRIDS):
+            curve = cv_path_of(data, np.geomspace(high, low, int(ALPHAS_A_DECADE * np.log10(high / low)) + 2))
+            if curve.mean_loss[-1] > (1 - STEEP) * curve.mean_loss[:-1].min():
+                break
+            high, low = low, low / 4
+        return curve
 
     def _data(self, folds: Any) -> Dataset:
         training = self.training
