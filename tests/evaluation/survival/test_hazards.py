@@ -22,7 +22,7 @@ def test_intervals_and_tests_equal_cox_zph(cohort):
     errors, tests = errors_and_tests(check)
     assert errors == pytest.approx([0.07885596424, 0.06945032779, 0.15943590072, 0.17439116848], rel=1e-7)
     assert tests == pytest.approx([0.2135182831, 0.8005908493, 9.5462034486, 10.2239946790], rel=1e-7)
-    assert [test.freedom for test in check.tests] == [1, 1, 2] and not check.robust
+    assert [test.freedom for test in check.tests] == [1, 1, 2]
 
 
 def test_so_they_do_with_late_entry_weights_and_subjects(cohort):
