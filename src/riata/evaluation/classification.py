@@ -112,7 +112,7 @@ class ClassificationMetrics(Metrics):
         called = np.bincount(self.called(pooled), minlength=pooled.shape[1])
         rows, subjects = _class_counts(held_out, pooled.shape[1])
         hidden = self._hidden_variance(held_out, pooled, subjects) if len(held_out.tests) > 1 else {}
-        one_class_each = subjects.sum() == len(np.unique(held_out.groups[held_out.rows]))
+        one_class_each = subjects.sum() == held_out.group_count
         estimates = {}
         for name, value in values.items():
             spread = spreads[name].plus(hidden.get(name, 0.0))
@@ -177,7 +177,9 @@ def _class_counts(held_out: HeldOut, classes: int) -> tuple[np.ndarray, np.ndarr
     y, weights, groups = (values[held_out.rows] for values in (held_out.y, held_out.weights, held_out.groups))
     squares = np.bincount(y, weights**2, classes)
     rows = np.bincount(y, weights, classes) ** 2 / np.where(squares > 0, squares, 1)
-    return rows, np.bincount(np.unique(groups * classes + y) % classes, minlength=classes).astype(float)
+    return rows, np.bincount(np.flatnonzero(np.bincount(groups * classes + y)) % classes, minlength=classes).astype(
+        float
+    )
 
 
 def _trials(metric: str, value: float, counts: np.ndarray, called: np.ndarray) -> float:

@@ -15,6 +15,7 @@ import numpy as np
 
 from riata.evaluation.intervals import Estimate, Spread
 from riata.language import Message
+from riata.runtime.threads import lazy
 
 Tally = dict[str, np.ndarray]
 # For each fold, the predictions for its test rows.
@@ -35,10 +36,15 @@ class HeldOut:
     exposures: np.ndarray | None = None  # of counts; the predictions already include them
     trains: list[np.ndarray] | None = None  # by fold, where they are listed
 
+    @lazy
+    def group_count(self) -> int:
+        """Among the scored rows."""
+        return int(np.count_nonzero(np.bincount(self.groups[self.rows])))
+
     def subjects(self, among: np.ndarray | slice = slice(None)) -> float:
         """How many independent rows these of the scored `rows` amount to: their groups, or Kish's effective number."""
         weights, groups = self.weights[self.rows[among]], self.groups[self.rows[among]]
-        return float(min(len(np.unique(groups)), weights.sum() ** 2 / (weights @ weights or 1)))
+        return float(min(np.count_nonzero(np.bincount(groups)), weights.sum() ** 2 / (weights @ weights or 1)))
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ class Scorer:
 
     def _spread(self, replicates: np.ndarray) -> Spread:
         held_out = self.held_out
-        freedom = max(1, len(np.unique(held_out.groups[held_out.rows])) - 1)
+        freedom = max(1, held_out.group_count - 1)
         if len(held_out.tests) > 1:
             spread = Spread.across_folds(replicates, held_out.test_to_train)
             return Spread(spread.variance, min(spread.freedom, freedom))

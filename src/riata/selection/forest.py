@@ -19,6 +19,8 @@ from riata.terms.encoding import Encoding
 # The original drops a column's shadow with it. The bar then sinks as noise is rejected, and the luckiest noise passes.
 FEWEST_SHADOWS = 50
 MOST_SPARE_SHADOWS = 500
+# With so many rows to a column, each tree has nodes enough to try every column often.
+AMPLE_ROWS = 10
 
 
 @with_shared(SHARED_DOCS)
@@ -29,7 +31,8 @@ class ForestSelector(Selector):
     Each round grows a forest on the columns and on their shadows, which are copies with the rows shuffled. A column
     scores a hit when it beats the best shadow. It is confirmed once it has hit in significantly more than half of the
     rounds, and rejected and removed once in significantly fewer. Near copies of a useful column are all kept.
-    Those still undecided at the end are not kept.
+    Those still undecided at the end are not kept. With ten rows or more to a column, a split tries the square root of
+    the number of columns, as in the original; with fewer, as many as the forests do by default.
 
     Parameters
     ----------
@@ -117,8 +120,10 @@ class ForestSelector(Selector):
             random.permuted(shadows, axis=1, out=shadows)
         else:
             shadows[:] = [shadow[data.shuffled_rows(random)] for shadow in shadows]
+        ample = data.n_rows >= AMPLE_ROWS * data.n_columns
         forest = data.target.forest(
             self.n_estimators,
+            max_features="sqrt" if ample else data.target.columns_per_split(len(columns)),
             max_depth=self.max_depth,
             max_samples=self.max_samples,
             categorical_features=data.categorical[columns],

@@ -13,15 +13,19 @@ _CELLS_AT_ONCE = 200_000
 _SIGNALS = np.geomspace(0.5, 1e5, 16)[:, None, None]
 
 
+def tested_rows(count: int) -> np.ndarray | slice:
+    """All, or a sample of a long table's."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:MOST_ROWS]) if count > MOST_ROWS else slice(None)
+
+
 def curvature_evidence(numbers: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     """For each column, twice the log likelihood ratio of a curve made of `rank_waves` at random heights to a line.
 
     `residuals` is rows × outputs, times the rows' weights. The scores' variance is taken from the residuals
     themselves, so the test serves any family, and noise whose size varies.
     """
-    if len(numbers) > MOST_ROWS:
-        rows = np.random.default_rng(0).permutation(len(numbers))[:MOST_ROWS]
-        numbers, residuals = numbers[rows], residuals[rows]
+    rows = tested_rows(len(numbers))
+    numbers, residuals = numbers[rows], residuals[rows]
     width = max(1, _CELLS_AT_ONCE // len(numbers))
     blocks = (numbers[:, start : start + width].T for start in range(0, numbers.shape[1], width))
     residuals = residuals / (abs(residuals).max() or 1)

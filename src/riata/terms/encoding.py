@@ -137,19 +137,21 @@ class Encoding:
         matrix = np.zeros((len(numbers), len(self.sources_)), order="F")
         matrix[:, ~self.categorical_] = numbers
         for index, start in zip(self.levels_, np.searchsorted(self.sources_, list(self.levels_)), strict=True):
-            outputs = self._outputs(index, categories[index])
-            matrix[:, start : start + len(outputs)] = outputs.T
+            self._outputs(index, categories[index], matrix.T[start:])
         return matrix
 
-    def _outputs(self, index: int, values: pd.Categorical) -> np.ndarray:
-        """The outputs of one category, each as a row."""
+    def _outputs(self, index: int, values: pd.Categorical, zeros: np.ndarray | None = None) -> np.ndarray:
+        """The outputs of one category, each as a row. They are written into the first of `zeros`, if given."""
         known, count = {level: code for code, level in enumerate(self.levels_[index])}, len(self.levels_[index])
         codes = np.array([known.get(label, count) for label in (*values.categories.tolist(), None)])[values.codes]
+        first, means = self._first_coded(index), self.means_[self.sources_ == index, None]
+        outputs = np.zeros((len(means), len(codes))) if zeros is None else zeros[: len(means)]
         if self.kind == "codes":
-            return np.where(values.codes < 0, np.nan, codes)[None]
-        indicators = np.equal(np.arange(self._first_coded(index), count)[:, None], codes).astype(float)
-        indicators[:, codes == count] = self.means_[self.sources_ == index, None]
-        return indicators
+            outputs[0] = np.where(values.codes < 0, np.nan, codes)
+        else:
+            rows = np.flatnonzero((first <= codes) & (codes < count))
+            outputs[codes[rows] - first, rows], outputs[:, codes == count] = 1, means
+        return outputs
 
     def vectors(self, X: pd.DataFrame) -> list[np.ndarray]:
         """The outputs of a converted table's columns. Numbers keep their NaN, and are copied only to be limited."""

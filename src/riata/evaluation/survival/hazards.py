@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
 from riata.evaluation.intervals import NORMAL_QUANTILE, Estimate
 from riata.evaluation.survival.efron import EfronSteps
@@ -26,12 +26,9 @@ class ChiSquare:
 
 @dataclass(frozen=True)
 class HazardCheck:
-    """Of a Cox model with no penalty. By term: `ratios` per unit and their `p_values`. By column: `tests`."""
+    """Of a Cox model with no penalty. By term: `ratios` per unit. By column: `tests`."""
 
     ratios: list[Estimate]
-    per_deviation: list[Estimate]  # the same per standard deviation, unless a term has only two values
-    p_values: np.ndarray
-    robust: bool  # whether the intervals are from the sandwich variance
     tests: list[ChiSquare]
     overall: ChiSquare
 
@@ -48,8 +45,7 @@ def check_hazards(
 
     The tests are score tests of a coefficient that changes along the Kaplan-Meier curve, as in R's `cox.zph`.
     """
-    scales, two_valued = X.std(axis=0), ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
-    steps = np.where(two_valued, np.ptp(X, axis=0), scales)
+    scales = X.std(axis=0)
     X, slopes = (X - X.mean(axis=0)) / scales, coefficients * scales
     sets = EfronSteps(outcome, weights, X @ slopes)
     means, ones = sets.means(X), np.ones(len(sets.places))
@@ -75,12 +71,9 @@ def check_hazards(
     errors = np.sqrt((by_group**2).sum(axis=0) if robust else covariance.diagonal()) / scales
     logs = coefficients[:, None] + np.outer(errors, [0, -NORMAL_QUANTILE, NORMAL_QUANTILE])
     with np.errstate(over="ignore"):
-        ratios, per_deviation = np.exp([logs, logs * steps[:, None]]).tolist()
+        ratios = np.exp(logs).tolist()
     return HazardCheck(
         ratios=[Estimate(*row) for row in ratios],
-        per_deviation=[Estimate(*row) for row in per_deviation],
-        p_values=2 * ndtr(-abs(coefficients) / errors),
-        robust=robust,
         tests=[test(sources == column) for column in np.unique(sources)],
         overall=test(np.ones(len(sources), bool)),
     )

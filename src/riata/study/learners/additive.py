@@ -22,7 +22,7 @@ from riata.study.rows.base import Training
 from riata.study.rows.table import TableTraining
 from riata.study.storage.predictors import Additive, Linear
 from riata.targets import Target
-from riata.terms.curvature import bends, curvature_evidence
+from riata.terms.curvature import bends, curvature_evidence, tested_rows
 from riata.terms.scales import penalty_options
 from riata.terms.splines import Spline, curve_terms
 
@@ -79,7 +79,9 @@ class _Design:
     evidence: dict[int, float]
 
     def at(self, alpha: float) -> Fitted:
-        return self.model(path_of(self._data(None), alpha * np.array([4, 2, 1])), -1)
+        """On the rows in which curvature is tested."""
+        data = self._data(None, tested_rows(self.training.size))
+        return self.model(path_of(data, alpha * np.array([4, 2, 1])), -1)
 
     def tune(self, low: float, high: float) -> CVPath:
         """On a short grid, which goes lower while the loss still falls steeply at its end: low alphas are slow."""
@@ -91,9 +93,10 @@ class _Design:
             high, low = low, low / 4
         return curve
 
-    def _data(self, folds: Any) -> Dataset:
+    def _data(self, folds: Any, rows: Any = slice(None)) -> Dataset:
         training = self.training
-        (X, y, weights), encoder = training.matrix("indicators"), training.encoder("indicators")
+        (X, _, weights), encoder = training.matrix("indicators"), training.encoder("indicators")
+        X, y, weights = X[rows], training.y[rows], None if weights is None else weights[rows]
         penalty = penalty_options(encoder.terms(), encoder.means_, training.forced, 1)
         factors = [np.ones(X.shape[1]) if penalty["penalty_factor"] is None else penalty["penalty_factor"]]
         blocks = [basis.at(X[:, term]) for term, basis in self.bases.items()]
