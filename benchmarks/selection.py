@@ -38,7 +38,8 @@ TREES, ROUNDS, PAIRS = 50, 25, 50
 def boruta(classes: bool) -> Job:
     def calls(X: Any, y: np.ndarray) -> Calls:
         kind = ensemble.RandomForestClassifier if classes else ensemble.RandomForestRegressor
-        forest = kind(max_depth=7, max_features="sqrt" if classes else 1 / 3, n_jobs=-1)
+        ample = len(y) >= 10 * X.shape[1]  # as ForestSelector decides
+        forest = kind(max_depth=7, max_features="sqrt" if classes or ample else 1 / 3, n_jobs=-1)
         theirs = BorutaPy(forest, n_estimators=TREES, max_iter=ROUNDS + 1, alpha=0.01, random_state=0)
         ours, target = riata.ForestSelector(TREES, max_iter=ROUNDS), y > 0 if classes else y
         return partial(ours.fit, X, target), partial(theirs.fit, np.asarray(X), target)
