@@ -60,5 +60,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # On its way out Python would search all that the libraries built for garbage, which is a fifth of a short run.
     atexit.register(gc.freeze)
+    # On its way in it would too, each time that they had grown by a quarter. Young objects are still collected.
+    gc.set_threshold(2_000, 10, 1_000)
     # On Windows, Typer would take the column name "dose*" or "~age" for a pattern of file names.
     app(prog_name="riata", windows_expand_args=False)

@@ -150,6 +150,10 @@ class Method:
     papers: tuple[str, ...] = ()
 
 
+# A lead worth knowing of, as a share of the baseline's loss. For RMSE it is an R² of about 0.1.
+USEFUL_GAIN = 0.05
+
+
 class Evidence(StrEnum):
     """What a validation shows of the columns."""
 

@@ -134,6 +134,8 @@ def verdict(comparison: Comparison) -> list[str]:
                 all=formatting.alike(everything)[0],
             )
         )
+        if formatting.alike(score)[0] != formatting.alike(chosen.metrics[metric])[0]:
+            sentences.append(tr("Unlike the table's, that score is corrected for the choice among the methods."))
     if chosen.versus_all.low > 0:
         sentences.append(tr("All columns together predict clearly better, so this selection has a price."))
     if not comparison.choice.beats_baseline:

@@ -18,6 +18,7 @@ class Units:
     """Models take a date as days since 1970, and 12% as 0.12. Readers do not. Any other name is a plain number."""
 
     columns: Mapping[str, Column] = field(default_factory=dict)
+    pairs: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of the numbers that have just two values
 
     @classmethod
     def of(cls, columns: Iterable[Column]) -> Units:

@@ -28,6 +28,7 @@ from riata.targets.number import Number
 # With fewer zeros, some training fold would lack them.
 FEWEST_ZEROS = 10
 OVERDISPERSED = 1.5
+LEAST_RATE = 0.01
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Count(Number):
 
     def boosting(self, **parameters: Any) -> Any:
         return super().boosting(loss=self.family, **parameters)
+
+    def for_estimator(self, y: Any, weights: np.ndarray | None) -> tuple[Any, np.ndarray | None]:
+        """Boosting splits no node that expects next to no events, so tiny rates get heavier weights."""
+        rate = np.average(y, weights=weights)
+        return y, weights if weights is None or not 0 < rate < LEAST_RATE else weights * LEAST_RATE / rate
 
     def from_estimator(self, estimator: Any, X: np.ndarray) -> np.ndarray:
         return np.maximum(super().from_estimator(estimator, X), 0)

@@ -388,6 +388,8 @@ class Survival(Target):
         )
 
     def score_note(self) -> str:
+        if len(self.horizons) == 1:
+            return tr("The horizon, in the units of “{name}”, is {times}.", name=self.duration, times=self._labels)
         return tr("The horizons, in the units of “{name}”, are {times}.", name=self.duration, times=self._labels)
 
     def data_methods(self, y: np.ndarray) -> Iterator[str]:

@@ -14,13 +14,20 @@ from riata.report.manuscript.wording import scores_were
 from riata.report.names import listing, paragraph
 from riata.report.results import Evidence, Results
 from riata.report.wording.effects import is_preselected
-from riata.report.wording.external import external_cautions
+from riata.report.wording.external import external_cautions, leads_only_in_test
 
 _LEAK = "gives_target_away"
 
 
 def conclusion(paper: Paper) -> str:
     results, name = paper.results, outcome(paper.results.data).name
+    if leads_only_in_test(results):
+        return tr(
+            "In the test set, {model} predicted {outcome} better than a baseline without predictors, but the "
+            "cross-validation was inconclusive, so this needs confirmation.",
+            model=paper.model,
+            outcome=name,
+        )
     if not results.beats_baseline:
         return {
             Evidence.NONE: tr("These models and predictors did not usefully predict {outcome}.", outcome=name),
@@ -65,7 +72,9 @@ def write_discussion(draft: Draft, paper: Paper) -> None:
             scores=scores_were(paper.main_metrics[:1], paper.scores),
         ),
         tr("In the test set, {scores}.", scores=tested) if tested and paper.is_external else "",
-        key_predictors(results) if results.beats_baseline else tr("Its predictive value was not established."),
+        key_predictors(results)
+        if results.beats_baseline
+        else tr("Cross-validation did not establish its predictive value."),
         Prompt(tr("Interpret the results beside earlier studies, and consider fairness."), "25"),
         covers="25",
     )

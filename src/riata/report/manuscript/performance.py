@@ -103,11 +103,13 @@ def against_baseline(results: Results) -> str:
         and not results.beats_baseline
     ):
         return tr("In every fold, the model performed the same as a baseline without predictors.")
-    gain = tr(
-        "The difference in {metric} from a baseline without predictors was {difference}",
-        metric=running(measure(results.metric)),
-        difference=tested(results.gain),
-    )
+    values = {"metric": running(measure(results.metric)), "difference": tested(results.gain)}
+    gain = tr("The difference in {metric} from a baseline without predictors was {difference}", **values)
+    if len(results.models) > 1:
+        # The correction moves the interval without widening it, which cannot show that a model is worse.
+        if results.gain.low > 0 and results.evidence == Evidence.NONE:
+            return tr("After correction for its selection, the model was no better than a baseline without predictors.")
+        gain = tr("The corrected difference in {metric} from a baseline without predictors was {difference}", **values)
     if results.beats_baseline and not results.gain.high < 0:
         skill = running(measure(results.data.kind.metrics.skill))
         return tr("{gain}, so the evidence of predictive value rests on the {metric}.", gain=gain, metric=skill)

@@ -41,10 +41,11 @@ def effects(page: Page, results: Results) -> Markup:
         title = tr("{measure} in the test table, with the leading columns adjusted for one another.", measure=measure)
         details.append(_table(page, "effects-test", tested, results, title))
     is_clear = any(effect.p_adjusted < words.LEVEL for effect in known)
+    summary = [words.summary(found, units), *words.unclear_keys(found, results)]
     weak = tr("Even so, no model predicted single rows clearly better than a guess.")
     return page.render(
         "study/effects.html",
-        summary=paragraph([words.summary(found, units), weak * (is_clear and not results.beats_baseline)]),
+        summary=paragraph([*summary, weak * (is_clear and not results.beats_baseline)]),
         figure=figure if is_clear or not is_part else "",
         details=details if is_clear or not is_part else [figure, *details],
         method=paragraph(words.estimation(found, results)),

@@ -13,7 +13,7 @@ from riata.inference.results import Effect, Effects
 from riata.inference.variance import Variance
 from riata.language import tr
 from riata.report.names import listing, term_name
-from riata.report.results import Results
+from riata.report.results import USEFUL_GAIN, Results
 from riata.report.units import Units, trimmed
 
 PRESELECTED = "preselected"  # the kind of the finding that a table's columns were chosen outside the study
@@ -58,7 +58,10 @@ def small_model(results: Results) -> Iterator[str]:
         yield tr("The best model is a plain regression on {count:,} of the {total:,} columns ({names}).", **values)
         return
     own, best = model.versus_baseline, results.models[results.best].versus_baseline
-    if REFIT in results.as_good and own and best and (share := own.estimate / best.estimate) >= LEAST_GAIN:
+    if not (REFIT in results.as_good and own and best):
+        return
+    guess = results.baseline.validated.metrics[results.metric].estimate
+    if (share := own.estimate / best.estimate) >= LEAST_GAIN and own.estimate - best.estimate <= USEFUL_GAIN * guess:
         yield tr(
             "A plain regression on {count:,} of the {total:,} columns ({names}) is as good as the best model, within "
             "chance: it has {share} of that model's gain over guessing.",
@@ -94,15 +97,18 @@ def comparison(effect: Effect, units: Units) -> str:
     """Such as "male vs female" or "per 10"."""
     if effect.level is not None:
         return tr("{level} vs {reference}", level=term_name(effect.level), reference=term_name(effect.reference or ""))
+    if (pair := units.pairs.get(effect.column)) and np.isclose(pair[1] - pair[0], effect.unit, atol=0):
+        low, high = (units.text(effect.column, value) for value in pair)
+        return tr("{level} vs {reference}", level=high, reference=low)
     if units.is_date(effect.column):
         return tr("per day") if effect.unit == 1 else tr("per {step} days", step=trimmed(effect.unit))
     return tr("per {step}", step=units.text(effect.column, effect.unit))
 
 
 def effect_title(effect: Effect, units: Units) -> str:
-    plain = effect.level is None and effect.unit == 1 and not units.is_date(effect.column)
-    title = units.title(effect.column)
-    title = title if plain else tr("{column}, {comparison}", column=title, comparison=comparison(effect, units))
+    title, compared = units.title(effect.column), comparison(effect, units)
+    if compared != tr("per {step}", step="1"):
+        title = tr("{column}, {comparison}", column=title, comparison=compared)
     return title if effect.outcome is None else tr("{label}: {term}", label=effect.outcome, term=title)
 
 
@@ -142,6 +148,16 @@ def summary(found: Effects, units: Units) -> str:
         "With the other columns held fixed, the effect is clear for {names}, at a false discovery rate of 5%.",
         names=listing(names, 6),
     )
+
+
+def unclear_keys(found: Effects, results: Results) -> Iterator[str]:
+    """Why a column that the verdict names may be missing from the clear effects."""
+    clear = {effect.column for effect in found.effects if effect.p_adjusted < LEVEL}
+    if clear and (names := [results.data.units.title(name) for name in results.key_columns if name not in clear]):
+        yield tr(
+            "It is not clear for {names}: a column can help to predict, yet overlap with others or act along a curve.",
+            names=listing(names),
+        )
 
 
 def interval_note(found: Effects, level: float) -> str:

@@ -14,7 +14,7 @@ from riata.evaluation.formatting import alike, fixed, interval
 from riata.evaluation.metrics import CALIBRATION_LABELS
 from riata.language import tr
 from riata.report.names import listing, metric_name, running, written
-from riata.report.results import Results
+from riata.report.results import Evidence, Results
 
 # A standardised difference between cohorts that is commonly called a real imbalance.
 IMBALANCE = 0.25
@@ -35,9 +35,21 @@ def external_result(results: Results) -> list[str]:
     if not figures:
         return []
     values = {"count": results.design.holdout_rows, "scores": figures}
-    if results.design.holdout == "file":
-        return [tr("On the separate test table (n = {count:,}): {scores}.", **values)]
-    return [tr("On the held-out test set (n = {count:,}): {scores}.", **values)]
+    about = []
+    if tested.agreement and results.data.kind.outputs > 1:
+        about = [tr("That calibration is of “{label}”, the class where it is worst.", label=tested.agreement.about)]
+    if results.design.holdout != "file":
+        return [tr("On the held-out test set (n = {count:,}): {scores}.", **values), *about]
+    lead = tr("There it did clearly beat a guess, which the cross-validation could not show.")
+    result = tr("On the separate test table (n = {count:,}): {scores}.", **values)
+    return [result, *about, *[lead] * leads_only_in_test(results)]
+
+
+def leads_only_in_test(results: Results) -> bool:
+    """Whether a separate table shows the lead over the baseline that the cross-validation left open."""
+    if not (results.external and results.design.holdout == "file" and results.evidence == Evidence.INCONCLUSIVE):
+        return False
+    return bool(results.external.tested[results.baseline.name][results.metric].low > 0)
 
 
 def external_cautions(results: Results) -> Iterator[str]:

@@ -48,8 +48,9 @@ def scheme(design: Design) -> str:
 
 def settings(model: ModelResult) -> list[str]:
     """The settings of the final fit, such as "alpha = 0.0123"."""
+    special = {"alpha": lambda value: f"alpha = {number(value)}", "firth": lambda _: tr("Firth's correction")}
     return [
-        f"{setting_name(key)} = {value:g}" if key != "alpha" else f"alpha = {number(value)}"
+        special[key](value) if key in special else f"{setting_name(key)} = {value:g}"
         for key, value in model.settings.items()
     ]
 

@@ -201,7 +201,7 @@ def _certainty(results: Results) -> Iterator[str]:
         rivals = listing([_name(results, model) for model in results.as_good])
         rivals = tr("{count} of the other {total} models", count=count, total=others) if count > 3 else rivals
         rivals = tr("the other models") if count == others > 1 else rivals
-        yield tr("The best model's lead over {models} is small enough to be chance.", models=rivals)
+        yield tr("The best model's lead over {models} could be chance.", models=rivals)
     yield from external_certainty(results)
     if design.holdout != "file":
         yield tr("It has not been tried on data from another source, where it may do worse.")

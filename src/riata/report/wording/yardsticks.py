@@ -20,7 +20,7 @@ def against_yardsticks(results: Results) -> Iterator[str]:
         elif gap.low > 0:
             outcome = tr("The saved model is clearly better.")
         else:
-            outcome = tr("That is small enough to be chance.")
+            outcome = tr("That could be chance.")
         said = {
             "model": results.label(name),
             "metric": running(metric_name(results.metric)),
@@ -31,14 +31,14 @@ def against_yardsticks(results: Results) -> Iterator[str]:
         }
         yield (
             tr(
-                "{model}, scored on the same folds as a yardstick, had {share} less {metric} than the saved model "
-                "(difference {difference}, 95% interval {range}). {outcome}",
+                "{model} was scored on the same folds as a yardstick. Its {metric} was {share} lower than the saved "
+                "model's (difference {difference}, 95% interval {range}). {outcome}",
                 **said,
             )
             if gap.estimate < 0
             else tr(
-                "{model}, scored on the same folds as a yardstick, had {share} more {metric} than the saved model "
-                "(difference {difference}, 95% interval {range}). {outcome}",
+                "{model} was scored on the same folds as a yardstick. Its {metric} was {share} higher than the saved "
+                "model's (difference {difference}, 95% interval {range}). {outcome}",
                 **said,
             )
         )

@@ -37,8 +37,10 @@ def side_by_side(page: Page, results: Results) -> Markup:
     caption = tr("Cross-validation beside the test set, for {model}.", model=the_model(results.label(results.best)))
     shorter = set(best.holdout.horizons) != set(best.validated.horizons)
     unlike = tr("The test rows do not reach every horizon, so the Brier scores cover different times.") * shorter
-    note = paragraph([tr("A perfect calibration slope is 1, and a perfect intercept 0."), unlike])
-    return page.table("validation", [tr("Rows"), *map(metric_name, keys)], rows, caption, note)
+    note = paragraph(
+        [tr("A perfect calibration slope is 1, and a perfect intercept 0."), kind.calibration_note(), unlike]
+    )
+    return page.table("validation", [tr("Scored by"), *map(metric_name, keys)], rows, caption, note)
 
 
 def _calibration_note(results: Results) -> str:

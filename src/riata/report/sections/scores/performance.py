@@ -186,7 +186,8 @@ PANELS: dict[str, Callable[[Panels], Markup]] = {
 
 def overview(page: Page, results: Results) -> Markup:
     figures = Panels(page, results, results.best, holdout=False, suffix="").overview()
-    return page.render("study/panels.html", parts=[figures])
+    note = tr("These figures are not corrected for the choice of the best model, so the verdict's scores can differ.")
+    return page.render("study/panels.html", parts=[figures], note=note * (len(results.models) > 1))
 
 
 def best_model(page: Page, results: Results) -> Markup:
