@@ -110,3 +110,13 @@ def test_the_effects_follow_the_design(job):
     same = {"weight": {"sample_weight": values}, "frequency": {"frequency": values}, "time": {"groups": values // 10}}
     expected = riata.infer(table[["noise0", "tiny", "site"]], table["y"], **same[job])
     assert estimates(found["terms"]) == pytest.approx(expected.iloc[:, :4].to_numpy())
+
+
+def test_a_reference_makes_a_category_of_codes():
+    table = draw()
+    coded = table.assign(site=table["site"].map({"a": 1.0, "<b>": 2.0, "c": 3.0}))
+    expected = riata.infer(table.iloc[:, :-1], table["y"], reference={"site": "c"}).loc["site=a", "estimate"]
+    found = riata.infer(coded.iloc[:, :-1], coded["y"], reference={"site": 3})
+    assert found.loc["site=1", "estimate"] == pytest.approx(expected)
+    terms = riata.analyze(coded, "y", reference="site=3", test=coded.assign(noise0=0.5), **QUICK).to_dict()
+    assert {own["term"]: own["estimate"] for own in terms["effects"]["terms"]}["site=1"] == pytest.approx(expected)

@@ -58,3 +58,12 @@ def test_boosting_finds_the_hazards_that_a_line_cannot(table):
 def test_what_cannot_be_compared_is_refused(table, given, message):
     with pytest.raises(InputError, match=message):
         riata.analyze(table, "y", compare=given)
+
+
+def test_boosting_learns_tiny_rates_from_small_categories():
+    random = np.random.default_rng(0)
+    level, people = np.arange(48) % 6, random.uniform(1e7, 2e7, 48)
+    table = pd.DataFrame({"region": np.array(list("abcdef"))[level], "people": people})
+    table["cases"] = random.poisson(people * 1e-6 * (1 + level))
+    study = riata.analyze(table, "cases", exposure="people", models="ridge", compare="boosting", repeats=1)
+    assert study.scores.loc["boosting", "deviance"] < 0.5 * study.scores.loc["baseline", "deviance"]

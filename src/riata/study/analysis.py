@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from riata.blocks.spreading import spread
+from riata.inference.design import coded_columns
 from riata.language import current_language, speaking
 from riata.report.names import model_file
 from riata.report.results import Finding, Results
 from riata.report.wording.verdict import verdict
 from riata.selection.methods import selection_names
-from riata.study.conclusions.effects import References, read_references
+from riata.study.conclusions.effects import References, named_references, read_references
 from riata.study.conclusions.results import conclude_study
 from riata.study.learners.base import Learner
 from riata.study.learners.registry import learners_named
@@ -136,6 +137,9 @@ class Analysis(Workflow[TableRows, Study]):
 
     def read(self, request: Request, progress: Progress) -> TableRows:
         rows = TableRows.read(request)
+        if codes := coded_columns(rows.X, named_references(rows, self.reference)):
+            options = replace(request.options, categorical=[*request.options.categorical, *codes])
+            rows = TableRows.read(replace(request, options=options))
         read_references(rows, self.reference)  # a mistake should not wait for the models
         return rows
 
@@ -232,7 +236,7 @@ def analyze(
         "lasso" respectively.
     reference : dict, str or list of str, optional
         The levels that effects are compared with, as {"sex": "female"} or "sex=female". The target's is the class that
-        the odds are against.
+        the odds are against. A column of up to 20 whole numbers that is named here is read as a category.
     alphas : float or list of float, optional
         Each adds `lasso_forest@A`, a forest on the columns of a squared-loss lasso with that penalty.
     compare : "boosting", estimator, or list or dict of them, optional

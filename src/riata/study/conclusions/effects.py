@@ -38,12 +38,16 @@ BLOCKS = (5, 30)  # the fewest and the most stretches of time that count as clus
 References = Mapping[Any, Any] | Sequence[str] | str | None
 
 
-def read_references(rows: TableRows, given: References) -> dict[str, Any]:
+def named_references(rows: TableRows, given: References) -> dict[str, Any]:
     """By a column's exact name, from a dict or from texts such as `sex=female`. The target's is its base class."""
     table = rows.sample.table
     texts = [given] if isinstance(given, str) else given or []
     pairs = texts.items() if isinstance(texts, Mapping) else (_pair(text, table.columns) for text in texts)
-    references = {table.find(name): level for name, level in pairs}
+    return {table.find(name): level for name, level in pairs}
+
+
+def read_references(rows: TableRows, given: References) -> dict[str, Any]:
+    references = named_references(rows, given)
     of_columns = dict(references)
     if rows.target.classes:
         _labelled(rows.target, rows.y, of_columns.pop(rows.target.name, None))
