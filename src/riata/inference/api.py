@@ -10,7 +10,7 @@ import pandas as pd
 
 from riata.diagnostics.factor import dense
 from riata.errors import InputError
-from riata.inference.design import Design, check_references, with_base_class
+from riata.inference.design import Design, check_references, coded_columns, with_base_class
 from riata.inference.effects import find_effects
 from riata.inference.likelihood import Likelihood
 from riata.inference.results import Effects
@@ -68,6 +68,7 @@ def infer(
         Added to the linear predictor, such as the logarithm of an exposure.
     reference : dict, optional
         By column, the level that the others are compared with. By default the first of two, or the commonest of more.
+        A column of up to 20 whole numbers that is named here is taken for a category.
     base_class : label, optional
         The class that the odds are against. By default the first in sorted order.
     random_state : int or None, default=0
@@ -108,6 +109,8 @@ def infer(
     if frequency is not None and (not kind.row_separable or table.isna().any(axis=None)):
         rows, cases = np.repeat(rows, cases[rows].astype(np.intp)), np.ones(count)
     table, weights, cases = table.iloc[rows], weights[rows], cases[rows]
+    codes = coded_columns(table, reference or {})
+    table = table.astype(dict.fromkeys(codes, "Int64")).astype(dict.fromkeys(codes, "category"))
     check_references(table, reference or {})
     values, classes = _outcome(y, kind, count, rows, base_class)
     offsets = None if offset is None else inputs.as_vector(offset, "offset", count)[rows]

@@ -15,6 +15,8 @@ from riata.selection.columns import categorical_mask, has_missing
 from riata.tables.names import some
 from riata.terms.terms import MISSING_LEVEL, Terms, level_name
 
+MOST_CODES = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -123,6 +125,12 @@ def with_base_class(
     return np.where(y == first, 0, y + (y < first)), (classes[first], *classes[:first], *classes[first + 1 :])
 
 
+def coded_columns(frame: pd.DataFrame, references: Mapping[Any, Any]) -> list[Any]:
+    """The columns of numbers whose reference level shows that they are codes, such as race 1, 2 and 3."""
+    numeric = [name for name in references if name in frame.columns and not categorical_mask(frame[[name]])[0]]
+    return [name for name in numeric if frame[name].nunique() <= MOST_CODES and not (frame[name].dropna() % 1).any()]
+
+
 def check_references(frame: pd.DataFrame, references: Mapping[Any, Any]) -> None:
     for name, level in references.items():
         if name not in frame.columns:
@@ -130,8 +138,8 @@ def check_references(frame: pd.DataFrame, references: Mapping[Any, Any]) -> None
         if not categorical_mask(frame[[name]])[0]:
             raise InputError(
                 Message(
-                    '"{name}" holds numbers, so it has no reference level. To compare its values as levels, write '
-                    "them as text, such as stage 1 and stage 2.",
+                    '"{name}" holds numbers that do not look like codes, so it has no reference level. To compare its '
+                    "values as levels, make it a category (--categorical).",
                     name=name,
                 )
             )

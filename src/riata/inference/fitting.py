@@ -17,6 +17,7 @@ _SETTLED = 1e-9  # a squared step, in standard errors
 _STILL_MOVING = 0.1  # a predictor's change in such a step, which shows that nothing holds it back
 _LONGEST_STEP = 30.0  # of a predictor
 _DIFFERENCE = 1e-3  # of a predictor. Rounding and truncation both leave about seven digits
+_TRUSTED = (1, 0.8, 0.5, 0.2, 0.05, 0)  # shares of the learned Hessian, until one leaves the whole positive definite
 _REPEATED = 1e-12  # the share of a term's variance that is left by others that determine it
 
 
@@ -87,9 +88,11 @@ def _firth(likelihood: Likelihood, Z: np.ndarray, start: np.ndarray | None = Non
             break
         if abs(missed @ step) > 1e-3 * np.linalg.norm(root @ missed) * np.linalg.norm(step @ factor):
             learned += np.outer(missed, missed / (missed @ step))
-        whole, failed = dpotrf(information + learned, lower=True)
-        if failed:
-            whole, learned[:] = factor, 0
+        for share in _TRUSTED:
+            whole, failed = dpotrf(information + share * learned, lower=True)
+            if not failed:
+                break
+        learned *= share
         step = -dpotrs(whole, gradient, lower=True)[0]
         step *= _LONGEST_STEP / max(abs(step.reshape(coefs.shape) @ Z.T).max(), _LONGEST_STEP)
         for _ in range(30):

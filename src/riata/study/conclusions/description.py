@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -34,7 +36,9 @@ def describe(rows: TableRows, findings: list[Finding]) -> Data:
         levels = [str(level) for level in values.categories]
         columns[index] = Column(names[index], True, missing[index], strength, [], levels, np.transpose(counts))
 
-    varying = np.flatnonzero(np.fmax.reduce(numbers) > np.fmin.reduce(numbers))
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    varying, two_valued = np.flatnonzero(high > low), (high > low) & ~((numbers > low) & (numbers < high)).any(axis=0)
+    pairs = {names[numeric[index]]: (low[index], high[index]) for index in np.flatnonzero(two_valued)}
     shown = np.sort(varying[np.argsort(-abs(strengths[varying]), kind="stable")[:SHOWN]])
     frame = pd.DataFrame(numbers[:, shown])
     standardized = (frame - frame.mean()) / frame.std(ddof=0)
@@ -53,7 +57,7 @@ def describe(rows: TableRows, findings: list[Finding]) -> Data:
         shown=names[numeric[shown]].tolist(),
         standardized=standardized.to_numpy(),
         correlation=standardized.corr().to_numpy(),
-        units=Units.of(data.schema.columns),
+        units=replace(Units.of(data.schema.columns), pairs=pairs),
         table_one=_table_one(rows, described),
     )
 

@@ -17,6 +17,7 @@ RISING, FALLING, PEAK, VALLEY, UNCLEAR = "rising", "falling", "peak", "valley", 
 RESAMPLES = 80
 MOST_ROWS = 5_000
 MOST_ADJUSTED = 30
+MOST_LEVELS = 60  # that get an indicator each
 # Standard errors by which one point of a curve must lie above another, for any shape and then for a turn.
 SURE, LIKELY = 2.4, 2.0
 # A turn counts from this share of the curve's height.
@@ -40,7 +41,12 @@ def find_shapes(rows: TableRows, keys: Sequence[int], others: Sequence[int], see
     values = Encoding().fit_transform(X.iloc[:, curved]).T
     knots = [_knots(column, len(y)) for column in values]
     hinges = [_hinges(column, own) for column, own in zip(values, knots, strict=True)]
-    matrix = np.hstack([*hinges, Encoding("indicators").fit_transform(X.iloc[:, adjusted])])
+    large = [column for column in adjusted if rows.categorical[column] and X.iloc[:, column].nunique() > MOST_LEVELS]
+    small = X.iloc[:, [column for column in adjusted if column not in large]]
+    matrix = np.hstack([*hinges, Encoding("indicators").fit_transform(small)])
+    # A category's means of the terms and of y adjust a linear fit just as its indicators do (Mundlak, 1978).
+    both = pd.DataFrame(np.hstack([matrix, rows.target.responses(y)]))
+    matrix = np.hstack([matrix, *(both.groupby(X.iloc[:, own].factorize()[0]).transform("mean") for own in large)])
     alpha = 0.5 / len(y) * rows.target.penalty_unit(rows.y, rows.weights)
 
     def coefficients(weights: np.ndarray) -> np.ndarray:

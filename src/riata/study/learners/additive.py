@@ -17,7 +17,7 @@ from riata.models.linear.results import CVPath, Path
 from riata.report.results import Method
 from riata.study.learners.base import Fitted
 from riata.study.learners.imputing import is_gain
-from riata.study.learners.linear import LASSO, Imputing, linear_fit
+from riata.study.learners.linear import LASSO, Imputing, compact, linear_fit
 from riata.study.rows.base import Training
 from riata.study.rows.table import TableTraining
 from riata.study.storage.predictors import Additive, Linear
@@ -108,7 +108,8 @@ class _Design:
         if "column_groups" in penalty:
             penalty["column_groups"] = np.r_[penalty["column_groups"], -1 - np.arange(sum(map(len, factors[1:])))]
         options = Options(training.target.family, **penalty)
-        return prepare(np.hstack([X, *blocks]), y, options, weights, cv=folds, seed=training.seed, n_alphas=10)
+        matrix = compact(np.hstack([X, *blocks]), training.target)
+        return prepare(matrix, y, options, weights, cv=folds, seed=training.seed, n_alphas=10)
 
     def model(self, path: Path, index: int) -> Fitted:
         X = self.training.matrix("indicators").X

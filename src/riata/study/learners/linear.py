@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from riata.language import Message
 from riata.linear.families.registry import family_named
@@ -31,6 +32,7 @@ from riata.terms.splines import Spline
 from riata.terms.terms import strongest
 
 ALPHAS = 50
+MANY_TERMS = 500
 
 
 class Baseline(Learner):
@@ -113,8 +115,8 @@ class Penalized(Imputing):
         forced = training.forced & (not self.floored)
         terms = encoder.get_feature_names_out()
         penalty = penalty_options(encoder.terms(), encoder.means_, forced, self.l1_ratio)
-        if forced.any():
-            X = pd.DataFrame(X, columns=terms, copy=False)  # a forced column that separates the classes is named
+        # A forced column that separates the classes is named.
+        X = pd.DataFrame(X, columns=terms, copy=False) if forced.any() else compact(X, training.target)
         options = Options(family=family, l1_ratio=self.l1_ratio, n_alphas=self.n_alphas, **penalty)
         cv = training.folds if self.alpha is None else None
         data = prepare(X, y, options, sample_weight=weights, cv=cv, seed=training.seed)
@@ -195,6 +197,15 @@ ELASTIC_NET = Penalized(
         ),
     ),
 )
+
+
+def compact(X: Any, target: Target) -> Any:
+    """Sparse, where Newton's method would spend its time on the zeros of many levels' indicators."""
+    family = family_named(target.family)
+    wide = isinstance(X, np.ndarray) and X.shape[1] > MANY_TERMS and len(X) > X.shape[1]
+    if wide and family.row_separable and not family.quadratic and 10 * np.count_nonzero(X) < X.size:
+        return sparse.csc_array(X)
+    return X
 
 
 def constant(training: Training, y: np.ndarray, weights: np.ndarray) -> Fitted:

@@ -64,8 +64,9 @@ class Boosting(Yardstick):
     def _fit(self, training: Training, X: Any, y: Any, weights: np.ndarray | None) -> tuple[Any, dict[str, float]]:
         weights = np.ones(len(y)) if weights is None else weights
         levels = training.encoder(self.encoding).levels_
+        most = min(MOST_LEVELS, len(y) // 20)  # scikit-learn never splits off a level of under ten rows
         usual = {
-            "categorical_features": [index for index, own in levels.items() if len(own) <= MOST_LEVELS] or None,
+            "categorical_features": [index for index, own in levels.items() if len(own) <= most] or None,
             "min_samples_leaf": int(np.clip(len(y) // 20, 2, 20)),
             "max_features": 0.5,
             "random_state": training.seed,
