@@ -50,7 +50,12 @@ Transpose = Annotated[
 BelowLimit = Annotated[str | None, _option("--below-limit", "half|limit|zero", "Read <0.01 as 0.005, as 0.01 or as 0.")]
 Task = Annotated[
     str | None,
-    _option("--task", "TASK", "binary, multiclass, regression, count or survival. By default, from the target.", None),
+    _option(
+        "--task",
+        "TASK",
+        "binary, multiclass, classification, regression, count or survival. By default, guessed.",
+        None,
+    ),
 ]
 Positive = Annotated[
     str | None, _option("--positive", "LABEL", "The class to detect, of two; or the code of the event.", None)

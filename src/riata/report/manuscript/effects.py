@@ -41,6 +41,7 @@ def write_effects(draft: Draft, paper: Paper) -> None:
     else:
         count = tr("No adjusted association reached significance at a false discovery rate of 5%.")
     table = _table(results, found, tr("Adjusted associations with the outcome."))
+    table.supplementary = not clear and not found.ordinary  # a selection's intervals are then too wide to say anything
     sentences = [cite(count, table, figure), *_strongest(results, found)]
     if (tested := results.effects.tested) and _listed(tested)[0]:
         again = _table(results, tested, tr("Associations in the test set, adjusted for one another."))

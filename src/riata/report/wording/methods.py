@@ -73,7 +73,7 @@ def splitting(results: Results) -> Iterator[str]:
     yield inside_folds(results)
     if any(method.tuned for method in _methods(results)):
         yield tr(
-            "Penalties were tuned there to the lowest loss in an inner (nested) {folds}-fold validation.",
+            "Penalties were tuned in each fold to the lowest loss in an inner (nested) {folds}-fold validation.",
             folds=design.inner_folds,
         )
     if design.holdout == "split":
