@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import reduce
 
 from riata.inference.results import Effects, EmptyCell, Separation
 from riata.language import Message
 from riata.tables.names import some
+from riata.terms.terms import MISSING_LEVEL
 
 MOST_NAMED = 5
 
@@ -52,7 +54,12 @@ def _cause(separation: Separation) -> Message:
 
 
 def _cell(cell: EmptyCell) -> Message:
-    values = {"levels": " & ".join(f"{column} = {level}" for column, level in cell.levels.items()), "rows": cell.rows}
+    levels = (
+        Message("{column} = {level}", column=column, level=Message("(missing)") if level == MISSING_LEVEL else level)
+        for column, level in cell.levels.items()
+    )
+    joined = reduce(lambda first, second: Message("{first} & {second}", first=first, second=second), levels)
+    values = {"levels": joined, "rows": cell.rows}
     if cell.outcome is None:
         return Message("no event where {levels} (n = {rows:,})", **values)
     return Message("no “{label}” where {levels} (n = {rows:,})", label=cell.outcome, **values)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from riata.language import Message
 from riata.linear.families.registry import family_named
@@ -108,8 +109,13 @@ class _Design:
         if "column_groups" in penalty:
             penalty["column_groups"] = np.r_[penalty["column_groups"], -1 - np.arange(sum(map(len, factors[1:])))]
         options = Options(training.target.family, **penalty)
-        matrix = compact(np.hstack([X, *blocks]), training.target)
-        return prepare(matrix, y, options, weights, cv=folds, seed=training.seed, n_alphas=10)
+        X = np.hstack([X, *blocks])
+        if training.forced.any():  # a forced column that separates the classes is named
+            lines = encoder.get_feature_names_out()
+            X = pd.DataFrame(X, columns=[*lines, *(f"curve {k}" for k in range(X.shape[1] - len(lines)))], copy=False)
+        else:
+            X = compact(X, training.target)
+        return prepare(X, y, options, weights, cv=folds, seed=training.seed, n_alphas=10)
 
     def model(self, path: Path, index: int) -> Fitted:
         X = self.training.matrix("indicators").X
