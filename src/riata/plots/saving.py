@@ -24,7 +24,8 @@ from riata.plots.text import CHINESE_FONTS, LATIN_FONTS, drawable
 
 DPI = 300
 _SHEET = 2160, 2400  # pixels, enough for most figures
-_SETTINGS: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "riata"}]
+# Hinting is a third of the drawing, and does not show at this resolution.
+_SETTINGS: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "riata", "text.hinting": "none"}]
 _DRAWING = threading.Lock()
 _FONTS = ", ".join(f"'{name}'" for name in (*LATIN_FONTS, *CHINESE_FONTS[:6])) + ", sans-serif"
 _TAG = re.compile(r"<[^>]+>")  # Matplotlib escapes angle brackets in text, so this never matches a user's words

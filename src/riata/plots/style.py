@@ -52,6 +52,7 @@ _STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(PALETTE)})",
     "grid.color": GRID,
     "grid.linewidth": 0.7,
+    "image.interpolation_stage": "rgba",  # a heat map is coloured by cell, not by pixel
     "lines.linewidth": 1.5,
     "lines.markersize": 4.5,
     "legend.frameon": False,
