@@ -175,6 +175,12 @@ def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
     return out
 
 
+def class_grams(point: Floats, block: Block) -> Floats:
+    """The blocks on the diagonal of a multinomial Hessian, each on all the columns."""
+    own, shared, _ = block.response.curvature(block.design.multiply(point))
+    return np.array([block.design.cross(weights, block.design) for weights in own * (1 - shared)])
+
+
 def largest_change(step: Floats, block: Block) -> float:
     """How far a step (outputs × columns) moves any row's predictor, or with several outputs their differences."""
     changes = block.design.multiply(step)[:, block.response.weights > 0]

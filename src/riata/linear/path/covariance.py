@@ -79,7 +79,8 @@ class CovarianceSolver:
                 return
         quadratic, point = Quadratic.of(self.gram, settings), self._start
         # Small problems are solved in one call. Large ones come back, for Ctrl-C and to stop early.
-        count = max(2, int(3e7 / quadratic.size))
+        # A large group comes in at once, and from then on descent is quicker.
+        count = max(2, int((4e6 if settings.has_groups else 3e7) / quadratic.size))
         warm_start = None
         while len(alphas):
             gradient, loss = self.slopes, self.null_loss

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from riata.linear.families.family import Family
 from riata.linear.path.covariance import CovarianceSolver, standardized_products
 from riata.linear.path.relaxing import relax
 from riata.linear.path.row_space import RowSpace
-from riata.linear.path.screening import ScreeningSolver
+from riata.linear.path.screening import FEW, ScreeningSolver
 from riata.linear.path.solution import NONE, Segment, Solution
 from riata.linear.penalties.penalty import entry_alphas
 from riata.linear.penalties.registry import penalty_of
@@ -30,6 +30,14 @@ Sample = Moments | Rows
 PathSolver = ScreeningSolver | CovarianceSolver
 SATURATED = 0.999  # the share of the null deviance at which a default grid ends
 _ROW_SPACE_ROWS = 5000
+_GUIDING_ROWS = 200  # to a variable. A fold's path is then within a Newton step or two of the whole sample's
+
+
+class Guide(NamedTuple):
+    """A path, with the Hessian that served at each alpha, or none."""
+
+    solution: Solution
+    hessians: list[Floats]
 
 
 def prefers_moments(block: Block, settings: Settings, alphas: int, folds: int = 0) -> bool:
@@ -159,6 +167,43 @@ class Fitter:
             return solution
         return replace(solution, separating=self._separating(solver, solution), unrelaxed=unrelaxed)
 
+    @property
+    def can_guide(self) -> bool:
+        """Whether its folds are better solved from its path, after it, than beside it."""
+        settings, variables = self.settings, len(self.penalty.lower)
+        by_newton = not settings.family.quadratic and settings.solver == "auto" and not settings.relax
+        return by_newton and self.penalty.convex and variables <= min(FEW, self.count / _GUIDING_ROWS)
+
+    def guide(self, alphas: Floats, start: Solution | None) -> Guide:
+        """As `solve`, for a sample that `can_guide`."""
+        solver = self._solver
+        assert isinstance(solver, ScreeningSolver)
+        solver.hessians = {}
+        solution = self.solve(alphas, start)
+        finite = alphas[-1] > 0 and not len(solution.separating)
+        return Guide(solution, solver.hessians_at(alphas, self._points(solution)) if finite else [])
+
+    def follow(self, guide: Guide, start: Solution | None) -> Solution:
+        """As `solve`, at the alphas of a guide from much the same rows."""
+        (solution, hessians), solver = guide, self._solver
+        alphas = solution.alphas
+        if not (hessians and solver.separating is None and isinstance(solver, ScreeningSolver)):
+            return self.solve(alphas, start)
+        segment = solver.near(alphas, self._points(solution), hessians)
+        return Solution.of(alphas, [segment], self.scaling, self.settings, self._level, solver.null_loss)
+
+    def _points(self, solution: Solution) -> Floats:
+        """On the solvers' scale: alphas × variables."""
+        settings, factor = self.settings, self.scaling.factor[solution.columns]
+        points = np.zeros((len(solution.coefs), settings.outputs, len(settings.factors) + 1))
+        points[:, :, solution.columns] = solution.coefs / np.where(factor > 0, factor, 1)
+        shift = self.scaling.center[solution.columns] - solution.center
+        points[:, :, -1] = solution.levels + solution.coefs @ shift - self._level
+        if settings.relative_outputs:
+            pinned = self.penalty.upper.reshape(points.shape[1:])[-1] == 0  # in the last class
+            points -= np.where(pinned, points[:, -1:], 0)
+        return np.clip(points.reshape(len(points), -1), self.penalty.lower, self.penalty.upper)
+
     def _led_to(self, alpha: float) -> Solution | None:
         """The end of the default path down to this alpha, which decides among local optima."""
         grid = self.grid(100)
@@ -187,14 +232,7 @@ class Fitter:
             small = Fitter(passes.moments(space.block) if settings.family.quadratic else space.block, space.settings)
             return space.widened(small._solver.along(alphas), small.scaling), small._solver
         if start is not None:
-            point = np.zeros((settings.outputs, len(settings.factors) + 1))
-            factor = self.scaling.factor[start.columns]
-            point[:, start.columns] = start.coefs[-1] / np.where(factor > 0, factor, 1)
-            point[:, -1] = start.levels[-1] - self._level
-            if settings.relative_outputs:
-                pinned = self.penalty.upper.reshape(point.shape)[-1] == 0  # in the last class
-                point -= np.where(pinned, point[-1], 0)
-            self._solver.jump(start.alphas[-1], np.clip(point.ravel(), self.penalty.lower, self.penalty.upper))
+            self._solver.jump(start.alphas[-1], self._points(start.last())[0])
         return self._solver.along(alphas), self._solver
 
     def _columns_in_use(self, segment: Segment) -> Indices:

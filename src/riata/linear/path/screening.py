@@ -14,6 +14,8 @@ from riata.linear.design.sparse_kernels import LANES
 from riata.linear.path.solution import Segment
 from riata.linear.penalties.penalty import Penalty, entry_alphas, fill_entry_alphas, kkt_violations
 from riata.linear.solvers import newton
+from riata.linear.solvers.guided_set import GuidedSet
+from riata.linear.solvers.hessians import Gram
 from riata.linear.solvers.newton import Evaluation
 from riata.linear.solvers.warm_start import WarmStart
 from riata.linear.solvers.working_set import Objective, WorkingSet
@@ -25,7 +27,8 @@ _NEAR = 0.9  # a variable joins the set if it is expected to come this close to 
 _LARGEST_VIOLATION = 4e-3
 _STILL_NEAR = 0.85  # and after a failed check it stays if it came this close
 _HUGE = 100.0  # for a coefficient of a standardised column
-_FEW = 160  # variables: no more than this are not worth screening
+_ALIKE = 0.04  # predictors this close, in root mean square, have much the same Hessian
+FEW = 160  # variables: no more than this are not worth screening
 
 
 @kernel
@@ -60,6 +63,7 @@ class ScreeningSolver:
         sparse = isinstance(objective.rows, Block) and isinstance(objective.rows.design, SparseDesign)
         self._batch, self._near = (LANES, 0.95) if sparse else (_BATCH, _NEAR)
         self.separating: Mask | None = None  # the variables that grow without limit
+        self.hessians: dict[float, Floats] | None = None  # by alpha, if they are asked for
         self.jump(np.inf, start)
         self.null_loss = self.current.loss
         if not optimal:
@@ -78,7 +82,7 @@ class ScreeningSolver:
 
     def jump(self, alpha: float, point: Floats) -> None:
         """Go on from this solution."""
-        if len(point) <= _FEW:
+        if len(point) <= FEW:
             self._work = WorkingSet(self.objective, np.arange(len(point)))
             losses, gradients = self._work.evaluate(point[None])
         else:
@@ -158,8 +162,26 @@ class ScreeningSolver:
             # Where the curvature has settled and no column is left to find, longer batches spare passes.
             easy = work.explicit and solved.iterations.max() <= 3 and len(work.variables) >= self._movable_count
             reach = min(reach + 1, 3) if easy else 1
+            if self.hessians is not None and work.quadratic and isinstance(hessian := work.quadratic.hessian, Gram):
+                self.hessians |= dict.fromkeys(batch.tolist(), hessian.matrix.copy())
             if count:
                 yield Segment(work.variables, *solved[:4]).head(count)
+
+    def hessians_at(self, alphas: Floats, points: Floats) -> list[Floats]:
+        """Those that served on this path, if all are known. The last alphas are the strictest, and get a new one."""
+        work, known = self._work, self.hessians or {}
+        if not (work and known.keys() >= set(alphas.tolist())):
+            return []
+        last = work.curvature(points[-1]).hessian
+        assert isinstance(last, Gram)
+        pairs = zip(alphas.tolist(), points, strict=True)
+        return [last.matrix if work.is_curved_near(point, _ALIKE) else known[alpha] for alpha, point in pairs]
+
+    def near(self, alphas: Floats, guesses: Floats, hessians: list[Floats]) -> Segment:
+        """From a like sample's solutions and Hessians."""
+        work = GuidedSet(self.objective, hessians)
+        solved = newton.refine(work, alphas, guesses, self.current, self.null_loss, self.objective.settings.tol)
+        return Segment(work.variables, *solved[:4])
 
     def _tighten(self) -> bool:
         """The check found the solver too hopeful. Ask for more, unless that has been tried."""
@@ -173,7 +195,7 @@ class ScreeningSolver:
         chosen, movable, work = self._movable, self._movable_count, self._work
         if work and len(work.variables) == len(chosen):
             return work
-        few = _FEW if isinstance(self.objective.rows, Block) else 10 * _FEW
+        few = FEW if isinstance(self.objective.rows, Block) else 10 * FEW
         if alpha > 0 and movable > few:
             chosen = self._smooth | (self.current.point != 0) | (self._priorities == np.inf)
             if stuck and work:

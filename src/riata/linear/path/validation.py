@@ -13,7 +13,7 @@ from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.design import rows as passes
 from riata.linear.design.moments import Moments, StackedMoments
 from riata.linear.design.rows import Block
-from riata.linear.path.fitter import SATURATED, Fitter, Sample
+from riata.linear.path.fitter import SATURATED, Fitter, Guide, Sample
 from riata.linear.path.solution import NONE, Solution
 from riata.linear.settings import Settings
 from riata.runtime.compiling import kernel
@@ -138,12 +138,14 @@ def held_out_loss(test: HeldOut, solution: Solution, tasks: int = 1) -> tuple[Fl
     return losses / (tasks * weight or 1), weight
 
 
-def _finite_fit(fitter: Fitter, settings: Settings, alphas: Floats, start: Solution | None) -> tuple[Solution, Indices]:
+def _finite_fit(
+    fitter: Fitter, settings: Settings, alphas: Floats, start: Solution | None, guide: Guide | None
+) -> tuple[Solution, Indices]:
     """A fold's path, and the forced columns that had to be given bounds because they separate its outcomes.
 
     Their coefficients would otherwise stop wherever rounding left them, and so would the held-out loss.
     """
-    solution, limited = fitter.solve(alphas, start), NONE
+    solution, limited = fitter.follow(guide, start) if guide else fitter.solve(alphas, start), NONE
     while len(solution.separating):
         columns = np.setdiff1d(solution.separating[settings.factors[solution.separating] == 0], limited)
         if not len(columns):
@@ -171,13 +173,13 @@ def cross_validate(
     """
     rows_per_weight = whole.count / whole.sample.weight if isinstance(whole.sample, Moments) else 0.0
 
-    def score(alphas: Floats, task: tuple[Fold | None, Solution | None]) -> _Score | Solution:
+    def score(alphas: Floats, guide: Guide | None, task: tuple[Fold | None, Solution | None]) -> _Score | Solution:
         fold, start = task
         if fold is None:
-            return whole.solve(alphas, start)
+            return guide.solution if guide else whole.solve(alphas, start)
         train, test = fold()
         count = train.weight * rows_per_weight if isinstance(train, Moments) else None
-        solution, limited = _finite_fit(Fitter(train, settings, count), settings, alphas, start)
+        solution, limited = _finite_fit(Fitter(train, settings, count), settings, alphas, start, guide)
         return _Score(
             *held_out_loss(test, solution, settings.tasks),
             solution.violations,
@@ -189,7 +191,8 @@ def cross_validate(
     starts: list[Solution | None] = [None] * (len(folds) + 1)
     grid = alphas
     while True:
-        solution, *scores = each(partial(score, grid), zip([None, *folds], starts, strict=True))
+        guide = whole.guide(grid, starts[0]) if whole.can_guide else None
+        solution, *scores = each(partial(score, grid, guide), zip([None, *folds], starts, strict=True))
         assert isinstance(solution, Solution)
         kept = [item for item in scores if isinstance(item, _Score)]
         parts.append(_averaged(solution, kept))

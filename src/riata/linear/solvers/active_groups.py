@@ -197,7 +197,7 @@ def _minimize(
         _newton_target(state, penalty, alpha, point, gradient)
         gained = _search_line(state, penalty, alpha, point, gradient)
         sweeps.by_group(
-            state.hessian, penalty, task, point, state.work[4:5], state.blocks, max(tolerance, worst / 100) / 4
+            state.hessian, penalty, task, point, state.work[4:5], state.blocks, max(tolerance, worst / 100) / 4, True
         )
         worst = kkt_violation(penalty, alpha, point, gradient)
         state.slow_rounds[0] += rounds > 1 and worst > max(_GOOD * before, tolerance)

@@ -59,6 +59,9 @@ class CompiledWorkingSet(NamedTuple):
         tiles.evaluate(self.matrix, self.response, points, self.span, losses, gradients)
         return losses, gradients
 
+    def keeps_hessian(self, points: Floats, fit: int) -> bool:
+        return False
+
     def renew_hessian(self, points: Floats, fit: int) -> None:
         rows, gram = len(self.response.y), self.gram
         roots = np.empty((1, rows))

@@ -86,7 +86,7 @@ def descend(
         if blocks is None:
             worst = by_variable(hessian, penalty, task, point, effect, everything)
         else:
-            worst, everything = by_group(hessian, penalty, task, point, effect, blocks, tolerance / 4), True
+            worst = by_group(hessian, penalty, task, point, effect, blocks, tolerance / 4, everything)
         sweeps += 1
         if everything and worst <= tolerance:
             break

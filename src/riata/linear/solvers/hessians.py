@@ -16,6 +16,7 @@ from riata.linear.design.sparse_kernels import ScaledColumns, line_product
 from riata.linear.methods import inlined_method
 from riata.runtime.compiling import kernel
 
+_LANES = 32  # a short row is padded to a multiple of this, as a vectorised loop is slow on its remainder
 slope, move, quadratic_form = inlined_method("slope"), inlined_method("move"), inlined_method("quadratic_form")
 
 
@@ -68,6 +69,59 @@ class SharedGram(Gram):
 
     def spelled_out(self) -> Gram:
         return Gram(block_diag(*[self.matrix] * (len(self.diagonal) // len(self.matrix))), self.diagonal)
+
+
+class ClassBlocks(NamedTuple):
+    """Stands in for a multinomial Hessian, in a size that grows with the number of classes and not with its square.
+
+    With D_k the Hessian's block for class k, dᵀ H d is the least of Σ (d_k - s)ᵀ D_k (d_k - s) over s, as the loss
+    ignores what all classes share. The effect has a line for each class, and one for that shared part.
+    """
+
+    own: Floats  # variables × columns: each one's row of its class's D
+    shared: Floats  # the same rows times the inverse root of Σ D_k
+    outputs: Indices
+    places: Indices  # of the variables among the columns
+    diagonal: Floats
+
+    @staticmethod
+    def of(grams: Floats, outputs: Indices, places: Indices) -> ClassBlocks:
+        values, vectors = np.linalg.eigh(grams.sum(axis=0))
+        roots = np.where(values > 1e-10 * values[-1], values, np.inf) ** -0.5
+        rows = grams[outputs, places]
+        own, shared = np.pad([rows, rows @ (vectors * roots)], ((0, 0), (0, 0), (0, -len(values) % _LANES)))
+        diagonal = np.maximum(grams[outputs, places, places] - (shared**2).sum(axis=1), 0)
+        return ClassBlocks(own, shared, outputs, places, diagonal)
+
+    @property
+    def size(self) -> int:
+        return 2 * self.own.size
+
+    @property
+    def rows(self) -> int:
+        return 0
+
+    def empty_effect(self) -> Floats:
+        return np.zeros((self.outputs[-1] + 2, self.own.shape[1]))
+
+    def slope(self, j: int, effect: Floats) -> float:
+        total = effect[self.outputs[j], self.places[j]]
+        for i in range(effect.shape[1]):
+            total -= self.shared[j, i] * effect[-1, i]
+        return total
+
+    def move(self, j: int, step: float, effect: Floats) -> None:
+        output = self.outputs[j]
+        for i in range(effect.shape[1]):
+            effect[output, i] += step * self.own[j, i]
+        for i in range(effect.shape[1]):
+            effect[-1, i] += step * self.shared[j, i]
+
+    def quadratic_form(self, step: Floats, effect: Floats) -> float:
+        total = 0.0
+        for j in range(len(step)):
+            total += step[j] * slope(self, j, effect)
+        return total
 
 
 class Columns(NamedTuple):

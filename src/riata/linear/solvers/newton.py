@@ -25,6 +25,7 @@ _CLOSE = 0.15  # a Hessian is kept while the predictor has moved by less than th
 _TRUSTED = 0.1  # a longer step is not taken unchecked, as the Hessian does not see rows that are fitted well
 _NONE = -1  # in place of a fit
 _evaluate, _renew_hessian, _step, _gave_up = map(method, ("evaluate", "renew_hessian", "step", "gave_up"))
+_keeps_hessian = method("keeps_hessian")
 
 
 class Evaluation(NamedTuple):
@@ -172,9 +173,7 @@ def solve(
         points, report = quadratic.follow(work.penalty, alphas, origin.point, origin.gradient, warm_start)
         losses = origin.loss + report[LINEAR] + report[QUADRATIC] / 2
         return Solved(points, losses, report[VIOLATION], report[ITERATIONS], None)
-    floor = max(1e-3 * null_loss, 1e-12 * abs(work.objective.saturated_loss))
-    noise = 1e-11 * (origin.loss + floor + 1e-2 * abs(work.objective.saturated_loss))
-    limits = Limits(min(3e-3, 10 * tol**0.5), max(10 * tol, 1e-10) * work.penalty.gradient_scale, tol, floor, noise)
+    limits = _limits(work, origin, null_loss, tol)
     if not work.explicit:
         return _one_by_one(work, alphas, origin._replace(loss=np.inf), warm_start, limits)
     if work.penalty.convex:
@@ -185,6 +184,22 @@ def solve(
         parts.append(_together(work, alphas[fit : fit + 1], origin, WarmStart.at(np.inf, origin.point), limits))
         origin = parts[-1].last or origin
     return _joined(parts)
+
+
+def refine(
+    work: WorkingSet, alphas: Floats, guesses: Floats, origin: Evaluation, null_loss: float, tol: float
+) -> Solved:
+    """As `solve`, from a close guess for each alpha, on a set that has its Hessians already."""
+    best = Iterates.at(alphas, origin._replace(loss=np.inf))
+    trials = Trials(np.arange(len(alphas)), guesses, np.zeros((4, len(alphas))))
+    limits = _limits(work, origin, null_loss, tol)
+    return best.solved(_loop(work, work.penalty, best, trials, limits, True, _rounds(work)))
+
+
+def _limits(work: WorkingSet, origin: Evaluation, null_loss: float, tol: float) -> Limits:
+    floor = max(1e-3 * null_loss, 1e-12 * abs(work.objective.saturated_loss))
+    noise = 1e-11 * (origin.loss + floor + 1e-2 * abs(work.objective.saturated_loss))
+    return Limits(min(3e-3, 10 * tol**0.5), max(10 * tol, 1e-10) * work.penalty.gradient_scale, tol, floor, noise)
 
 
 def _together(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start: WarmStart, limits: Limits) -> Solved:
@@ -208,7 +223,7 @@ def _joined(parts: list[Solved]) -> Solved:
 
 
 def _one_by_one(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start: WarmStart, limits: Limits) -> Solved:
-    """Curvature on the columns costs one sweep, so each alpha gets its own, starting from a guess."""
+    """Each alpha starts from a guess, and gets its own curvature, which on the columns costs one sweep."""
     parts: dict[int, Solved] = {}
 
     def solve(fit: int, guess: Floats) -> Floats | None:
@@ -221,7 +236,8 @@ def _one_by_one(work: WorkingSet, alphas: Floats, origin: Evaluation, warm_start
             work.quadratic = own.quadratic
         return None if own.gave_up() else parts[fit].points[0]
 
-    warm_start.along(alphas, work.penalty, work.scaled.arrays.size, solve)
+    middle = warm_start.guess(alphas[len(alphas) // 2], work.penalty)
+    warm_start.along(alphas, work.penalty, work.prepare_descent(middle), solve)
     return _joined([parts[fit] for fit in sorted(parts)])
 
 
@@ -246,7 +262,7 @@ def _loop(
             slow = _NONE if failed or reusable else 0
         # Among correlated columns a rough descent can stop at once. If it gained little, the next is exact.
         violation = best.violations[0] if best.progress[0] < 0.7 else 0.0
-        renewed = slow != _NONE
+        renewed = slow != _NONE and not _keeps_hessian(work, best.points, slow)
         if renewed:
             _renew_hessian(work, best.points, slow)
             for fit in range(len(solutions)):

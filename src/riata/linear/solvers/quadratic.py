@@ -11,7 +11,7 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.penalties.penalty import Penalty
 from riata.linear.settings import Settings
 from riata.linear.solvers import active_groups, active_set, descent, sweeps
-from riata.linear.solvers.hessians import Columns, Gram, SharedGram
+from riata.linear.solvers.hessians import ClassBlocks, Columns, Gram, SharedGram
 from riata.linear.solvers.subproblems import VIOLATION, Subproblems
 from riata.linear.solvers.warm_start import WarmStart
 from riata.runtime.threads import lazy, parallel_map
@@ -26,10 +26,11 @@ _ONE = np.ones(1)
 class Quadratic:
     """The term dᵀ H d / 2. Methods give the solutions, and a report as `subproblems` describes it."""
 
-    def __init__(self, hessian: Gram | Columns, settings: Settings) -> None:
+    def __init__(self, hessian: Gram | ClassBlocks | Columns, settings: Settings) -> None:
         self.hessian, self.settings = hessian, settings
         self.explicit = isinstance(hessian, Gram)
         self.patience: float = np.inf  # sweeps at one alpha, after which descent gives way to the active-set method
+        self.most_sweeps = settings.max_iter
         self.gave_up = False
         self.slack = 0.0  # a violation that descent may leave
         self._states: dict[tuple[bool, int], Any] = {}
@@ -170,7 +171,7 @@ class Quadratic:
     ) -> Any:
         """Improve the point where it is, and give its column of the report."""
         hessian, size, tolerance = self.hessian, self.size, self._tolerance()
-        done, limit, factor = 0, int(min(self.patience, self.settings.max_iter)), descent.mixing_factor()
+        done, limit, factor = 0, int(min(self.patience, self.most_sweeps)), descent.mixing_factor()
         blocks = None if penalty.separable or self._blocks is None else self._blocks.for_one_thread()
         while True:
             most = min(max(20, int(_CALL_WORK / (size + 1))), limit - done)

@@ -156,14 +156,23 @@ def _shrink(free: Floats, curvatures: Floats, size: int, alpha: float, norm: flo
 
 @leaf
 def by_group(
-    hessian: Any, penalty: GroupLasso, task: Task, point: Floats, effect: Floats, blocks: Blocks, least: float
+    hessian: Any,
+    penalty: GroupLasso,
+    task: Task,
+    point: Floats,
+    effect: Floats,
+    blocks: Blocks,
+    least: float,
+    everything: bool,
 ) -> float:
-    """Update each group whose violation is above `least`, for alpha above 0. Gives the worst that it met."""
+    """As `by_variable`, for alpha above 0. A group whose violation is at most `least` is left as it is."""
     alpha, l1, l2, members, bases, worst = task.alpha, penalty.l1, penalty.l2, penalty.members, blocks.bases, 0.0
     slopes, free, curvatures = blocks.work[0], blocks.work[1], blocks.work[2]
     for group in range(len(blocks.rotated)):
         first = penalty.starts[group]
         size = penalty.starts[group + 1] - first
+        if not everything and group_norm(penalty, group, point) == 0:
+            continue
         if size == 1:
             worst = max(worst, _update(hessian, penalty, task, np.int64(members[first]), point, effect))
             continue

@@ -15,7 +15,7 @@ from riata.linear.design.sparse import SparseDesign
 from riata.linear.design.sparse_kernels import ScaledColumns
 from riata.linear.penalties.penalty import Penalty
 from riata.linear.settings import Settings
-from riata.linear.solvers.hessians import Gram, on_columns
+from riata.linear.solvers.hessians import ClassBlocks, Gram, on_columns
 from riata.linear.solvers.quadratic import Quadratic
 from riata.linear.solvers.subproblems import QUADRATIC, Subproblems
 from riata.runtime.compiling import kernel
@@ -26,6 +26,11 @@ _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
 _COUPLED = 3e7  # entries: the coupled columns, which are dense, are always affordable up to this many
 _PATIENCE = 300  # sweeps at one alpha that prove it slow
 _ROUGH_STEPS = 100  # and Newton steps, on a curvature that is only a bound
+_MANY_CLASSES, _MANY_VARIABLES = 24, 900  # from which `ClassBlocks` are tried first
+_CLASS_STEPS = 40  # at one alpha, that prove them too rough
+_CLASS_SWEEPS = 20  # in each of the first steps
+_CLASS_CLOSE = 0.5  # they are kept while a class's coefficients have moved by less, in root mean square
+_CLASS_INEXACT = 0.1  # the share of the violation that descent may leave on them
 _INEXACT = 0.01  # descent need only cut the violation to this share, as the quadratic is itself no better
 _FAR, _ROUGH = 0.1, 0.2  # and above this violation, only to this share
 
@@ -46,9 +51,10 @@ class Objective(NamedTuple):
     saturated_loss: float
     penalty: Penalty
     settings: Settings
+    penalized: bool = True
 
     def at_zero(self) -> Objective:
-        return self._replace(penalty=self.penalty.at_zero())
+        return self._replace(penalty=self.penalty.at_zero(), penalized=False)
 
     @property
     def width(self) -> int:
@@ -74,7 +80,12 @@ class WorkingSet:
         self._order = len(variables) // objective.settings.tasks  # of a Gram matrix
         self.quadratic: Quadratic | None = None
         self.curved_at = np.zeros(len(variables))
-        self.slow_descent: bool = before is not None and (before.slow_descent or before.gave_up())
+        self.slow_descent: bool = before is not None and before.slow_descent
+        self.slow_by_class: bool = before is not None and before.slow_by_class
+        if before and before.gave_up():
+            self.slow_by_class |= before.by_class
+            self.slow_descent |= not before.by_class
+        self._blocks: ClassBlocks | None = None
         self._rough_steps = 0
         self._known: tuple[Indices, Floats] | None = None
         if before and before.quadratic:
@@ -92,10 +103,23 @@ class WorkingSet:
         return [self._places[self.outputs == output][:-1] for output in range(self.objective.settings.outputs)]
 
     @lazy
+    def by_class(self) -> bool:
+        """Whether `ClassBlocks` stand in for the Hessian. Separation shows only in true Newton steps."""
+        settings = self.objective.settings
+        if not (settings.relative_outputs and settings.outputs >= _MANY_CLASSES and isinstance(self.rows, Block)):
+            return False
+        width = len(self.columns) + 1
+        pays = _MANY_VARIABLES <= settings.outputs * width <= max(self.rows.design.size, _SMALL_GRAM**2) / width
+        suitable = settings.solver == "auto" and self.objective.penalized and self.penalty.convex
+        return pays and suitable and not self.slow_by_class
+
+    @lazy
     def explicit(self) -> bool:
-        """Whether the curvature is held as a matrix. If not, coordinate descent works on the columns."""
+        """Whether the curvature is held as a matrix. If not, coordinate descent works on the columns or by class."""
         if not isinstance(self.rows, Block):
             return True
+        if self.by_class:
+            return False
         design, size = self.rows.design, self._order
         if self.objective.settings.solver == "cd":
             return size <= min(design.rows, _SMALL_GRAM) and not isinstance(design, SparseDesign)
@@ -166,6 +190,9 @@ class WorkingSet:
         settings = self.objective.settings
         if self.quadratic and settings.family.quadratic:
             return self.quadratic
+        if self.by_class:
+            self.quadratic = Quadratic(self._blocks_near(point), settings)
+            return self.quadratic
         self.curved_at = point.copy()
         self.quadratic = None
         if not self.explicit:
@@ -180,6 +207,21 @@ class WorkingSet:
         self._known = None
         return self.quadratic
 
+    def prepare_descent(self, point: Floats) -> int:
+        """Make what fits near this point will share. Gives the entries that a sweep reads."""
+        return self._blocks_near(point).size if self.by_class else self.scaled.arrays.size
+
+    def _blocks_near(self, point: Floats) -> ClassBlocks:
+        moved = np.square(point - self.curved_at).sum() / self.objective.settings.outputs
+        if self._blocks is None or moved > _CLASS_CLOSE**2:
+            grams = self.rows.reduce(partial(passes.class_grams, self.grid(point[None])), operator.add)
+            self._blocks, self.curved_at = ClassBlocks.of(grams, self.outputs, self._places), point.copy()
+        return self._blocks
+
+    def keeps_hessian(self, points: Floats, fit: int) -> bool:
+        """Whether a new one would serve no better, however slow the steps are."""
+        return self.by_class and self.quadratic is not None and self.quadratic.hessian is self._blocks_near(points[fit])
+
     def renew_hessian(self, points: Floats, fit: int) -> None:
         self.curvature(points[fit])
 
@@ -189,12 +231,16 @@ class WorkingSet:
         assert quadratic
         if self.explicit:
             return *quadratic.step(penalty, problems, fits), 1.0
+        if self.by_class:
+            # Early steps are not worth many sweeps. Later ones wait on many classes that must move together.
+            inexact, quadratic.most_sweeps = _CLASS_INEXACT, max(_CLASS_SWEEPS, 4 * self._rough_steps)
         quadratic.slack = inexact * min(violation, 10.0)
         points, report = quadratic.step(penalty, problems, fits)
-        if not self.objective.settings.family.row_separable:
-            # The columns' curvature lacks the coupling. So nothing can be promised, and the steps may prove too many.
+        if self.by_class or not self.objective.settings.family.row_separable:
+            # The curvature lacks the coupling. So nothing can be promised, and the steps may prove too many.
             self._rough_steps += 1
             quadratic.gave_up |= self._rough_steps > _ROUGH_STEPS and quadratic.patience < np.inf
+            quadratic.gave_up |= self._rough_steps > _CLASS_STEPS and self.by_class
             return points, report, 1.0
         # A step that moves the predictor by d changes the curvature by about d. The check of the batch confirms it.
         return points, report, min(3 * quadratic.typical_move(report[QUADRATIC, 0]) + inexact, 1.0)
