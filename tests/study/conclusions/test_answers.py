@@ -7,6 +7,8 @@ from scipy.special import expit
 from sklearn.datasets import load_diabetes
 
 import riata
+from riata.evaluation.classification import ClassificationMetrics
+from riata.evaluation.intervals import Estimate
 from riata.report.page import Page
 from riata.report.study import study_page
 from riata.study.analysis import Analysis
@@ -119,9 +121,10 @@ def test_every_printed_model_is_named_and_saved(tmp_path):
     assert "its file is models/lasso.riata" in (folder / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_levels_share_is_of_the_rows_that_its_column_states():
+def test_a_levels_share_has_a_stated_denominator():
     table = noise(100, 2).assign(grade=["good"] * 30 + ["fair"] * 20 + [None] * 50)
-    assert "30 (30.0)" in study_page(Page(), riata.analyze(table, "y", models="ridge", repeats=1).results)
+    page = study_page(Page(), riata.analyze(table, "y", models="ridge", repeats=1).results)
+    assert "30 (60.0)" in page and "Percentages are of the rows with a value." in page
 
 
 def test_select_tells_one_story_across_seeds(run):
@@ -129,3 +132,10 @@ def test_select_tells_one_story_across_seeds(run):
     table["y"] = np.exp(table.y / 2) * 2 + table.v0 + table.v1 + 0.7 * table.v2
     stories = [run(Selecting(["lasso", "forward", "filter"]), table, seed=seed, repeats=2) for seed in range(3)]
     assert {(found["beats_baseline"], *sorted(found["selected"])) for found in stories} == {(True, "v0", "v1", "v2")}
+
+
+def test_a_weak_lead_is_found_where_the_interval_of_the_auc_is_clear_of_chance():
+    metrics, unsure = ClassificationMetrics(), Estimate(-0.02, -0.06, 0.02)
+    assert metrics.is_lead(unsure, {"auc": Estimate(0.67, 0.57, 0.76)})
+    assert not metrics.is_lead(unsure, {"auc": Estimate(0.62, 0.51, 0.72)})
+    assert not metrics.is_lead(Estimate(0.01, -0.06, 0.08), {"auc": Estimate(0.67, 0.57, 0.76)})
