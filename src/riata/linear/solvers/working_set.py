@@ -17,7 +17,7 @@ from riata.linear.penalties.penalty import Penalty
 from riata.linear.settings import Settings
 from riata.linear.solvers.hessians import ClassBlocks, Gram, on_columns
 from riata.linear.solvers.quadratic import Quadratic
-from riata.linear.solvers.subproblems import QUADRATIC, Subproblems
+from riata.linear.solvers.subproblems import ITERATIONS, QUADRATIC, Subproblems
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import lazy
 
@@ -86,7 +86,7 @@ class WorkingSet:
             self.slow_by_class |= before.by_class
             self.slow_descent |= not before.by_class
         self._blocks: ClassBlocks | None = None
-        self._rough_steps = 0
+        self._rough_steps = self._rough_sweeps = 0
         self._known: tuple[Indices, Floats] | None = None
         if before and before.quadratic:
             hessian = before.quadratic.hessian
@@ -239,6 +239,8 @@ class WorkingSet:
         if self.by_class or not self.objective.settings.family.row_separable:
             # The curvature lacks the coupling. So nothing can be promised, and the steps may prove too many.
             self._rough_steps += 1
+            self._rough_sweeps += int(report[ITERATIONS, 0])
+            quadratic.gave_up |= self._rough_sweeps > max(quadratic.patience, _PATIENCE)
             quadratic.gave_up |= self._rough_steps > _ROUGH_STEPS and quadratic.patience < np.inf
             quadratic.gave_up |= self._rough_steps > _CLASS_STEPS and self.by_class
             return points, report, 1.0
