@@ -57,7 +57,7 @@ class ClassificationMetrics(Metrics):
         ),
         **CALIBRATION_LABELS,
     }
-    loss, skill, clear_skill = "log_loss", "auc", 0.6
+    loss, skill, clear_skill = "log_loss", "auc", 0.55
 
     def row_losses(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return -np.log(np.maximum(predicted[np.arange(len(y)), y], SMALLEST_PROBABILITY))

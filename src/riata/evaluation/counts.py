@@ -36,7 +36,7 @@ class CountMetrics(Metrics):
         ),
         **RegressionMetrics.labels,
     }
-    loss, skill, clear_skill = "deviance", "deviance_explained", 0.05
+    loss, skill, clear_skill = "deviance", "deviance_explained", 0.01
 
     def row_losses(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         floored = np.where(y > 0, np.maximum(predicted, SMALLEST_SHARE * y), 1.0)

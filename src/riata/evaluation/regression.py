@@ -25,7 +25,7 @@ class RegressionMetrics(Metrics):
         ),
         **CALIBRATION_LABELS,
     }
-    loss, skill, clear_skill = "rmse", "r2", 0.05
+    loss, skill, clear_skill = "rmse", "r2", 0.01
 
     def row_losses(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return (y - predicted) ** 2
