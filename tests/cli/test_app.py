@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -128,11 +127,15 @@ def test_predict_says_which_model_it_used(analyzed, table, tmp_path):
     assert found["model_file"] == str(folder / "model.riata") and str(fitted) in found["notes"][0]
 
 
-def test_every_model_that_can_be_saved_has_a_name_in_words():
-    from riata.study.learners.registry import LEARNERS
+def test_a_saved_model_keeps_its_name_in_words(tmp_path):
+    import riata
+    from riata.language import speaking
     from riata.study.predicting import label_of
 
-    assert [name for name in [*LEARNERS, "lasso_forest@0.1"] if label_of(SimpleNamespace(name=name)) == name] == []
+    table = pd.DataFrame({"x": range(30), "y": [0.5 * row + row % 3 for row in range(30)]})
+    riata.analyze(table.sample(frac=1, random_state=0), "y", models="ridge", repeats=1).model.save(tmp_path / "m")
+    with speaking("zh"):
+        assert label_of(riata.load(tmp_path / "m")) == "岭回归"
 
 
 def test_on_windows_a_star_in_a_name_is_no_pattern(tmp_path):

@@ -14,6 +14,8 @@ from riata.study.rows import batches, stream
 from riata.study.single_fit import Fitting
 from riata.tables.formats.parquet import RowGroups
 from riata.tables.streaming import folders, pieces, size
+from riata.terms.encoding import Encoding
+from riata.terms.scales import penalty_options
 
 ROWS = 900
 NUMBERS = ["a", "b", "c", "d"]
@@ -87,7 +89,10 @@ def design(frame):
 def test_a_folder_gives_the_fit_in_memory_at_the_reported_penalty(frame, as_if_large, model):
     found = fit("parts", "y", "--model", model)
     X = design(frame).astype(float)
-    expected = riata.ElasticNet(**found["models"][model]["settings"]).fit(X, frame["y"])
+    settings, encoding = found["models"][model]["settings"], Encoding("indicators").fit(frame[[*NUMBERS, "site"]])
+    mix = {"ridge": 0, "lasso": 1, "elastic_net": 0.5}[model]
+    penalty = penalty_options(encoding.terms(), encoding.means_, np.zeros(5, bool), mix)
+    expected = riata.ElasticNet(**settings, **penalty).fit(X, frame["y"])
     against_the_commonest = np.r_[expected.coef_[:4], expected.coef_[4:6] - expected.coef_[6]]
     assert coefficients(found) == pytest.approx(against_the_commonest, rel=1e-5, abs=1e-3)
     assert riata.load("riata-report").predict(frame) == pytest.approx(expected.predict(X), abs=0.05)

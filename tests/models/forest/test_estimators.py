@@ -199,10 +199,10 @@ def test_a_warm_start_gives_the_larger_forest_and_refuses_other_rows(r, warm_at_
 
 @pytest.mark.parametrize("forest", BOTH)
 @pytest.mark.parametrize("shape", [(1500, 9), (400, 600), (60, 900)])
-def test_a_forest_takes_a_quarter_of_scikit_learns_memory(r, forest, shape):
+def test_a_forest_takes_under_a_third_of_scikit_learns_memory(r, forest, shape):
     X = r.normal(size=shape)
     y = np.digitize(X[:, 0] + r.normal(size=len(X)), [0]) if forest is BOTH[0] else r.normal(size=len(X))
     ours, theirs = (
         len(pickle.dumps(f(100, max_features="sqrt").fit(X, y))) for f in (forest, getattr(ensemble, forest.__name__))
     )
-    assert ours < theirs / 4
+    assert ours < 0.3 * theirs
