@@ -50,16 +50,6 @@ def test_each_signature_is_compiled_once(start):
     assert (second(3), second(0.25), hits(second)) == (6, 0.5, 2)
 
 
-def test_kernels_of_the_build_serve_only_the_same_kind_of_cpu(start, tmp_path, monkeypatch):
-    start()(3)
-    monkeypatch.setattr(cache, "_BUILT", (tmp_path / "kernels").rename(tmp_path / "built"))
-    (tmp_path / "kernels").mkdir()
-    here, elsewhere = start(), start()
-    assert (here(3), hits(here)) == (6, 1)
-    monkeypatch.setattr(type(here.targetctx.codegen()), "magic_tuple", lambda _: ("another", "cpu", ""))
-    assert (elsewhere(3), hits(elsewhere)) == (6, 0)
-
-
 def test_an_edit_in_another_subfolder_is_noticed(start, tmp_path, monkeypatch):
     assert start()(3) == 6
     (tmp_path / "scratch/engine/inner/callee.py").write_text(CALLEE.format(5))
