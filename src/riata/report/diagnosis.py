@@ -16,7 +16,7 @@ from riata.evaluation import formatting
 from riata.language import Message, tr
 from riata.plots import collinearity as plots
 from riata.plots.paths import plot_path
-from riata.report.names import listing, paragraph
+from riata.report.names import listing, paragraph, term_name
 from riata.report.page import Cell, Page
 from riata.tables.names import some
 from riata.terms.terms import worded
@@ -86,8 +86,11 @@ class Structure:
         shown, correlation = self.diagnosis.shown, self.diagnosis.correlation
         if len(shown) < 2:
             return Markup()
-        rows = [[name, *row] for name, row in zip(correlation.index, correlation.to_numpy().tolist(), strict=True)]
-        self.page.sheet("collinearity-correlations", [tr("Column"), *correlation.columns], rows)
+        rows = [
+            [term_name(name), *row]
+            for name, row in zip(correlation.index, correlation.to_numpy().tolist(), strict=True)
+        ]
+        self.page.sheet("collinearity-correlations", [tr("Column"), *map(term_name, correlation.columns)], rows)
         if not (abs(np.triu(correlation.loc[shown, shown], 1)) >= SLIGHT_CORRELATION).any():
             return _remark(tr("No two columns correlate at {limit} or beyond.", limit=SLIGHT_CORRELATION))
         note = tr("Orange columns rise together, and blue ones move in opposite directions. Like is put beside like.")

@@ -43,7 +43,7 @@ def paths(page: Page, results: Results) -> Markup:
 
 def _path_sheet(page: Page, name: str, trace: Trace) -> None:
     columns = (trace.alphas, trace.nonzero, trace.mean_loss, trace.se_loss, *trace.coefficients.T)
-    header = ["alpha", tr("Non-zero terms"), tr("Loss"), tr("Standard error"), *trace.names]
+    header = ["alpha", tr("Non-zero terms"), tr("Loss"), tr("Standard error"), *map(term_name, trace.names)]
     page.tables[f"path-{name}"] = header, list(zip(*(column.tolist() for column in columns), strict=True))
 
 

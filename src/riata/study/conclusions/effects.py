@@ -133,16 +133,18 @@ def _sample(
 
 
 def separations(validation: Validation[TableRows]) -> Iterator[Finding]:
-    """For each final model that needed Firth's correction, why."""
-    rows = validation.rows
+    """Why final models needed Firth's correction. Those with the same cause share a finding."""
+    rows, causes = validation.rows, dict[str, tuple[Message, tuple[str, ...], list[Message]]]()
     for name in validation.names:
         if FIRTH in (fit := validation.fits[name]).settings:
             design = Design.of(_missing_as_level(rows.limited.loc[:, fit.used]), {})
             likelihood, _ = _sample(rows.target, rows.sample, rows.observed, rows.structure, None, None)
             found = find_separation(design, likelihood)
             columns = dict.fromkeys([*found.columns, *(name for cell in found.cells for name in cell.levels)])
-            message = Message("{model}: {note}", model=validation.methods[name].label, note=firth_note(found))
-            yield Finding("separation", message, columns=tuple(columns))
+            note = firth_note(found)
+            causes.setdefault(str(note), (note, tuple(columns), []))[2].append(validation.methods[name].label)
+    for note, named, models in causes.values():
+        yield Finding("separation", Message("{model}: {note}", model=models, note=note), columns=named)
 
 
 def _missing_as_level(X: pd.DataFrame) -> pd.DataFrame:

@@ -48,6 +48,10 @@ class RandomForest(Learner):
     settings: Settings | None = None
 
     def fit(self, training: Training) -> Fitted:
+        # A selection that keeps every column asks for the same forest again.
+        return training.once(self, lambda: self._fit(training))
+
+    def _fit(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("codes")
         target, encoder, trees = training.target, training.encoder("codes"), tree_count(training.study_size)
         settings = (
