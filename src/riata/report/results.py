@@ -288,13 +288,11 @@ class AdditiveFit:
 
 @dataclass(frozen=True)
 class Hazards:
-    """A Cox model with no penalty. `columns` and `levels` are those of its terms."""
+    """A Cox model with no penalty. `columns` are those of its terms."""
 
     columns: list[str]
-    levels: list[str | None]
     check: HazardCheck
     left_out: list[str]  # the terms that have no estimate
-    events: int
 
     @property
     def tests(self) -> dict[str, ChiSquare]:

@@ -63,11 +63,7 @@ def find_hazards(
     except (SeparationError, np.linalg.LinAlgError):
         return None
     columns = encoder.feature_names_in_[encoder.sources_]
-    levels = [
-        name[len(column) + 1 :] if is_level else None
-        for name, column, is_level in zip(names[kept], columns[kept], encoder.categorical_[kept], strict=True)
-    ]
-    return Hazards(columns[kept].tolist(), levels, check, names[~kept].tolist(), int(target.events(y).sum()))
+    return Hazards(columns[kept].tolist(), check, names[~kept].tolist())
 
 
 def _estimable(matrix: np.ndarray, events: np.ndarray) -> np.ndarray:
