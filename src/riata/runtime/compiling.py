@@ -7,30 +7,53 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import numba
-from numba import extending
+from numba import extending, types
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 from riata.runtime.cache import KernelCache
+from riata.runtime.linking import entry_point
 
 # Full fastmath would assume that no value is NaN or infinite.
-OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Compile on first call, release the GIL, and cache the machine code. `options` go to `numba.njit`."""
-    if function is None:
-        return partial(kernel, **options)
-    compiled: Any = numba.njit(**(OPTIONS | options))(function)
-    compiled._cache = KernelCache(function)
-    return compiled
+class Inner(CPUDispatcher):
+    """A function that only kernels call."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, targetoptions=OPTIONS | {"nopython": True, "no_cpython_wrapper": True} | options)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile it anew for each constant that it is given."""
+        return super().get_call_template([types.unliteral(kind) for kind in args], kws)
 
 
+class Kernel(CPUDispatcher):
+    """Python's way into an `Inner`, which other kernels call directly."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        release_gil = options.pop("nogil", True)
+        self._inner = Inner(function, options)
+        super().__init__(function, targetoptions={"nopython": True})
+        self._cache = KernelCache(function)
+        self._compiler.compile = lambda arguments, _: entry_point(self._inner, arguments, release_gil)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._inner._numba_type_
+
+
+def _decorator(kind: type, function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    return partial(_decorator, kind, **options) if function is None else kind(function, options)
+
+
+# Compiled at its first call, and cached. It releases the GIL. Options are those of `numba.njit`.
+kernel: Any = partial(_decorator, Kernel)
 # For kernels that take microseconds. Handing the GIL to another thread and waiting to get it back would take longer.
 brief: Any = partial(kernel, nogil=False)
-# For functions that only kernels call. Without entry points for Python and C they compile in half the time.
-inner: Any = partial(numba.njit, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
-# And for those that allocate nothing: counting references to their arrays would cost more than a short loop.
+inner: Any = partial(_decorator, Inner)
+# For functions that allocate nothing: counting references to their arrays would cost more than a short loop.
 leaf: Any = partial(inner, _nrt=False)
 # Typed loosely, as a call does not pass the typing context that the definition takes first.
 intrinsic: Any = extending.intrinsic
