@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from riata.runtime.compiling import intrinsic, kernel, leaf
 from riata.runtime.intrinsics import address_of
+from riata.runtime.vectors import vectors_of
 
 # These kernels allocate nothing, so they can do without reference counts, which would cost more than a small node does.
 entry: Any = kernel(_nrt=False)
@@ -22,6 +22,8 @@ at: Any = np.uintp
 integer: Any = np.int64
 
 LANES = 12  # about as many as a processor has registers to spare
+WIDTH = 32  # of the vectors that carry rows or columns side by side
+load, store, splat = vectors_of(WIDTH)
 _PAIR = ir.VectorType(ir.DoubleType(), 2)
 
 
@@ -61,13 +63,3 @@ def _pair_operation(add: bool) -> Any:
 
 
 add_pair, copy_pair = _pair_operation(add=True), _pair_operation(add=False)
-
-
-@intrinsic
-def registers(_: Any) -> Any:
-    """Room on the stack for `LANES` integers, which the compiler then keeps in registers."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.IntType(64), size=LANES)
-
-    return types.CPointer(types.int64)(), build

@@ -23,7 +23,7 @@ if scipy.show_config("dicts").get("Build Dependencies", {}).get("blas", {}).get(
     )
 
 # A routine is linked by name: its address, compiled in, would not be valid in the next process.
-_ROUTINES = {"blas": ("dgemm", "dgemv", "dsyrk", "dtrsm", "dtrsv"), "lapack": ("dpotrf", "dsyev")}
+_ROUTINES = {"blas": ("dgemm", "dgemv", "dsyrk", "dtrsm"), "lapack": ("dpotrf", "dsyev")}
 for _library, _names in _ROUTINES.items():
     for _name in _names:
         binding.add_symbol(f"riata_{_name}", get_cython_function_address(f"scipy.linalg.cython_{_library}", _name))

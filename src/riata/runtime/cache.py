@@ -43,8 +43,7 @@ def _root() -> Path | None:
 @cache
 def _fingerprint(layer: Path) -> str:
     """A hash of all that a kernel can call: its layer, with the subfolders, and the compiling itself."""
-    here = Path(__file__)
-    files = [*map(here.with_name, ["compiling.py", "intrinsics.py", "linking.py"]), *sorted(layer.rglob("*.py"))]
+    files = [*sorted(Path(__file__).parent.glob("*.py")), *sorted(layer.rglob("*.py"))]
     versions = f"{sys.version_info[:2]} {numba.__version__}".encode()
     return hashlib.sha256(b"".join([versions, *(file.read_bytes() for file in files)])).hexdigest()[:16]
 

@@ -21,9 +21,8 @@ from numpy.polynomial.legendre import leggauss
 from riata.errors import InputError
 from riata.forest.coding.binning import MISSING
 from riata.forest.coding.codes import Codes, encode_rows
-from riata.forest.intrinsics import at, entry, inlined, integer
+from riata.forest.intrinsics import WIDTH, at, entry, inlined, integer, load, store
 from riata.forest.trees import Forest, Trees, goes_right, tree_code, unpack_word
-from riata.forest.vectors import WIDTH, load, store
 from riata.language import Message
 from riata.runtime.threads import parallel_map
 

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 from riata.forest.growing.training import TrainingSet
 from riata.forest.growing.workspace import Workspace
-from riata.forest.intrinsics import at, inlined, integer
+from riata.forest.intrinsics import at, inlined, integer, load, splat, store
 from riata.forest.trees import Node
-from riata.forest.vectors import load, store
 
 
 @inlined
@@ -21,7 +20,7 @@ def tally_upper(training: TrainingSet, work: Workspace, node: Node, classes: int
     if not len(work.runs) or node.size <= 2:
         return False
     for first in work.runs:
-        counts = weights = scores = load(training.codes.cells, first) * 0.0
+        counts = weights = scores = splat(0.0)
         for i in range(node.start, node.start + node.size):
             codes = load(training.codes.cells, first + work.offsets[at(i)])
             counts = counts + codes

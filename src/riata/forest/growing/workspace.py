@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.forest.growing.training import TrainingSet
+from riata.forest.intrinsics import WIDTH
 from riata.forest.predicting.traversal import TraversalBuffers
-from riata.forest.vectors import WIDTH
 
 SLOTS = 64  # of a histogram: one for each bit of a word
 UNCACHED = 2048  # the rows of a larger node are seldom in a near cache

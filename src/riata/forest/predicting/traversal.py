@@ -8,10 +8,11 @@ import numpy as np
 
 from riata.forest.coding.binning import MISSING
 from riata.forest.coding.codes import Codes
-from riata.forest.intrinsics import LANES, at, bit_length, inlined, integer, registers
+from riata.forest.intrinsics import LANES, at, bit_length, inlined, integer
 from riata.forest.sparse_rows import SparseWorkspace, index_rows, partition_sparse
 from riata.forest.trees import Node, goes_right, tree_code, unpack_word
 from riata.runtime.compiling import leaf
+from riata.runtime.vectors import registers
 
 STRIDE = 5  # steps between looks for rows that have arrived
 BLOCK_ROWS = 2048  # enough to repay fetching a tree, and few enough to stay in cache
@@ -110,7 +111,7 @@ def _descend_interleaved(
     )
     for i in range(count):
         moving[i], offsets[i], places[i] = rows[i], rows[i] * codes.row_step, 0
-    lanes = registers()
+    lanes = registers(LANES, integer(0))
     steps = bit_length(len(nodes))  # few rows arrive sooner
     while count:
         for i in range(count, count + LANES - 1):

@@ -11,6 +11,7 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.blas import STRIPS_PAY
 from riata.linear.design import tiles
 from riata.linear.design.column_views import ColumnViews
+from riata.linear.design.correlating import column_sums, correlate
 from riata.linear.design.moments import ColumnMoments, StackedMoments
 from riata.linear.design.spans import in_spans, spans, total
 from riata.linear.design.sparse_kernels import CompressedArrays, ScaledColumns
@@ -31,7 +32,6 @@ def _as_read(values: Any, row_step: int, starts: Indices) -> tiles.Dense:
 class DenseDesign:
     matrix: tiles.Dense
     rows: int
-    original: Any = None  # X itself, if BLAS can read it as it is
     owner: ColumnViews | None = None  # keeps alive the columns that lie beyond the end of the matrix's values
 
     @staticmethod
@@ -41,14 +41,14 @@ class DenseDesign:
             if (addresses % 8).any():
                 return DenseDesign.of(np.asarray(X))
             lowest, starts = X.vectors[addresses.argmin()], (addresses - addresses.min()) // 8
-            return DenseDesign(_as_read(lowest, 1, starts), len(X), None, X)
+            return DenseDesign(_as_read(lowest, 1, starts), len(X), X)
         if min(X.strides) <= 0 or not X.flags.aligned or any(stride % X.itemsize for stride in X.strides):
             X = X.copy()
         (rows, columns), (row_step, column_step) = X.shape, (stride // X.itemsize for stride in X.strides)
         extent = (rows - 1) * row_step + (columns - 1) * column_step + 1 if X.size else 0
         values = X.ravel("K") if X.flags.forc else np.lib.stride_tricks.as_strided(X, (extent,), (X.itemsize,))
         matrix = _as_read(values, row_step, np.arange(columns) * column_step)
-        return DenseDesign(matrix, rows, X if X.flags.forc and X.dtype == np.float64 else None)
+        return DenseDesign(matrix, rows)
 
     @lazy
     def columns(self) -> int:
@@ -63,14 +63,14 @@ class DenseDesign:
         return self.matrix.values.dtype
 
     def standardized(self, center: Floats, factor: Floats) -> DenseDesign:
-        return DenseDesign(self.matrix._replace(center=center, factor=factor), self.rows, self.original, self.owner)
+        return DenseDesign(self.matrix._replace(center=center, factor=factor), self.rows, self.owner)
 
     def _selected(self, columns: Indices) -> tiles.Dense:
         values, step, starts, center, factor, _ = self.matrix
         return tiles.Dense(values, step, starts[columns], center[columns], factor[columns], STRIPS_PAY)
 
     def select(self, columns: Indices) -> DenseDesign:
-        chosen = DenseDesign(self._selected(columns), self.rows, None, self.owner)
+        chosen = DenseDesign(self._selected(columns), self.rows, self.owner)
         strided = self.matrix.row_step > 1 and len(columns) > 0
         if strided and (4 * len(columns) <= self.columns or chosen.size <= 1 << 16):
             return DenseDesign.of(chosen.tile(0, self.rows)[:-1].T)
@@ -80,7 +80,7 @@ class DenseDesign:
         values, step, starts, center, factor, _ = self.matrix
         if isinstance(rows, slice):
             later = self.matrix._replace(starts=starts + rows.start * step)
-            return DenseDesign(later, rows.stop - rows.start, None, self.owner)
+            return DenseDesign(later, rows.stop - rows.start, self.owner)
         tiles.take(self.matrix, rows, taken := np.empty((self.columns, len(rows)), values.dtype))
         return DenseDesign.of(taken.T).standardized(center, factor)
 
@@ -113,24 +113,26 @@ class DenseDesign:
         return out
 
     def correlate(self, residuals: Floats) -> Floats:
-        out = np.zeros((len(residuals), self.columns + 1))
-        if not self._near_zero:
-            work = self._work(len(residuals))
-            in_spans(lambda a, b: tiles.correlate(self.matrix, residuals, a, b, out), self.columns + 1, work)
-            return out
+        shape, work = (len(residuals), self.columns + 1), self._work(len(residuals))
+        out = np.empty(shape)
+
+        def of_rows(start: int, stop: int) -> Floats:
+            correlate(self.matrix, residuals, (start, stop), (0, self.columns), own := np.zeros(shape))
+            return own
+
+        if len(residuals) == 1:
+            out[0, :-1] = self._column_sums(self.matrix.center, residuals[0])[0] * self.matrix.factor
+        elif self.rows > self.columns:
+            out = total(in_spans(of_rows, self.rows, work))
+        else:
+            in_spans(lambda a, b: correlate(self.matrix, residuals, (0, self.rows), (a, b), out), self.columns, work)
         out[:, -1] = residuals.sum(axis=1)
-
-        def part(first: int, last: int) -> None:
-            sums = residuals @ self.original[:, first:last]
-            tiles.standardize_sums(sums, self.matrix.center, self.matrix.factor, first, out)
-
-        in_spans(part, self.columns, self._work(len(residuals)) / 2)
         return out
 
-    @lazy
-    def _near_zero(self) -> bool:
-        """Whether the means are small enough to be taken off afterwards, which spares copying tiles."""
-        return self.original is not None and np.abs(self.matrix.center * self.matrix.factor).max(initial=0) < 100
+    def _column_sums(self, center: Floats, weights: Floats) -> Floats:
+        shifted, sums = self.matrix._replace(center=center), np.zeros((2, self.columns))
+        in_spans(lambda a, b: column_sums(shifted, weights, a, b, sums), self.columns, self._work(0), self.columns / 64)
+        return sums
 
     def evaluate(self, response: Response, points: Floats) -> tuple[Floats, Floats]:
         def part(start: int, stop: int) -> tuple[Floats, Floats]:
@@ -164,9 +166,7 @@ class DenseDesign:
     def column_moments(self, weights: Floats) -> ColumnMoments:
         row = int(np.argmax(weights))
         pivot = self.tile(row, row + 1)[:-1, 0]
-        shifted, sums = self.matrix._replace(center=pivot), np.zeros((2, self.columns))
-        in_spans(lambda a, b: tiles.column_sums(shifted, weights, a, b, sums), self.columns, self._work(2))
-        weight = float(weights.sum())
+        sums, weight = self._column_sums(pivot, weights), float(weights.sum())
         shift = sums[0] / weight
         return ColumnMoments(weight, pivot + shift, np.maximum(sums[1] - shift * sums[0], 0))
 

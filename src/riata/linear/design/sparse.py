@@ -11,8 +11,14 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.design.compressed import CompressedMatrix
 from riata.linear.design.dense import DenseDesign
 from riata.linear.design.moments import ColumnMoments, Moments, StackedMoments
-from riata.linear.design.sparse_kernels import LANES, CompressedArrays, ScaledColumns, column_sums, has_duplicates
-from riata.linear.design.tiles import standardize_sums
+from riata.linear.design.sparse_kernels import (
+    LANES,
+    CompressedArrays,
+    ScaledColumns,
+    column_sums,
+    has_duplicates,
+    standardize_sums,
+)
 from riata.runtime.threads import lazy
 
 _DENSE_ENOUGH = 0.12  # above this share of stored entries, BLAS on dense tiles makes cross-products sooner
@@ -95,7 +101,7 @@ class SparseDesign:
         out[:, -1] = residuals.sum(axis=1)
         for first in range(0, len(residuals), LANES):
             part = slice(first, first + LANES)
-            standardize_sums(self.stored.correlate(residuals[part]).T, self._offset, self.factor, 0, out[part])
+            standardize_sums(self.stored.correlate(residuals[part]), self._offset, self.factor, out[part])
         return out
 
     def cross(self, weights: Floats, other: SparseDesign) -> Floats:

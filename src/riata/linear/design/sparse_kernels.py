@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
 from riata.linear.arrays import Floats, Indices
-from riata.runtime.compiling import intrinsic, kernel, leaf
+from riata.runtime.compiling import kernel, leaf
+from riata.runtime.vectors import vectors_of
 
 LANES = 8
+_load, _store, _splat = vectors_of(LANES)
 
 
 class CompressedArrays(NamedTuple):
@@ -71,25 +70,6 @@ class ScaledColumns(NamedTuple):
         )
 
 
-@intrinsic
-def _add_lanes(_: Any, target: Any, row: Any, value: Any, source: Any, other: Any) -> Any:
-    """target[row] += value * source[other], as one vector operation. Numba vectorises only long loops."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-
-        def address(place: int) -> Any:
-            data = context.make_array(signature.args[place])(context, builder, arguments[place]).data
-            return builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[place + 1]])
-
-        factor = builder.insert_element(ir.Constant(vector, None), arguments[2], cgutils.int32_t(0))
-        factor = builder.shuffle_vector(factor, factor, ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None))
-        term = builder.fmul(factor, builder.load(address(3), align=8), flags=["contract"])
-        builder.store(builder.fadd(builder.load(address(0), align=8), term, flags=["contract"]), address(0), align=8)
-
-    return types.void(target, types.uint64, types.float64, source, types.uint64), generate
-
-
 @leaf(fastmath={"contract"}, forceinline=True)
 def line_product(positions: Any, values: Any, start: Any, stop: Any, vector: Floats) -> float:
     """Four running sums by hand: left to reorder them, the compiler picks gather instructions, which are slower."""
@@ -116,10 +96,10 @@ def gather(arrays: CompressedArrays, vectors: Floats, first: int, last: int, out
         if vectors.shape[1] == 1:
             out[line, 0] = line_product(positions, values, start, stop, flat)
         else:
-            for lane in range(LANES):
-                out[line, lane] = 0.0
+            total = _splat(0.0)
             for entry in range(start, stop):
-                _add_lanes(out, line, values[entry], vectors, positions[entry])
+                total = total + np.float64(values[entry]) * _load(flat, np.int64(positions[entry]) * LANES)
+            _store(out, line * LANES, total)
 
 
 @kernel
@@ -129,8 +109,10 @@ def scatter(arrays: CompressedArrays, factors: Floats, first: int, last: int, ou
     for line in range(first, last):
         entries = range(np.uint64(starts[line]), np.uint64(stops[line]))
         if factors.shape[1] > 1:
+            own = _load(factors, line * LANES)
             for entry in entries:
-                _add_lanes(out, positions[entry], values[entry], factors, line)
+                place = np.int64(positions[entry]) * LANES
+                _store(out, place, _load(out, place) + np.float64(values[entry]) * own)
         elif factors[line, 0] != 0:
             factor = factors[line, 0]
             for entry in entries:
@@ -232,3 +214,17 @@ def fits_single(values: Any) -> bool:
     for value in values:
         outside += (abs(value) > 1e30) | (0 < abs(value) < 1e-30)
     return outside == 0
+
+
+@kernel
+def standardize_sums(sums: Floats, center: Floats, factor: Floats, out: Floats) -> None:
+    """From the products with the stored columns, columns × lanes, those with the standardised ones.
+
+    The last column of `out` has the vectors' sums.
+    """
+    for start in range(0, len(sums), 256):
+        stop = min(start + 256, len(sums))
+        for fit in range(len(out)):
+            total = out[fit, -1]
+            for j in range(np.uint64(start), np.uint64(stop)):
+                out[fit, j] = (sums[j, fit] - total * center[j]) * factor[j]

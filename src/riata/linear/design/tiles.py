@@ -12,7 +12,7 @@ import numpy as np
 from riata.linear.arrays import Floats, Indices
 from riata.linear.blas import LOWER, PLAIN, add_products, add_squares, aligned, fortran, mirror, product
 from riata.linear.families.response import Response, loss_and_gradient
-from riata.runtime.compiling import inner, kernel, leaf
+from riata.runtime.compiling import kernel, leaf
 from riata.runtime.intrinsics import prefetch
 
 _TILE_ENTRIES = 32_768  # a quarter of a megabyte
@@ -38,6 +38,10 @@ def _load(matrix: Dense, first: int, start: int, stop: int, tile: Floats) -> Non
     if step == 1:
         for j in range(width):
             base, center, factor = matrix.starts[first + j] + start, matrix.center[first + j], matrix.factor[first + j]
+            # The processor does not see the next columns coming.
+            ahead = matrix.starts[first + min(j + 2, width - 1)] + start
+            for i in range(0, length, 8):
+                prefetch(values, ahead + i)
             for i in range(length):
                 tile[j, i] = (values[np.uint64(base + i)] - center) * factor
     else:
@@ -115,66 +119,6 @@ def evaluate(
         product(points, tile, predictors, length)
         loss_and_gradient(response, top, top + length, predictors, losses)
         add_products(predictors, tile, 0, length, gradients, 0)
-
-
-@inner
-def _column_tile(matrix: Dense, rows: int) -> Floats:
-    """A tile that is long in the direction in which the matrix is contiguous."""
-    height = min(rows, 1024 if matrix.row_step == 1 else 64)
-    return aligned(max(8, _TILE_ENTRIES // height // 8 * 8), height)
-
-
-@kernel
-def correlate(matrix: Dense, residuals: Floats, first: int, last: int, out: Floats) -> None:
-    """out[:, first:last] += residuals @ matrix[:, first:last]"""
-    rows = residuals.shape[1]
-    tile = _column_tile(matrix, rows)
-    height = tile.shape[1]
-    part = aligned(len(residuals), height)
-    for top in range(0, rows, height):
-        length = min(height, rows - top)
-        for fit in range(len(residuals)):
-            for i in range(length):
-                part[fit, i] = residuals[fit, np.uint64(top + i)]
-        for left in range(first, last, len(tile)):
-            columns = tile[: last - left]
-            _load(matrix, left, top, top + length, columns)
-            add_products(part, columns, 0, length, out, left)
-
-
-@kernel
-def standardize_sums(sums: Floats, center: Floats, factor: Floats, first: int, out: Floats) -> None:
-    """Turn the products with the raw columns from `first` into those with the standardised ones.
-
-    `sums` has either memory order. The last column of `out` has the vectors' sums.
-    """
-    for start in range(0, sums.shape[1], 256):
-        span = slice(first + start, first + min(start + 256, sums.shape[1]))
-        centers, factors = center[span], factor[span]
-        for fit in range(len(out)):
-            row, total = out[fit, span], out[fit, -1]
-            for j in range(len(row)):
-                row[j] = (sums[fit, np.uint64(start + j)] - total * centers[j]) * factors[j]
-
-
-@kernel
-def column_sums(matrix: Dense, weights: Floats, first: int, last: int, out: Floats) -> None:
-    """Add each column's weighted sum to out[0], and its weighted sum of squares to out[1]."""
-    tile = _column_tile(matrix, len(weights))
-    height = tile.shape[1]
-    for top in range(0, len(weights), height):
-        part = weights[top : top + height]
-        for left in range(first, last, len(tile)):
-            columns = tile[: last - left]
-            _load(matrix, left, top, top + len(part), columns)
-            for j in range(len(columns)):
-                total = squares = 0.0
-                for i in range(len(part)):
-                    weighted = part[i] * columns[j, i]
-                    total += weighted
-                    squares += weighted * columns[j, i]
-                out[0, left + j] += total
-                out[1, left + j] += squares
 
 
 @kernel

@@ -38,13 +38,13 @@ class ActiveSet(NamedTuple):
     active: Mask
     signs: Floats
     queue: Indices
-    work: Floats  # three vectors, and two for a penalty's weights
+    work: Floats  # three vectors, two for a penalty's weights, and two for the gradient's forecast
 
 
 def empty_set(gram: Floats) -> ActiveSet:
     size = len(gram)
     factor, queue = cholesky.empty_factor(size), np.empty(size, np.int64)
-    return ActiveSet(gram, factor, np.zeros(1), np.zeros(size, bool), np.zeros(size), queue, np.zeros((5, size)))
+    return ActiveSet(gram, factor, np.zeros(1), np.zeros(size, bool), np.zeros(size), queue, np.zeros((7, size)))
 
 
 @leaf
@@ -127,12 +127,23 @@ def _descend(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats,
             else:
                 point[j] += share * steps[k]
         left *= 1 - share
-    gram = state.gram
+    moved, count = state.queue, 0
     for j in range(len(point)):
-        move = point[j] - before[j]
-        if move != 0:
-            for i in range(len(point)):
-                gradient[i] += move * gram[j, i]
+        moved[count], steps[count] = j, point[j] - before[j]
+        count += point[j] != before[j]
+    _add_rows(state.gram, moved[:count], steps, gradient)
+
+
+@leaf
+def _add_rows(gram: Floats, rows: Indices, weights: Floats, out: Floats) -> None:
+    """out += weights @ gram[rows], four rows at a time."""
+    last = len(rows) - 1
+    for k in range(0, len(rows), 4):
+        a, b, c, d = rows[k], rows[min(k + 1, last)], rows[min(k + 2, last)], rows[min(k + 3, last)]
+        p, q = weights[k], weights[k + 1] if k < last else 0.0
+        r, s = weights[k + 2] if k + 1 < last else 0.0, weights[k + 3] if k + 2 < last else 0.0
+        for i in range(len(out)):
+            out[i] += (p * gram[a, i] + q * gram[b, i]) + (r * gram[c, i] + s * gram[d, i])
 
 
 @leaf
@@ -168,10 +179,14 @@ def _review(
 
 @leaf(inline="always")
 def _minimize_net(
-    state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, gradient: Floats
+    state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, gradient: Floats, forecast: Floats
 ) -> tuple[float, int]:
+    """Those that would enter at the gradient's `forecast` are let in first, which mostly spares a round."""
     _resume(state, penalty, alpha, point)
-    most, rounds, refinements, worst = 16, 0, 0, np.inf
+    most, rounds, refinements = 16, 0, 0
+    count, worst = _review(state, penalty, alpha, point, forecast, most)
+    if count:
+        _admit(state, penalty, alpha, point, count, False)
     while rounds < 100 + 10 * len(point):
         rounds += 1
         size = state.factor.size[0]
@@ -190,13 +205,15 @@ def _minimize_net(
 
 @leaf
 def _minimize(
-    state: ActiveSet, penalty: Penalty, alpha: float, scale: float, point: Floats, gradient: Floats
+    state: ActiveSet, penalty: Penalty, alpha: float, scale: float, point: Floats, gradient: Floats, forecast: Floats
 ) -> tuple[float, int]:
     """`gradient` is already divided by the scale. Gives the violation and the number of rounds."""
     net, total, worst = as_weighted_l1(penalty, alpha, point, state.work[3]), 0, np.inf
     change = ratio = np.inf
     for turn in range(1, _REWEIGHTINGS):
-        violation, rounds = _minimize_net(state, net, alpha / scale, point, gradient)
+        violation, rounds = _minimize_net(
+            state, net, alpha / scale, point, gradient, forecast if turn == 1 else gradient
+        )
         before, net = net.l1, as_weighted_l1(penalty, alpha, point, state.work[3 + turn % 2])
         earlier, earlier_ratio, change = change, ratio, 0.0
         for j in range(len(point)):
@@ -220,10 +237,17 @@ def _minimize(
 def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: Indices, out: Floats) -> Floats:
     """Solve these fits into `out`, and give their report."""
     report, gradient = np.empty((4, len(fits))), np.empty(out.shape[1])
+    earlier, forecast, alphas = state.work[5], state.work[6], problems.alphas
     for k, fit in enumerate(fits):
         own = min(fit, len(problems.origins) - 1)
         start_fit(problems, own, k, out, gradient)
         alpha, scale, point = problems.alphas[fit], problems.scales[own], out[k]
-        report[VIOLATION, k], report[ITERATIONS, k] = _minimize(state, penalty, alpha, scale, point, gradient)
+        reach = 0.0
+        if k > 1 and len(problems.origins) == 1 and alphas[fits[k - 2]] > alphas[fits[k - 1]]:
+            reach = min((alphas[fits[k - 1]] - alpha) / (alphas[fits[k - 2]] - alphas[fits[k - 1]]), 2.0)
+        for j in range(len(point)):
+            forecast[j] = gradient[j] + reach * (gradient[j] - earlier[j]) if reach else gradient[j]
+            earlier[j] = gradient[j]
+        report[VIOLATION, k], report[ITERATIONS, k] = _minimize(state, penalty, alpha, scale, point, gradient, forecast)
         report[LINEAR, k], report[QUADRATIC, k] = step_terms(problems, own, point, gradient)
     return report

@@ -9,6 +9,7 @@ import numpy as np
 from riata.linear.arrays import Floats, Indices
 from riata.linear.blas import LOWER, PLAIN, RIGHT, TRANSPOSED, fortran
 from riata.runtime.compiling import leaf
+from riata.runtime.vectors import lane_sum, registers, vectors_of
 
 # A column whose squared distance from the others' span is below this share of its length adds nothing to them.
 DEPENDENT = 1e-12
@@ -17,6 +18,8 @@ _DOUBTFUL = 1e-6  # and below this share, rounding may be all there is to it
 # that works from the true gradient loses nothing by it.
 DAMPING = 1e-13
 IF_CLEARLY_INDEPENDENT, IF_INDEPENDENT, ALWAYS = range(3)
+_BLOCK = 8
+_load, _store, _splat = vectors_of(_BLOCK)
 
 
 class Factor(NamedTuple):
@@ -27,9 +30,12 @@ class Factor(NamedTuple):
 
 
 def empty_factor(capacity: int) -> Factor:
-    # The odd row length keeps a column's entries in different cache sets.
-    upper = np.empty((capacity, capacity | 1))
-    return Factor(upper, np.empty(capacity, np.int64), np.zeros(1, np.int64), np.empty(capacity))
+    room = (capacity // _BLOCK + 2) * _BLOCK
+    # An odd number of cache lines to a row keeps a column's entries in different cache sets.
+    step = room | _BLOCK
+    cells = np.empty(room * step + _BLOCK)
+    upper = cells[-cells.ctypes.data // 8 % _BLOCK :][: room * step].reshape(room, step)
+    return Factor(upper, np.empty(capacity, np.int64), np.zeros(1, np.int64), np.zeros(room))
 
 
 def copied(factor: Factor) -> Factor:
@@ -43,11 +49,60 @@ def copied(factor: Factor) -> Factor:
 
 
 @leaf
+def _forward(factor: Factor) -> None:
+    """Solve for the scratch vector with the triangle's transpose. On a few dozen members BLAS takes twice as long."""
+    upper, vector, step = factor.upper, factor.scratch, factor.upper.shape[1]
+    own = registers(_BLOCK, 0.0)
+    for first in range(0, factor.size[0], _BLOCK):
+        sums = registers(4, _splat(0.0))
+        for part in range(4):
+            sums[part] = _splat(0.0)
+        for top in range(0, first, 4):
+            for part in range(4):
+                sums[part] = sums[part] + vector[np.uint64(top + part)] * _load(upper, (top + part) * step + first)
+        _store(vector, first, _load(vector, first) - ((sums[0] + sums[1]) + (sums[2] + sums[3])))
+        for k in range(_BLOCK):
+            column = np.uint64(first + k)
+            rest = vector[column]
+            for i in range(_BLOCK):
+                if i < k:
+                    rest -= own[i] * upper[np.uint64(first + i), column]
+            vector[column] = own[k] = rest * (1 / upper[column, column]) if first + k < factor.size[0] else 0.0
+
+
+@leaf
+def _backward(factor: Factor) -> None:
+    """And then with the triangle."""
+    upper, vector, step, size = factor.upper, factor.scratch, factor.upper.shape[1], factor.size[0]
+    own, sums = registers(_BLOCK, 0.0), registers(_BLOCK, _splat(0.0))
+    for k in range(size):
+        _store(upper, k * step + size, 0.0)  # the last block is read whole
+    for first in range((size - 1) // _BLOCK * _BLOCK, -1, -_BLOCK):
+        for k in range(_BLOCK):
+            sums[k] = _splat(0.0)
+        for left in range(first + _BLOCK, size, _BLOCK):
+            for k in range(_BLOCK):
+                sums[k] = sums[k] + _load(vector, left) * _load(upper, (first + k) * step + left)
+        for k in range(_BLOCK - 1, -1, -1):
+            row = np.uint64(first + k)
+            rest = vector[row] - lane_sum(sums[k])
+            for i in range(_BLOCK - 1, -1, -1):
+                if i > k:
+                    rest -= own[i] * upper[row, np.uint64(first + i)]
+            own[k] = rest * (1 / upper[row, row]) if first + k < size else 0.0
+        for k in range(_BLOCK):
+            vector[np.uint64(first + k)] = own[k]
+
+
+@leaf
 def solve(factor: Factor, vector: Floats) -> None:
     """Overwrite the vector with the Gram matrix's inverse times it."""
-    upper, size = factor.upper, factor.size[0]
-    fortran("dtrsv", (LOWER, PLAIN, PLAIN, size, upper, upper.shape[1], vector, 1))
-    fortran("dtrsv", (LOWER, TRANSPOSED, PLAIN, size, upper, upper.shape[1], vector, 1))
+    for k in range(factor.size[0]):
+        factor.scratch[k] = vector[k]
+    _forward(factor)
+    _backward(factor)
+    for k in range(factor.size[0]):
+        vector[k] = factor.scratch[k]
 
 
 @leaf
@@ -59,7 +114,7 @@ def append(factor: Factor, column: int, products: Floats, ridge: float, when: in
     upper, members, size, new = factor.upper, factor.members, factor.size[0], factor.scratch
     for k in range(size):
         new[k] = products[members[k]]
-    fortran("dtrsv", (LOWER, PLAIN, PLAIN, size, upper, upper.shape[1], new, 1))
+    _forward(factor)
     length = rest = products[column] + ridge
     for k in range(size):
         rest -= new[k] * new[k]
@@ -68,7 +123,7 @@ def append(factor: Factor, column: int, products: Floats, ridge: float, when: in
     least = DEPENDENT * length
     if rest < _DOUBTFUL * length:
         # The rounding in `rest` grows with the coefficients that build the column from the members.
-        fortran("dtrsv", (LOWER, TRANSPOSED, PLAIN, size, upper, upper.shape[1], new, 1))
+        _backward(factor)
         for k in range(size):
             least += 2e-15 * new[k] ** 2 * length
     if not length > 0 or (when != ALWAYS and rest <= (least if when == IF_INDEPENDENT else _DOUBTFUL * length)):
