@@ -9,6 +9,7 @@ from riata.forest.coding.codes import encode, encode_sparse
 from riata.forest.growing.grower import grow
 from riata.forest.growing.joining import join
 from riata.forest.growing.response import Response
+from riata.forest.growing.scans import FEW_ROWS
 from riata.forest.growing.training import TrainingSet, TreeParameters
 from riata.forest.predicting.averaging import TreeSubset, add_trees
 
@@ -30,7 +31,8 @@ def test_sparse_codes_change_no_tree_and_no_prediction(seed, classes, leaf, shar
     y, weights = np.nan_to_num(X[:, :5]).sum(axis=1) + r.normal(size=rows), r.uniform(0.2, 3, rows)
     labels = y.argsort().argsort() * classes // rows
     response = Response.of_classes(labels, classes, weights) if classes else Response.of_numbers(y, weights)
-    parameters = TreeParameters(int(np.ceil(share * columns)), rows, 2 * leaf, leaf, rows, False)
+    # Dense codes split smaller nodes with no histogram.
+    parameters = TreeParameters(int(np.ceil(share * columns)), rows, FEW_ROWS + 1, leaf, rows, False)
 
     def results(store, code):
         bins = find_bins(store(X), np.zeros(columns, bool))

@@ -75,3 +75,15 @@ def test_a_full_disk_costs_only_the_cache(start, tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", fill)
     assert start()(3) == 6
     assert not [file for file in (tmp_path / "kernels").rglob("*") if file.is_file()]
+
+
+def test_a_kernel_that_another_has_taken_in_still_returns_arrays_from_the_cache(tmp_path, monkeypatch):
+    (tmp_path / "engine").mkdir()
+    (tmp_path / "engine/pair.py").write_text(
+        "import numpy as np\nfrom riata.runtime.compiling import kernel\n"
+        "inner = kernel(lambda size: np.ones(size))\n"
+        "@kernel\ndef outer(size):\n    return len(inner(size))\n"
+    )
+    monkeypatch.setenv("RIATA_CACHE_DIR", str(tmp_path / "kernels"))
+    command = [sys.executable, "-B", "-c", "from engine.pair import *; print(outer(2), inner(2))"]
+    assert [subprocess.check_output(command, cwd=tmp_path).strip() for _ in range(2)] == [b"2 [1. 1.]"] * 2

@@ -35,6 +35,7 @@ class Scorer:
         tests = [test for _, test in folds]
         trains = [train for train, _ in folds if isinstance(train, np.ndarray)]
         self.seed = seed
+        self._known: dict[tuple[int, ...], tuple[list[np.ndarray], tuple[Tally, Tally]]] = {}
         self.held_out = HeldOut(
             y=y,
             weights=np.ones(len(y)) if weights is None else weights,
@@ -51,7 +52,7 @@ class Scorer:
     def by(self, metrics: Metrics) -> Scorer:
         """The same rows and folds, scored in another way."""
         other = copy(self)
-        other.metrics = metrics
+        other.metrics, other._known = metrics, {}
         return other
 
     def tallies(self, predictions: Predictions, weights: np.ndarray | None = None) -> list[Tally]:
@@ -107,7 +108,9 @@ class Scorer:
         changes: dict[str, list[np.ndarray]] = {metric: [] for metric in raw}
         for counts in self._resamples() if len(names) > 1 else ():
             winners = ((counts * weights) @ losses).argmin(axis=1)
-            for winner in np.unique(winners):
+            for metric in raw:
+                changes[metric].append(np.zeros(np.count_nonzero(winners == names.index(best))))
+            for winner in np.setdiff1d(winners, names.index(best)):
                 left_out = (counts[winners == winner] == 0) * weights
                 scores = {name: self.pooled(models[name], left_out) for name in {best, names[winner]}}
                 for metric, values in scores[best].items():
@@ -119,7 +122,12 @@ class Scorer:
         return best, self.metrics.consistent(means, raw) if means[self.metrics.loss] > 0 else dict.fromkeys(raw, 0.0)
 
     def _replicates(self, predictions: Predictions) -> tuple[Tally, Tally]:
-        """The pooled metrics, and their values on each fold or bootstrap sample."""
+        """The pooled metrics, and their values on each fold or bootstrap sample. Every comparison asks for them."""
+        if (key := tuple(map(id, predictions))) not in self._known:
+            self._known[key] = list(predictions), self._replicated(predictions)  # kept, so that the ids stay theirs
+        return self._known[key][1]
+
+    def _replicated(self, predictions: Predictions) -> tuple[Tally, Tally]:
         tallies = self.tallies(predictions)
         total = add(tallies)
         values, count = self.metrics.of(total), len(tallies)

@@ -9,7 +9,6 @@ from llvmlite import ir
 from numba import types
 
 from riata.runtime.compiling import intrinsic, kernel, leaf
-from riata.runtime.intrinsics import address_of
 from riata.runtime.vectors import vectors_of
 
 # These kernels allocate nothing, so they can do without reference counts, which would cost more than a small node does.
@@ -18,13 +17,12 @@ inlined: Any = leaf(forceinline=True)
 
 # An unsigned index spares the test for counting from the end.
 at: Any = np.uintp
-# Numba compiles a function anew for each literal argument, so a count that is passed on starts as `integer(0)`.
 integer: Any = np.int64
 
 LANES = 12  # about as many as a processor has registers to spare
 WIDTH = 32  # of the vectors that carry rows or columns side by side
 load, store, splat = vectors_of(WIDTH)
-_PAIR = ir.VectorType(ir.DoubleType(), 2)
+load_pair, store_pair, _ = vectors_of(2)
 
 
 @intrinsic
@@ -43,23 +41,3 @@ def bit_length(_: Any, number: Any) -> Any:
         return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
 
     return types.int64(types.uint64), build
-
-
-def _pair_operation(add: bool) -> Any:
-    """Add or copy `source[2*j : 2*j + 2]` to `target[2*i : 2*i + 2]` in one instruction, for float64 in C order."""
-
-    def operation(_: Any, target: Any, i: Any, source: Any, j: Any) -> Any:
-        return types.void(target, types.intp, source, types.intp), build
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        target, source = (
-            address_of(context, builder, signature.args[k], arguments[k], arguments[k + 1], _PAIR) for k in (0, 2)
-        )
-        pair = builder.load(source, align=8)
-        builder.store(builder.fadd(builder.load(target, align=8), pair) if add else pair, target, align=8)
-        return context.get_dummy_value()
-
-    return intrinsic(operation)
-
-
-add_pair, copy_pair = _pair_operation(add=True), _pair_operation(add=False)

@@ -68,7 +68,7 @@ def product(left: Floats, right: Floats, out: Floats, length: int) -> None:
 @leaf
 def add_products(left: Floats, right: Floats, start: int, stop: int, out: Floats, first: int) -> None:
     """out[:, first : first + len(right)] += left[:, start:stop] @ right[:, start:stop].T"""
-    width = _SMALL_PRODUCT // len(left) if len(left) <= 16 else len(right)
+    width = _SMALL_PRODUCT // len(left) if len(left) <= 64 else len(right)
     for top in range(0, len(right), width):
         sizes = (TRANSPOSED, PLAIN, min(width, len(right) - top), len(left), stop - start)
         factors = (right[top, start:], right.shape[1], left[0, start:], left.shape[1])

@@ -9,10 +9,12 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
+from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 _SHORT = 10  # basic blocks
@@ -70,14 +72,19 @@ def entry_point(callee: Any, arguments: Any, release_gil: bool) -> Any:
     with _compiling_callees(codegen):
         callee.compile(arguments)
         result, library = callee.overloads[arguments], _Entry(codegen, callee.__name__)
-        context, function, environment = result.target_context, result.fndesc, result.environment
+        context, function = result.target_context, copy(result.fndesc)
+        # Environments are shared by name, and the callee's lacks the constants that boxing the result needs.
+        function.env_name += "_entry"
+        environment = Environment.from_fndesc(function)
         library.enable_object_caching()
         with context.push_code_library(library):
             context.create_cpython_wrapper(library, function, environment, result.call_helper, release_gil)
         library.add_linking_library(result.library)
         library.add_linking_library(rtsys.library)
         executable = context.get_executable(library, function, environment)
-    return result._replace(library=library, entry_point=executable, metadata={})
+    return result._replace(
+        library=library, entry_point=executable, fndesc=function, environment=environment, metadata={}
+    )
 
 
 @contextmanager

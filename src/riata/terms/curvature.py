@@ -40,10 +40,16 @@ def bends(numbers: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     return np.asarray(((residuals.T @ distances) ** 2).sum(axis=0) / np.where(squares > 0, squares, np.inf))
 
 
-def _evidence(columns: np.ndarray, residuals: np.ndarray) -> np.ndarray:
-    from scipy.stats import rankdata
+def centered_ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share their mean rank, and a missing value counts as middling. It is several times as quick as SciPy's."""
+    known, ranks = ~np.isnan(values), np.zeros(len(values))
+    _, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks[known] = (np.cumsum(counts) - (counts + len(places)) / 2)[places]
+    return ranks
 
-    waves = rank_waves((rankdata(columns, axis=1) - 0.5) / columns.shape[1], WAVES)
+
+def _evidence(columns: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    waves = rank_waves(np.array([centered_ranks(column) for column in columns]) / columns.shape[1] + 0.5, WAVES)
     lines = columns - columns.mean(axis=1, keepdims=True)
     lines /= np.maximum(abs(lines).max(axis=1, keepdims=True), 1e-300)
     terms, ratios = np.dstack([np.ones_like(lines), lines, waves]), np.zeros((len(_SIGNALS), len(columns)))

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from riata.forest.growing.response import Response
+from riata.forest.growing.scans import FEW_ROWS
 from riata.forest.predicting.averaging import predict
 from riata.forest.storage import forest_to_arrays
 
@@ -81,5 +82,7 @@ def test_tallying_two_valued_columns_together_grows_the_trees_of_histograms(grow
     forests = []
     for cost in (0, np.inf):
         monkeypatch.setattr("riata.forest.growing.workspace.RUN_COST", cost)
-        forests.append(grown(X, response, 5, max_features=15, min_samples_leaf=leaf, draws=200))
+        forests.append(
+            grown(X, response, 5, max_features=15, min_samples_leaf=leaf, draws=200, min_samples_split=FEW_ROWS + 1)
+        )
     assert np.array_equal(forests[0].trees.nodes, forests[1].trees.nodes)

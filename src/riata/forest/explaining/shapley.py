@@ -25,6 +25,7 @@ from riata.forest.intrinsics import WIDTH, at, entry, inlined, integer, load, st
 from riata.forest.trees import Forest, Trees, goes_right, tree_code, unpack_word
 from riata.language import Message
 from riata.runtime.threads import parallel_map
+from riata.runtime.vectors import aligned_empty
 
 BLOCK_ROWS = 2 * WIDTH
 PAUSE_NODES = 1 << 17  # before a kernel returns to Python, where Ctrl-C is noticed
@@ -68,9 +69,9 @@ class _Workspace(NamedTuple):
 
 
 def _ones(vectors: int) -> np.ndarray:
-    """Aligned with the cache's lines."""
-    cells = np.ones(vectors * WIDTH + 8)
-    return cells[-cells.ctypes.data // 8 % 8 :][: vectors * WIDTH]
+    cells = aligned_empty(vectors * WIDTH)
+    cells.fill(1.0)
+    return cells
 
 
 def shapley_values(forest: Forest, X: Any, n_jobs: int | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from riata.forest.growing.sampling import balance_bag, draw_bag, order_levels
 from riata.forest.growing.splitting import find_split
 from riata.forest.growing.training import TrainingSet
 from riata.forest.growing.workspace import AHEAD, UNCACHED, Workspace
-from riata.forest.intrinsics import at, copy_pair, entry, inlined, integer
+from riata.forest.intrinsics import at, entry, inlined, integer, load_pair, store_pair
 from riata.forest.sparse_rows import SparseWorkspace, index_rows, partition_sparse
 from riata.forest.trees import LEAST_WEIGHT, Node, Split, Trees, goes_right, pack_word, tree_code
 from riata.runtime.intrinsics import prefetch
@@ -264,8 +264,9 @@ def _partition(
         )
         # Writing to both ends needs no branch; the wrong copy is overwritten later.
         offsets[at(left)] = offsets[at(right)] = offset
-        copy_pair(pairs, left, pairs, i)
-        copy_pair(pairs, right, pairs, i)
+        pair = load_pair(pairs, 2 * i)
+        store_pair(pairs, 2 * left, pair)
+        store_pair(pairs, 2 * right, pair)
         left += 1 - side
         right -= side
     return start, left - start

@@ -10,19 +10,17 @@ from __future__ import annotations
 import numpy as np
 
 from riata.forest.coding.binning import Bins
-from riata.forest.growing.histograms import LAST, CodeRange, fill, range_over, refine
+from riata.forest.growing.histograms import LAST, CodeRange, Reading, fill, put_range, range_in, range_over, refine
 from riata.forest.growing.sampling import random_below
+from riata.forest.growing.scans import CUT, FEW_ROWS, MARGIN, ONLY, scan_classes, scan_rows, scan_scores, unpack_cut
 from riata.forest.growing.training import TrainingSet
-from riata.forest.growing.two_valued import fill_two_slots, is_constant, tally_upper
-from riata.forest.growing.workspace import Workspace
-from riata.forest.intrinsics import at, inlined, integer, lowest_bit
+from riata.forest.growing.two_valued import is_constant, tally_upper
+from riata.forest.growing.workspace import LANES, Workspace
+from riata.forest.intrinsics import at, inlined, integer
 from riata.forest.sparse_rows import SparseWorkspace, is_all_zero, link_by_column
 from riata.forest.trees import Node
 
 FEW_CUTS = 256
-VALUE_SLOTS = (1 << LAST) - 1
-# A split must be this much better than an earlier one, or rounding, and so the units of y, would settle ties.
-MARGIN = 1 + 1e-9
 # A split is sharp if it removes this share of the impurity, and what chance might: about so many rows' worth.
 SHARP_SHARE, CHANCE_GAIN = 0.12, 20
 
@@ -42,38 +40,51 @@ def find_split(
     wanted = parameters.max_features if node.size > 2 else 1  # all splits of two rows are equally good
     noise = 1e-12 if parameters.entropy else 1e-26 * scale * scale  # what rounding makes of a gain of zero
     present = work.present[: _list_classes(work, node, classes)]
-    best, (below, above, missing_left), best_range = -1.0, (0, 0, 0), CodeRange(-1, 0, 0)
-    drawn, filled, code_range, refining = integer(0), integer(0), best_range, False
+    best, best_cut, best_range = -1.0, integer(0), CodeRange(-1, 0, 0)
+    drawn, lanes, refining = integer(0), integer(0), False
     linked = link_by_column(sparse_work, work.offsets, node, parameters.max_features)
     tallied = tally_upper(training, work, node, classes)
+    few = node.size <= FEW_ROWS and classes is None and sparse_work is None
     while True:
-        if code_range.shift and filled and not filled & (filled - 1):
-            # One slot holds every value, but they may yet differ.
-            code_range = refine(code_range, lowest_bit(filled), lowest_bit(filled))
-        elif drawn < len(columns) and (drawn < wanted or best < 0):
+        room, by_rows = LANES if classes is None else 1, few and not lanes
+        while lanes < room and drawn < (wanted if best >= 0 or lanes else len(columns)):
             column, drawn = _draw_column(work, drawn), drawn + 1
-            while (
-                (linked and is_all_zero(sparse_work, column)) or (tallied and is_constant(work, node, column))
-            ) and drawn < (len(columns) if best < 0 else wanted):
-                column, drawn = _draw_column(work, drawn), drawn + 1
-            code_range = range_over(column, integer(work.bounds[at(column), 0]), integer(work.bounds[at(column), 1]))
-        elif best_range.shift and (refining or _is_sharp(work, node, best, present, classes)):
-            # The true edge may lie inside a slot on either side of the cut.
-            finer = refine(best_range, below, below + 1)
-            if refining and finer == code_range:
+            low, high = integer(work.bounds[at(column), 0]), integer(work.bounds[at(column), 1])
+            put_range(work, lanes, range_over(column, low, high))
+            constant = (linked and is_all_zero(sparse_work, column)) | (tallied & is_constant(work, node, column))
+            lanes, by_rows = lanes + (not constant), by_rows & training.codes.plain[at(column)]
+        if not lanes:
+            if not (best_range.shift and (refining or _is_sharp(work, node, best, present, classes))):
                 break
-            code_range, refining = finer, True
+            # The true edge may lie inside a slot on either side of the cut.
+            finer = refine(best_range, unpack_cut(best_cut)[0], unpack_cut(best_cut)[0] + 1)
+            if refining and finer == range_in(work, 0):
+                break
+            put_range(work, 0, finer)
+            lanes, refining, by_rows = 1, True, False
+        if classes is None and sparse_work is None and by_rows:
+            scan_rows(training, work, node, noise)
         else:
-            break
-        if tallied and work.two_valued[at(code_range.column)]:
-            occupied = fill_two_slots(work, node, code_range.column)
-        else:
-            occupied = fill(training, work, sparse_work, level_codes, node, code_range, refining, linked, classes)
-        gain, slots = _scan(training, work, node, occupied, best, noise, present, classes)
-        if gain > best:
-            best, (below, above, missing_left), best_range = gain, slots, code_range
-        filled = 0 if refining else occupied & VALUE_SLOTS
-    if above == LAST:
+            occupied = fill(training, work, sparse_work, level_codes, node, lanes, Reading(linked, tallied), classes)
+            if classes is None:
+                scan_scores(training, work, node, occupied, noise)
+            else:
+                scan_classes(training, work, node, occupied, noise, present, classes)
+        winner, bar = -1, max(best * MARGIN + noise, -0.5)
+        for lane in range(lanes):
+            gain = work.gains[lane]
+            winner, bar = lane if gain > bar else winner, max(bar, gain * MARGIN + noise)
+        if winner >= 0:
+            best, best_cut = work.gains[at(winner)], work.cuts[CUT, at(winner)]
+            best_range = CodeRange(work.ranges[0, at(winner)], 0, 0) if by_rows else range_in(work, winner)
+        scanned, lanes = 0 if refining or by_rows else lanes, 0
+        for lane in range(scanned):
+            # One slot holds every value, but they may yet differ.
+            if (work.cuts[ONLY, lane] >= 0) & (work.ranges[2, lane] > 0):
+                put_range(work, lanes, refine(range_in(work, lane), work.cuts[ONLY, lane], work.cuts[ONLY, lane]))
+                lanes += 1
+    below, above, missing_left = unpack_cut(best_cut)
+    if missing_left >= 0 and above == LAST:
         return (
             best_range.column,
             training.bins.starts[best_range.column + 1] - training.bins.starts[best_range.column] - 1,
@@ -144,81 +155,3 @@ def _list_classes(work: Workspace, node: Node, classes: int | None) -> int:
             work.present[at(count)] = place
             count += work.tallies[node.number, place] > 0
     return count
-
-
-@inlined
-def _scan(
-    training: TrainingSet,
-    work: Workspace,
-    node: Node,
-    occupied: int,
-    best: float,
-    noise: float,
-    present: np.ndarray,
-    classes: int | None,
-) -> tuple[float, tuple[int, int, int]]:
-    """Try a cut after each occupied slot, and empty the histogram.
-
-    If a gain beats `best`, return it, the slots on either side, and the side for missing values.
-    """
-    histogram, total = work.histogram, work.tallies[at(node.number)]
-    width = 2 if classes is None else classes + 1
-    weight, mean = total[0], total[1] / total[0]
-    smallest, entropy = training.parameters.min_samples_leaf, training.parameters.entropy
-    chosen = (0, 0, 0)
-    any_missing = occupied < 0
-    for missing_left in range(integer(any_missing), -1, -1):
-        keep = missing_left  # the first of two passes must leave the histogram as it is
-        waiting = np.uint64(occupied & VALUE_SLOTS if missing_left else occupied)
-        left_weight = left_sum = 0.0
-        left_rows = 0
-        for place in present:
-            work.left[place] = histogram[at(LAST * width + place)] * missing_left
-        if missing_left:
-            left_weight, left_sum, left_rows = histogram[LAST * width], histogram[LAST * width + 1], work.counts[LAST]
-        while waiting:
-            slot = lowest_bit(waiting)
-            waiting &= waiting - np.uint64(1)
-            left_weight += histogram[at(slot * width)]
-            if classes is None:
-                left_sum += histogram[at(slot * width + 1)]
-            else:
-                for place in present:
-                    work.left[place] += histogram[at(slot * width + place)]
-                    histogram[at(slot * width + place)] *= keep
-            if not keep:
-                histogram[at(slot * width)] = histogram[at(slot * width + 1)] = 0.0
-            if smallest > 1:
-                left_rows += work.counts[at(slot)]
-                work.counts[at(slot)] *= keep
-                if min(left_rows, node.size - left_rows) < smallest:
-                    continue
-            if not waiting:
-                break
-            # The gain, per unit of weight, is top / bottom.
-            bottom = left_weight * max(weight - left_weight, 1e-12 * weight)
-            if classes is None:
-                top = (left_sum - mean * left_weight) ** 2
-            elif entropy:
-                top, bottom = _information(work.left, left_weight, total, present), weight
-            else:
-                top = 0.0
-                for place in present:
-                    top += (work.left[place] - total[place] * (left_weight / weight)) ** 2
-            if top > best * bottom:
-                best = top / bottom * MARGIN + noise
-                chosen = (slot, lowest_bit(waiting), missing_left if any_missing else -1)
-    return best, chosen
-
-
-@inlined
-def _information(left: np.ndarray, left_weight: float, total: np.ndarray, present: np.ndarray) -> float:
-    """The fall in entropy, times the node's weight."""
-    information = 0.0
-    for place in present:
-        for side in range(2):
-            part = total[place] - left[place] if side else left[place]
-            whole = total[0] - left_weight if side else left_weight
-            if part > 0 and whole > 0:
-                information += part * np.log(part * total[0] / (whole * total[place]))
-    return max(information, 0.0)

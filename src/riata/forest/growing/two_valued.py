@@ -7,7 +7,7 @@ constant, and are then passed over without a look at the rows.
 from __future__ import annotations
 
 from riata.forest.growing.training import TrainingSet
-from riata.forest.growing.workspace import Workspace
+from riata.forest.growing.workspace import LANES, Workspace
 from riata.forest.intrinsics import at, inlined, integer, load, splat, store
 from riata.forest.trees import Node
 
@@ -40,13 +40,13 @@ def is_constant(work: Workspace, node: Node, column: int) -> bool:
 
 
 @inlined
-def fill_two_slots(work: Workspace, node: Node, column: int) -> int:
-    """As `fill`, from the tallies."""
-    if is_constant(work, node, column):
-        return 0
+def fill_two_slots(work: Workspace, node: Node, column: int, lane: int) -> int:
+    """As `fill`, from the tallies, for a column that is not constant."""
     total, upper, histogram = work.tallies[at(node.number)], work.upper[:, at(column)], work.histogram
-    work.counts[0], work.counts[1] = node.size - integer(upper[0]), integer(upper[0])
+    low, high = at(lane), at(lane + LANES)
+    work.counts[low], work.counts[high] = node.size - integer(upper[0]), integer(upper[0])
     # Rounding must not leave very light rows with no weight at all.
-    histogram[0], histogram[1] = max(total[0] - upper[1], 1e-12 * total[0]), total[1] - upper[2]
-    histogram[2], histogram[3] = upper[1], upper[2]
+    histogram[at(2 * lane)] = max(total[0] - upper[1], 1e-12 * total[0])
+    histogram[at(2 * lane + 1)] = total[1] - upper[2]
+    histogram[at(2 * (lane + LANES))], histogram[at(2 * (lane + LANES) + 1)] = upper[1], upper[2]
     return 0b11

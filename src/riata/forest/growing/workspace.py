@@ -9,10 +9,12 @@ import numpy as np
 from riata.forest.growing.training import TrainingSet
 from riata.forest.intrinsics import WIDTH
 from riata.forest.predicting.traversal import TraversalBuffers
+from riata.runtime.vectors import aligned_zeros
 
 SLOTS = 64  # of a histogram: one for each bit of a word
+LANES = 8  # candidate columns whose histograms are filled and scanned side by side, if a tally is a pair
 UNCACHED = 2048  # the rows of a larger node are seldom in a near cache
-AHEAD = 48  # rows between fetching a code and using it
+AHEAD = 64  # rows between fetching a code and using it
 RUN_COST = 1.5  # of tallying a run of two-valued columns, in histograms
 FRAME = 7  # numbers that describe a node that is waiting to be split
 
@@ -28,8 +30,13 @@ class Workspace(NamedTuple):
     columns: np.ndarray  # shuffled as candidates are drawn
     bounds: np.ndarray  # by column: the lowest and highest code that the current node can hold
     stack: np.ndarray
-    histogram: np.ndarray  # a tally for each slot
-    counts: np.ndarray  # rows in each slot
+    ranges: np.ndarray  # 3 × lanes: the candidates' `CodeRange`
+    numeric: np.ndarray  # 4 × lanes: of those that share a pass, the first cell, low, shift and lane
+    cells: np.ndarray  # some rows × lanes: where in the histogram each belongs
+    histogram: np.ndarray  # a tally for each slot and lane
+    counts: np.ndarray  # rows in each slot and lane, if leaves have a least size
+    gains: np.ndarray  # by lane, and
+    cuts: np.ndarray  # 2 × lanes: what a scan finds
     left: np.ndarray  # the tally left of a cut, or of the rows that are not zero
     present: np.ndarray  # the places in a tally of the current node's classes
     tallies: np.ndarray  # by node, of the rows in the bag
@@ -59,8 +66,13 @@ class Workspace(NamedTuple):
             columns=np.empty(columns, np.uint32),
             bounds=np.empty((columns, 2), np.uint16),
             stack=np.empty((2 * rows + 2, FRAME), np.uint32),
-            histogram=np.zeros(SLOTS * width),
-            counts=np.zeros(SLOTS, np.int64),
+            ranges=aligned_zeros(3, LANES, dtype=np.int64),
+            numeric=aligned_zeros(4, LANES, dtype=np.int64),
+            cells=aligned_zeros(AHEAD, LANES, dtype=np.int64),
+            histogram=aligned_zeros(SLOTS * max(width, 2 * LANES)),
+            counts=aligned_zeros(SLOTS * LANES, dtype=np.int64),
+            gains=aligned_zeros(LANES),
+            cuts=aligned_zeros(2, LANES, dtype=np.int64),
             left=np.empty(width),
             present=np.empty(width, np.uint32),
             tallies=np.empty((2 * rows, width)),

@@ -10,7 +10,7 @@ import numpy as np
 
 from riata.forest.coding.binning import Bins
 from riata.forest.coding.codes import SPARSE_SHARE, Codes, encode_rows, encode_sparse
-from riata.forest.intrinsics import add_pair, at, entry, integer
+from riata.forest.intrinsics import at, entry, integer, load_pair, store_pair
 from riata.forest.predicting.traversal import BLOCK_ROWS, TraversalBuffers, block_rows, descend, from_row, is_plain
 from riata.forest.sparse_rows import SparseWorkspace
 from riata.forest.trees import Forest, Trees
@@ -145,7 +145,8 @@ def _add_trees(
             values, totals = trees.values, sums[first:]
             if values.shape[1] == 2:  # one instruction adds both, and a loop would cost more than the sums
                 for row in buffers.rows[:count]:
-                    add_pair(totals, row, values, trees.outcomes[at(start + buffers.leaves[row])])
+                    pair = load_pair(values, 2 * integer(trees.outcomes[at(start + buffers.leaves[row])]))
+                    store_pair(totals, 2 * integer(row), load_pair(totals, 2 * integer(row)) + pair)
                 continue
             for row in buffers.rows[:count]:
                 outcome = trees.outcomes[at(start + buffers.leaves[row])]

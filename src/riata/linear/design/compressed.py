@@ -16,6 +16,7 @@ from riata.linear.design import sparse_kernels as kernels
 from riata.linear.design.spans import in_spans, total
 from riata.linear.design.sparse_kernels import LANES, CompressedArrays
 from riata.runtime.threads import lazy
+from riata.runtime.vectors import aligned_zeros
 
 _ENTRY_WORK = 64  # dense multiply-adds in the time that one stored entry takes
 _FEW = 1 << 16  # entries: a copy of so few does not count
@@ -110,13 +111,13 @@ class CompressedMatrix:
         return sums if self.chosen is None else sums[self.chosen]
 
     def _gather(self, packed: Floats) -> Floats:
-        out = _aligned_zeros(len(self.arrays.starts), packed.shape[1])
+        out = aligned_zeros(len(self.arrays.starts), packed.shape[1])
         in_spans(lambda a, b: kernels.gather(self.arrays, packed, a, b, out), len(out), self._work)
         return out
 
     def _scatter(self, packed: Floats) -> Floats:
         def part(first: int, last: int) -> Floats:
-            sums = _aligned_zeros(self.length, packed.shape[1])
+            sums = aligned_zeros(self.length, packed.shape[1])
             kernels.scatter(self.arrays, packed, first, last, sums)
             return sums
 
@@ -151,15 +152,6 @@ def _packed(vectors: Floats, places: Indices | None = None, length: int = 0) -> 
     """As columns, and with `places` spread over a longer `length`."""
     if len(vectors) == 1 and places is None:
         return np.ascontiguousarray(vectors.T)
-    packed = _aligned_zeros(vectors.shape[1] if places is None else length, 1 if len(vectors) == 1 else LANES)
+    packed = aligned_zeros(vectors.shape[1] if places is None else length, 1 if len(vectors) == 1 else LANES)
     packed[slice(None) if places is None else places, : len(vectors)] = vectors.T
     return packed
-
-
-def _aligned_zeros(rows: int, lanes: int) -> Floats:
-    """Each row within one cache line."""
-    if lanes == 1:
-        return np.zeros((rows, 1))
-    flat = np.zeros(rows * lanes + LANES)
-    skip = -flat.ctypes.data % 64 // 8
-    return flat[skip : skip + rows * lanes].reshape(rows, lanes)

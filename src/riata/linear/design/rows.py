@@ -123,6 +123,22 @@ def selected(columns: Indices, block: Block) -> Block:
     return block if len(columns) == block.design.columns else Block(block.design.select(columns), block.response)
 
 
+def thinned(share: float, block: Block) -> list[tuple[Floats, Response]]:
+    """A random share of the rows, as a dense table and its response."""
+    drawn = np.random.default_rng(block.design.rows).random(block.design.rows) < share
+    rows = np.flatnonzero(drawn & (block.response.weights > 0))
+    return [(block.design.take(rows).tile(0, len(rows))[:-1], block.response.take(rows))] if len(rows) else []
+
+
+def joined(parts: list[tuple[Floats, Response]]) -> Block:
+    """The `thinned` rows, with weights that sum to 1."""
+    tiles, responses = zip(*parts, strict=True)
+    families, outputs, y, weights, offsets = zip(*responses, strict=True)
+    shares = np.concatenate(weights)
+    response = Response(families[0], outputs[0], np.concatenate(y), shares / shares.sum(), np.hstack(offsets))
+    return Block(design_of(np.hstack(tiles).T), response)
+
+
 def evaluate(points: Floats, block: Block) -> tuple[Floats, Floats]:
     """The summed loss and its gradient at each point."""
     if block.by_tiles:
@@ -168,11 +184,19 @@ def hessian(point: Floats, members: list[Indices], block: Block) -> Floats:
     spans = [slice(edges[k], edges[k + 1]) for k in range(len(members))]
     out = np.empty((edges[-1], edges[-1]))
     for k, design in enumerate(designs):
-        out[spans[k], spans[k]] = design.cross(own[k] * np.delete(shared, k, axis=0).sum(axis=0), design)
         for other in range(k):
             out[spans[k], spans[other]] = -design.cross(own[k] * shared[other], designs[other])
             out[spans[other], spans[k]] = out[spans[k], spans[other]].T
+    for k, design in enumerate(designs):
+        if all(other is design for other in designs):  # the loss ignores what all classes share
+            out[spans[k], spans[k]] = -sum(out[spans[k], span] for span in spans if span != spans[k])
+        else:
+            out[spans[k], spans[k]] = design.cross(own[k] * np.delete(shared, k, axis=0).sum(axis=0), design)
     return out
+
+
+def hessians(points: Floats, members: list[Indices], block: Block) -> Floats:
+    return np.array([hessian(point, members, block) for point in points])
 
 
 def class_grams(point: Floats, block: Block) -> Floats:

@@ -16,6 +16,7 @@ from riata.runtime.compiling import kernel, leaf
 from riata.runtime.intrinsics import prefetch
 
 _TILE_ENTRIES = 32_768  # a quarter of a megabyte
+_NARROW = 16  # predictors at a time, for which BLAS has products that copy nothing
 LEAST_ROWS = 128  # in a tile whose loss is taken
 
 
@@ -111,14 +112,18 @@ def evaluate(
     `span` has the rows' start and stop, and the least number of them in a tile.
     """
     start, stop, least = span
-    height = _tile_height(points.shape[1], stop - start, least)
-    tile, predictors = aligned(points.shape[1], height), aligned(len(points), height)
+    outputs = response.outputs
+    fits = min(len(losses), max(1, (_NARROW if matrix.in_strips else 4 * _NARROW) // outputs))
+    height = _tile_height(points.shape[1] + 2 * fits * outputs, stop - start, least)
+    tile, predictors = aligned(points.shape[1], height), aligned(fits * outputs, height)
     for top in range(start, stop, height):
         length = min(height, stop - top)
         _load(matrix, 0, top, top + length, tile)
-        product(points, tile, predictors, length)
-        loss_and_gradient(response, top, top + length, predictors, losses)
-        add_products(predictors, tile, 0, length, gradients, 0)
+        for first in range(0, len(losses), fits):
+            some = points[first * outputs : (first + fits) * outputs]
+            product(some, tile, predictors, length)
+            loss_and_gradient(response, top, top + length, predictors[: len(some)], losses[first : first + fits])
+            add_products(predictors[: len(some)], tile, 0, length, gradients[first * outputs :], 0)
 
 
 @kernel

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from riata.linear.arrays import Floats
-from riata.linear.families.elementary import exp
+from riata.linear.families.elementary import exp, log
 from riata.linear.families.family import Family, NoParameters
 
 
@@ -60,11 +58,12 @@ class Multinomial(Family, NoParameters):
                 row[i] = exp(shifted)
                 total[i] += row[i]
         for i in range(len(y)):
-            loss += weights[i] * math.log(total[i])
+            loss += weights[i] * log(total[i])
+            total[i] = weights[i] / total[i]
         for label in range(len(predictor)):
             row = predictor[label]
             for i in range(len(y)):
-                row[i] = weights[i] * (row[i] / total[i] - (y[i] == label))
+                row[i] = row[i] * total[i] - weights[i] * (y[i] == label)
         return loss
 
     def curvature(self, y: Floats, weights: Floats, predictor: Floats, shared: Floats) -> None:

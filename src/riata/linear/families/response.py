@@ -14,6 +14,7 @@ from riata.linear.methods import method
 from riata.runtime.compiling import OPTIONS, kernel
 
 _inlined: Any = register_jitable(**OPTIONS, forceinline=True, _nrt=False)
+_inlined(elementary.polynomial)
 _inlined(elementary.exp)
 _inlined(elementary.log1p)
 _inlined(elementary.log)

@@ -16,6 +16,7 @@ from riata.linear.design.rows import Block, Rows, Summary
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.families.family import Family
 from riata.linear.path.covariance import CovarianceSolver, standardized_products
+from riata.linear.path.guides import after_pilot, hessians_along, pilot_of
 from riata.linear.path.relaxing import relax
 from riata.linear.path.row_space import RowSpace
 from riata.linear.path.screening import FEW, ScreeningSolver
@@ -30,11 +31,12 @@ Sample = Moments | Rows
 PathSolver = ScreeningSolver | CovarianceSolver
 SATURATED = 0.999  # the share of the null deviance at which a default grid ends
 _ROW_SPACE_ROWS = 5000
-_GUIDING_ROWS = 200  # to a variable. A fold's path is then within a Newton step or two of the whole sample's
+_GUIDING_ROWS = 100  # to a variable. The path of like rows is then within a few Newton steps
+_PILOT_CELLS = 4e6
 
 
 class Guide(NamedTuple):
-    """A path, with the Hessian that served at each alpha, or none."""
+    """A path, with a Hessian for each alpha, or none."""
 
     solution: Solution
     hessians: list[Floats]
@@ -178,10 +180,9 @@ class Fitter:
         """As `solve`, for a sample that `can_guide`."""
         solver = self._solver
         assert isinstance(solver, ScreeningSolver)
-        solver.hessians = {}
         solution = self.solve(alphas, start)
         finite = alphas[-1] > 0 and not len(solution.separating)
-        return Guide(solution, solver.hessians_at(alphas, self._points(solution)) if finite else [])
+        return Guide(solution, hessians_along(solver.objective, self._points(solution)) if finite else [])
 
     def follow(self, guide: Guide, start: Solution | None) -> Solution:
         """As `solve`, at the alphas of a guide from much the same rows."""
@@ -189,8 +190,8 @@ class Fitter:
         alphas = solution.alphas
         if not (hessians and solver.separating is None and isinstance(solver, ScreeningSolver)):
             return self.solve(alphas, start)
-        segment = solver.near(alphas, self._points(solution), hessians)
-        return Solution.of(alphas, [segment], self.scaling, self.settings, self._level, solver.null_loss)
+        segments = list(solver.near(alphas, self._points(solution), hessians))
+        return Solution.of(alphas, segments, self.scaling, self.settings, self._level, solver.null_loss)
 
     def _points(self, solution: Solution) -> Floats:
         """On the solvers' scale: alphas × variables."""
@@ -233,7 +234,20 @@ class Fitter:
             return space.widened(small._solver.along(alphas), small.scaling), small._solver
         if start is not None:
             self._solver.jump(start.alphas[-1], self._points(start.last())[0])
+        if isinstance(self._solver, ScreeningSolver) and alphas[-1] > 0 and self._pilot:
+            return after_pilot(self._solver, self._pilot, alphas), self._solver
         return self._solver.along(alphas), self._solver
+
+    @lazy
+    def _pilot(self) -> Objective | None:
+        """For rows that are read again at each pass, if a small share of them is still many to a variable."""
+        variables, solver = len(self.penalty.lower), self._solver
+        if isinstance(self.sample, Block) or not (self.summary and self.can_guide and solver.separating is None):
+            return None
+        assert isinstance(solver, ScreeningSolver)
+        present = self.summary.row_count.present
+        rows = min(present / 8, _PILOT_CELLS / len(self.settings.factors))
+        return pilot_of(solver.objective, rows / present) if rows >= _GUIDING_ROWS * variables else None
 
     def _columns_in_use(self, segment: Segment) -> Indices:
         order = np.argsort(columns := segment.variables % (len(self.settings.factors) + 1))

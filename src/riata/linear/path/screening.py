@@ -15,7 +15,6 @@ from riata.linear.path.solution import Segment
 from riata.linear.penalties.penalty import Penalty, entry_alphas, fill_entry_alphas, kkt_violations
 from riata.linear.solvers import newton
 from riata.linear.solvers.guided_set import GuidedSet
-from riata.linear.solvers.hessians import Gram
 from riata.linear.solvers.newton import Evaluation
 from riata.linear.solvers.warm_start import WarmStart
 from riata.linear.solvers.working_set import Objective, WorkingSet
@@ -27,7 +26,6 @@ _NEAR = 0.9  # a variable joins the set if it is expected to come this close to 
 _LARGEST_VIOLATION = 4e-3
 _STILL_NEAR = 0.85  # and after a failed check it stays if it came this close
 _HUGE = 100.0  # for a coefficient of a standardised column
-_ALIKE = 0.04  # predictors this close, in root mean square, have much the same Hessian
 FEW = 160  # variables: no more than this are not worth screening
 
 
@@ -63,7 +61,6 @@ class ScreeningSolver:
         sparse = isinstance(objective.rows, Block) and isinstance(objective.rows.design, SparseDesign)
         self._batch, self._near = (LANES, 0.95) if sparse else (_BATCH, _NEAR)
         self.separating: Mask | None = None  # the variables that grow without limit
-        self.hessians: dict[float, Floats] | None = None  # by alpha, if they are asked for
         self.jump(np.inf, start)
         self.null_loss = self.current.loss
         if not optimal:
@@ -134,10 +131,12 @@ class ScreeningSolver:
                 return step
         return None
 
+    def _tolerance(self, alphas: Floats) -> float:
+        """A lone fit is polished, as that costs one more step."""
+        return max(self.objective.settings.tol * (1 if len(alphas) > 1 else 1e-4), 1e-13)
+
     def along(self, alphas: Floats) -> Iterator[Segment]:
-        # A lone fit is polished, as that costs one more step.
-        tol = max(self.objective.settings.tol * (1 if len(alphas) > 1 else 1e-4), 1e-13)
-        stuck, reach = 0, 1
+        tol, stuck, reach = self._tolerance(alphas), 0, 1
         while len(alphas):
             batch = alphas[: max(1, np.count_nonzero(alphas[: self._batch * reach] > _BATCH_DEPTH**reach * alphas[0]))]
             if batch[0] == 0 and self.objective.penalty is self.penalty:  # the end of any path
@@ -162,26 +161,16 @@ class ScreeningSolver:
             # Where the curvature has settled and no column is left to find, longer batches spare passes.
             easy = work.explicit and solved.iterations.max() <= 3 and len(work.variables) >= self._movable_count
             reach = min(reach + 1, 3) if easy else 1
-            if self.hessians is not None and work.quadratic and isinstance(hessian := work.quadratic.hessian, Gram):
-                self.hessians |= dict.fromkeys(batch.tolist(), hessian.matrix.copy())
             if count:
                 yield Segment(work.variables, *solved[:4]).head(count)
 
-    def hessians_at(self, alphas: Floats, points: Floats) -> list[Floats]:
-        """Those that served on this path, if all are known. The last alphas are the strictest, and get a new one."""
-        work, known = self._work, self.hessians or {}
-        if not (work and known.keys() >= set(alphas.tolist())):
-            return []
-        last = work.curvature(points[-1]).hessian
-        assert isinstance(last, Gram)
-        pairs = zip(alphas.tolist(), points, strict=True)
-        return [last.matrix if work.is_curved_near(point, _ALIKE) else known[alpha] for alpha, point in pairs]
-
-    def near(self, alphas: Floats, guesses: Floats, hessians: list[Floats]) -> Segment:
-        """From a like sample's solutions and Hessians."""
+    def near(self, alphas: Floats, guesses: Floats, hessians: list[Floats]) -> Iterator[Segment]:
+        """As `along`, from a like sample's solutions and Hessians, unless those lead astray."""
         work = GuidedSet(self.objective, hessians)
-        solved = newton.refine(work, alphas, guesses, self.current, self.null_loss, self.objective.settings.tol)
-        return Segment(work.variables, *solved[:4])
+        solved = newton.refine(work, alphas, guesses, self.current, self.null_loss, self._tolerance(alphas))
+        if not solved.violations.max() <= _LARGEST_VIOLATION:
+            return self.along(alphas)
+        return iter([Segment(work.variables, *solved[:4])])
 
     def _tighten(self) -> bool:
         """The check found the solver too hopeful. Ask for more, unless that has been tried."""

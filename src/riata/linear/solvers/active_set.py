@@ -6,15 +6,14 @@ elastic net. Another penalty is reweighted until that settles (Zou and Li, 2008)
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices, Mask
+from riata.linear.methods import inlined_method
 from riata.linear.penalties.elastic_net import ElasticNet
 from riata.linear.penalties.penalty import Penalty, as_weighted_l1, descent_rate, release, violation_scale
-from riata.linear.solvers import cholesky
-from riata.linear.solvers.cholesky import Factor
 from riata.linear.solvers.subproblems import (
     ITERATIONS,
     LINEAR,
@@ -29,37 +28,36 @@ from riata.runtime.compiling import kernel, leaf
 _EXACT = 1e-9  # a violation of this share of alpha is taken for none
 _REWEIGHTINGS = 1000
 _NEAR_LIMIT = 0.03  # of a weight, as a share of alpha
+_clear, _add, _remove, _solve, _add_products = map(
+    inlined_method, ("clear", "admit", "remove", "solve", "add_products")
+)
 
 
 class ActiveSet(NamedTuple):
     gram: Floats
-    factor: Factor
+    factor: Any  # a `cholesky.Factor` of the Gram matrix, or one with the same methods
     factored_alpha: Floats  # one number: the alpha whose ridge is in the factor
     active: Mask
     signs: Floats
     queue: Indices
     work: Floats  # three vectors, two for a penalty's weights, and two for the gradient's forecast
+    tolerance: float = _EXACT
+    most_rounds: int = 1 << 30
 
 
-def empty_set(gram: Floats) -> ActiveSet:
-    size = len(gram)
-    factor, queue = cholesky.empty_factor(size), np.empty(size, np.int64)
+def empty_set(gram: Floats, factor: Any) -> ActiveSet:
+    size, queue = len(gram), np.empty(len(gram), np.int64)
     return ActiveSet(gram, factor, np.zeros(1), np.zeros(size, bool), np.zeros(size), queue, np.zeros((7, size)))
 
 
 @leaf
 def _admit(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats, count: int, force_first: bool) -> None:
     """Add the queue's first variables. A doubtful one waits, unless it can leave or is the only way forward."""
-    queue, gram, added = state.queue, state.gram, 0
-    if count >= 6:
-        added = cholesky.append_block(state.factor, queue[:count], gram, penalty.l2, alpha)
     for k in range(count):
-        j = queue[k]
+        j = state.queue[k]
         stoppable = alpha * penalty.l1[j] > 0 or penalty.upper[j] - penalty.lower[j] < np.inf
-        force = (point[j] != 0 and stoppable) or (force_first and k == 0)
-        when = cholesky.ALWAYS if force else cholesky.IF_CLEARLY_INDEPENDENT
-        ridge = alpha * penalty.l2[j] + cholesky.DAMPING * gram[j, j]
-        state.active[j] = k < added or cholesky.append(state.factor, j, gram[j], ridge, when)
+        state.active[j] = (point[j] != 0 and stoppable) or (force_first and k == 0)
+    _add(state.factor, state.queue[:count], state.gram, penalty.l2, alpha, state.active)
 
 
 @leaf
@@ -76,11 +74,11 @@ def _resume(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats) 
     rebuild = leaving > 8 + size // 16 or (ridged and alpha != state.factored_alpha[0])
     state.factored_alpha[0] = alpha
     if rebuild:
-        factor.size[0] = 0
+        _clear(factor)
     elif leaving:
         for k in range(size - 1, -1, -1):
             if not free[factor.members[k]]:
-                cholesky.remove(factor, k)
+                _remove(factor, k)
     count = 0
     for j in range(len(point)):
         active[j] &= free[j] != 0 and not rebuild
@@ -111,7 +109,7 @@ def _descend(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats,
         size = factor.size[0]
         for k in range(size):
             steps[k] = left * slopes[members[k]]
-        cholesky.solve(factor, steps)
+        _solve(factor, steps)
         share = 1.0
         for k in range(size):
             j = members[k]
@@ -123,7 +121,7 @@ def _descend(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats,
             limit = _limit(steps[k], signs[j], alpha * l1[j] > 0, lower[j], upper[j])
             if steps[k] != 0 and abs(limit - point[j]) <= share * abs(steps[k]) * (1 + 1e-12):
                 point[j], state.active[j] = limit, False
-                cholesky.remove(factor, k)
+                _remove(factor, k)
             else:
                 point[j] += share * steps[k]
         left *= 1 - share
@@ -131,19 +129,7 @@ def _descend(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats,
     for j in range(len(point)):
         moved[count], steps[count] = j, point[j] - before[j]
         count += point[j] != before[j]
-    _add_rows(state.gram, moved[:count], steps, gradient)
-
-
-@leaf
-def _add_rows(gram: Floats, rows: Indices, weights: Floats, out: Floats) -> None:
-    """out += weights @ gram[rows], four rows at a time."""
-    last = len(rows) - 1
-    for k in range(0, len(rows), 4):
-        a, b, c, d = rows[k], rows[min(k + 1, last)], rows[min(k + 2, last)], rows[min(k + 3, last)]
-        p, q = weights[k], weights[k + 1] if k < last else 0.0
-        r, s = weights[k + 2] if k + 1 < last else 0.0, weights[k + 3] if k + 2 < last else 0.0
-        for i in range(len(out)):
-            out[i] += (p * gram[a, i] + q * gram[b, i]) + (r * gram[c, i] + s * gram[d, i])
+    _add_products(factor, state.gram, moved[:count], steps, gradient)
 
 
 @leaf
@@ -161,7 +147,7 @@ def _review(
     count, worst = 0, 0.0
     for j in range(len(point)):
         worst = max(worst, violations[j])
-        if violations[j] > _EXACT and not state.active[j] and abs(rates[j]) > 1e-14 * rounding:
+        if violations[j] > state.tolerance and not state.active[j] and abs(rates[j]) > 1e-14 * rounding:
             queue[count] = j
             count += 1
     for k in range(min(count, most)):
@@ -187,7 +173,7 @@ def _minimize_net(
     count, worst = _review(state, penalty, alpha, point, forecast, most)
     if count:
         _admit(state, penalty, alpha, point, count, False)
-    while rounds < 100 + 10 * len(point):
+    while rounds < min(100 + 10 * len(point), state.most_rounds):
         rounds += 1
         size = state.factor.size[0]
         _descend(state, penalty, alpha, point, gradient)
@@ -196,7 +182,7 @@ def _minimize_net(
         count, worst = _review(state, penalty, alpha, point, gradient, most)
         if count:
             _admit(state, penalty, alpha, point, count, True)
-        elif worst <= _EXACT or refinements == 3:
+        elif worst <= state.tolerance or refinements == 3:
             break
         else:
             refinements += 1

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riata.linear.arrays import Floats, Indices
+from riata.linear.arrays import Floats, Indices, Mask
 from riata.linear.blas import LOWER, PLAIN, RIGHT, TRANSPOSED, fortran
 from riata.runtime.compiling import leaf
-from riata.runtime.vectors import lane_sum, registers, vectors_of
+from riata.runtime.vectors import aligned_empty, lane_sum, registers, vectors_of
 
 # A column whose squared distance from the others' span is below this share of its length adds nothing to them.
 DEPENDENT = 1e-12
@@ -28,13 +28,39 @@ class Factor(NamedTuple):
     size: Indices  # one number
     scratch: Floats
 
+    # What the active-set method asks of any factor. These are compiled.
+
+    def clear(self) -> None:
+        self.size[0] = 0
+
+    def admit(self, queue: Indices, gram: Floats, ridges: Floats, alpha: float, taken: Mask) -> None:
+        """Add the columns that are marked as `taken`, and mark the others that are clearly independent."""
+        added = append_block(self, queue, gram, ridges, alpha) if len(queue) >= 6 else 0
+        for k, j in enumerate(queue):
+            when, ridge = ALWAYS if taken[j] else IF_CLEARLY_INDEPENDENT, alpha * ridges[j] + DAMPING * gram[j, j]
+            taken[j] = k < added or append(self, j, gram[j], ridge, when)
+
+    def remove(self, position: int) -> None:
+        remove(self, position)
+
+    def solve(self, vector: Floats) -> None:
+        solve(self, vector)
+
+    def add_products(self, gram: Floats, columns: Indices, steps: Floats, out: Floats) -> None:
+        """out += steps @ gram[columns], four at a time."""
+        last = len(columns) - 1
+        for k in range(0, len(columns), 4):
+            a, b, c, d = columns[k], columns[min(k + 1, last)], columns[min(k + 2, last)], columns[min(k + 3, last)]
+            p, q = steps[k], steps[k + 1] if k < last else 0.0
+            r, s = steps[k + 2] if k + 1 < last else 0.0, steps[k + 3] if k + 2 < last else 0.0
+            for i in range(len(out)):
+                out[i] += (p * gram[a, i] + q * gram[b, i]) + (r * gram[c, i] + s * gram[d, i])
+
 
 def empty_factor(capacity: int) -> Factor:
     room = (capacity // _BLOCK + 2) * _BLOCK
     # An odd number of cache lines to a row keeps a column's entries in different cache sets.
-    step = room | _BLOCK
-    cells = np.empty(room * step + _BLOCK)
-    upper = cells[-cells.ctypes.data // 8 % _BLOCK :][: room * step].reshape(room, step)
+    upper = aligned_empty(room, room | _BLOCK)
     return Factor(upper, np.empty(capacity, np.int64), np.zeros(1, np.int64), np.zeros(room))
 
 
@@ -119,7 +145,7 @@ def append(factor: Factor, column: int, products: Floats, ridge: float, when: in
     for k in range(size):
         rest -= new[k] * new[k]
     for k in range(size):
-        upper[k, size] = new[k]
+        upper[size, k] = new[k]  # out of the way of solving
     least = DEPENDENT * length
     if rest < _DOUBTFUL * length:
         # The rounding in `rest` grows with the coefficients that build the column from the members.
@@ -128,6 +154,8 @@ def append(factor: Factor, column: int, products: Floats, ridge: float, when: in
             least += 2e-15 * new[k] ** 2 * length
     if not length > 0 or (when != ALWAYS and rest <= (least if when == IF_INDEPENDENT else _DOUBTFUL * length)):
         return False
+    for k in range(size):
+        upper[k, size] = upper[size, k]
     upper[size, size] = np.sqrt(max(abs(rest), least))
     members[size] = column
     factor.size[0] += 1

@@ -1,4 +1,4 @@
-"""A working set for a sample whose path is nearly known: a fold of a long table, once all its rows are fitted.
+"""A working set for a sample whose path is nearly known: a fold once all rows are fitted, or a stream after its pilot.
 
 The other sample's solutions are the first guesses and its Hessians serve too, so all alphas share two or three passes.
 """

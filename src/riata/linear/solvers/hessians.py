@@ -17,6 +17,7 @@ from riata.linear.methods import inlined_method
 from riata.runtime.compiling import kernel
 
 _LANES = 32  # a short row is padded to a multiple of this, as a vectorised loop is slow on its remainder
+_DAMPING = 1e-6  # of a class's block, so that it can be inverted whatever its columns
 slope, move, quadratic_form = inlined_method("slope"), inlined_method("move"), inlined_method("quadratic_form")
 
 
@@ -90,7 +91,8 @@ class ClassBlocks(NamedTuple):
         roots = np.where(values > 1e-10 * values[-1], values, np.inf) ** -0.5
         rows = grams[outputs, places]
         own, shared = np.pad([rows, rows @ (vectors * roots)], ((0, 0), (0, 0), (0, -len(values) % _LANES)))
-        diagonal = np.maximum(grams[outputs, places, places] - (shared**2).sum(axis=1), 0)
+        own[np.arange(len(own)), places] += _DAMPING * (grams[outputs, places, places] + grams[outputs, -1, -1]) + 1e-30
+        diagonal = own[np.arange(len(own)), places] - (shared**2).sum(axis=1)
         return ClassBlocks(own, shared, outputs, places, diagonal)
 
     @property

@@ -11,6 +11,8 @@ from riata.linear.arrays import Floats, Indices
 from riata.linear.penalties.penalty import Penalty
 from riata.linear.settings import Settings
 from riata.linear.solvers import active_groups, active_set, descent, sweeps
+from riata.linear.solvers.cholesky import empty_factor
+from riata.linear.solvers.class_factor import ClassFactor
 from riata.linear.solvers.hessians import ClassBlocks, Columns, Gram, SharedGram
 from riata.linear.solvers.subproblems import VIOLATION, Subproblems
 from riata.linear.solvers.warm_start import WarmStart
@@ -55,12 +57,17 @@ class Quadratic:
     def active(self, penalty: Any, chain: int = 0) -> Any:
         """What the exact solver for this penalty keeps between calls."""
         if (key := (penalty.separable, chain)) not in self._states:
-            self._states[key] = (
-                active_set.empty_set(self._whole.matrix)
-                if penalty.separable
-                else active_groups.ActiveGroups.empty(self._whole, penalty, self.settings)
-            )
+            self._states[key] = self._empty_state(penalty)
+        if penalty.separable and not self.explicit:
+            return self._states[key]._replace(tolerance=max(self.slack, 1e-9), most_rounds=self.most_sweeps)
         return self._states[key]
+
+    def _empty_state(self, penalty: Any) -> Any:
+        if not penalty.separable:
+            return active_groups.ActiveGroups.empty(self._whole, penalty, self.settings)
+        if isinstance(self.hessian, ClassBlocks):
+            return active_set.empty_set(self.hessian.own, ClassFactor.empty(self.hessian))
+        return active_set.empty_set(self._whole.matrix, empty_factor(len(self._whole.matrix)))
 
     def follow(
         self, penalty: Penalty, alphas: Floats, origin: Floats, gradient: Floats, warm_start: WarmStart
@@ -137,7 +144,7 @@ class Quadratic:
 
     def _descends(self, penalty: Any, start: Floats) -> bool:
         """Whether to try descent, which is then made ready."""
-        if not self._prefers_descent(start):
+        if (penalty.separable and isinstance(self.hessian, ClassBlocks)) or not self._prefers_descent(start):
             return False
         if not penalty.separable and self._blocks is None:
             self._blocks = sweeps.Blocks.empty(penalty)

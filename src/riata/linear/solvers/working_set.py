@@ -17,6 +17,7 @@ from riata.linear.penalties.penalty import Penalty
 from riata.linear.settings import Settings
 from riata.linear.solvers.hessians import ClassBlocks, Gram, on_columns
 from riata.linear.solvers.quadratic import Quadratic
+from riata.linear.solvers.secants import Secants
 from riata.linear.solvers.subproblems import ITERATIONS, QUADRATIC, Subproblems
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import lazy
@@ -26,7 +27,7 @@ _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
 _COUPLED = 3e7  # entries: the coupled columns, which are dense, are always affordable up to this many
 _PATIENCE = 300  # sweeps at one alpha that prove it slow
 _ROUGH_STEPS = 100  # and Newton steps, on a curvature that is only a bound
-_MANY_CLASSES, _MANY_VARIABLES = 24, 900  # from which `ClassBlocks` are tried first
+_MANY_CLASSES, _MANY_VARIABLES = 8, 500  # from which `ClassBlocks` are tried first. With groups, twice as many
 _CLASS_STEPS = 40  # at one alpha, that prove them too rough
 _CLASS_SWEEPS = 20  # in each of the first steps
 _CLASS_CLOSE = 0.5  # they are kept while a class's coefficients have moved by less, in root mean square
@@ -86,6 +87,7 @@ class WorkingSet:
             self.slow_by_class |= before.by_class
             self.slow_descent |= not before.by_class
         self._blocks: ClassBlocks | None = None
+        self._secants: Secants | None = None
         self._rough_steps = self._rough_sweeps = 0
         self._known: tuple[Indices, Floats] | None = None
         if before and before.quadratic:
@@ -106,10 +108,11 @@ class WorkingSet:
     def by_class(self) -> bool:
         """Whether `ClassBlocks` stand in for the Hessian. Separation shows only in true Newton steps."""
         settings = self.objective.settings
-        if not (settings.relative_outputs and settings.outputs >= _MANY_CLASSES and isinstance(self.rows, Block)):
+        times, width = 1 if self.penalty.separable else 2, len(self.columns) + 1
+        many = settings.outputs >= times * _MANY_CLASSES and len(self.variables) >= times * _MANY_VARIABLES
+        if not (settings.relative_outputs and many and isinstance(self.rows, Block)):
             return False
-        width = len(self.columns) + 1
-        pays = _MANY_VARIABLES <= settings.outputs * width <= max(self.rows.design.size, _SMALL_GRAM**2) / width
+        pays = settings.outputs * width**2 <= max(self.rows.design.size, _SMALL_GRAM**2)
         suitable = settings.solver == "auto" and self.objective.penalized and self.penalty.convex
         return pays and suitable and not self.slow_by_class
 
@@ -207,6 +210,11 @@ class WorkingSet:
         self._known = None
         return self.quadratic
 
+    def hessians(self, points: Floats) -> Floats:
+        """At several points, in one pass."""
+        grids = self.grid(points).reshape(len(points), self.objective.settings.outputs, -1)
+        return self.rows.reduce(partial(passes.hessians, grids, self._members), operator.add)
+
     def prepare_descent(self, point: Floats) -> int:
         """Make what fits near this point will share. Gives the entries that a sweep reads."""
         return self._blocks_near(point).size if self.by_class else self.scaled.arrays.size
@@ -235,7 +243,11 @@ class WorkingSet:
             # Early steps are not worth many sweeps. Later ones wait on many classes that must move together.
             inexact, quadratic.most_sweeps = _CLASS_INEXACT, max(_CLASS_SWEEPS, 4 * self._rough_steps)
         quadratic.slack = inexact * min(violation, 10.0)
-        points, report = quadratic.step(penalty, problems, fits)
+        if self.by_class and penalty.separable:
+            self._secants = self._secants or Secants()
+            points, report = self._secants.step(penalty, problems, partial(quadratic.step, penalty, fits=fits))
+        else:
+            points, report = quadratic.step(penalty, problems, fits)
         if self.by_class or not self.objective.settings.family.row_separable:
             # The curvature lacks the coupling. So nothing can be promised, and the steps may prove too many.
             self._rough_steps += 1

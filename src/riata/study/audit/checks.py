@@ -15,6 +15,7 @@ from riata.study.rows.stream import first_rows
 from riata.study.rows.table import TableRows
 from riata.tables.names import some
 from riata.targets import Target
+from riata.terms.curvature import centered_ranks
 
 RARE = 10
 FEW_EVENTS = 20
@@ -58,9 +59,8 @@ def _giveaways(rows: TableRows) -> Iterator[Finding]:
 
 
 def _explained_by_order(numbers: np.ndarray, y: np.ndarray, target: Target) -> np.ndarray:
-    """Missing cells count as middling."""
-    ranks = pd.DataFrame(numbers).rank().to_numpy()
-    return target.explained_by_order(numbers, np.nan_to_num(ranks - (np.sum(~np.isnan(ranks), axis=0) + 1) / 2), y)
+    ranks = np.array([centered_ranks(column) for column in numbers.T]).reshape(numbers.shape[::-1])
+    return target.explained_by_order(numbers, ranks.T, y)
 
 
 def _explained_by_groups(labels: np.ndarray, values: np.ndarray) -> float:

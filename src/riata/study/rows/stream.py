@@ -192,6 +192,8 @@ class StreamRows(Rows[Cut]):
         self.inner_folds, is_long = effort.inner_folds, self.stream.files.rows > NESTED_ROWS
         if is_long and effort.tuning_scores and not self.structure.time:
             return Plan([], Cut(), scheme="tuning")
+        if is_long:  # each fold costs a fit of its own, and with so many rows more folds choose the same
+            self.inner_folds = min(self.inner_folds, FOLDS)
         sample, rows = self.outcomes.sample, self.count()
         for label, count in zip(self.target.classes, np.bincount(self.target.strata(sample.y)), strict=False):
             if count < FEWEST_GROUPS and len(sample.y) == rows:
