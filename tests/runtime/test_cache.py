@@ -87,3 +87,31 @@ def test_a_kernel_that_another_has_taken_in_still_returns_arrays_from_the_cache(
     monkeypatch.setenv("RIATA_CACHE_DIR", str(tmp_path / "kernels"))
     command = [sys.executable, "-B", "-c", "from engine.pair import *; print(outer(2), inner(2))"]
     assert [subprocess.check_output(command, cwd=tmp_path).strip() for _ in range(2)] == [b"2 [1. 1.]"] * 2
+
+
+def test_kernels_of_the_build_serve_only_the_same_kind_of_cpu(start, tmp_path, monkeypatch):
+    start()(3)
+    monkeypatch.setattr(cache, "_BUILT", (tmp_path / "kernels").rename(tmp_path / "built"))
+    (tmp_path / "kernels").mkdir()
+    here, elsewhere = start(), start()
+    assert (here(3), hits(here)) == (6, 1)
+    monkeypatch.setattr(type(here.targetctx.codegen()), "magic_tuple", lambda _: ("another", "cpu", ""))
+    assert (elsewhere(3), hits(elsewhere)) == (6, 0)
+
+
+@pytest.mark.skipif(
+    not (cache._BUILT / cache._fingerprint(cache._BUILT.parents[1] / "linear")).exists(),
+    reason="the package was not built from these sources",
+)
+def test_the_commonest_first_calls_compile_nothing(tmp_path, monkeypatch):
+    code = """
+import numpy as np, riata
+X = np.random.default_rng(0).normal(size=(300, 20))
+y = X[:, 0] + X[:, 1] ** 3
+targets = {"LassoCV": y, "LogisticNetCV": y > 0, "RandomForestRegressor": y, "RandomForestClassifier": y > 0}
+for model, target in targets.items():
+    getattr(riata, model)().fit(X, target).predict(X)
+"""
+    monkeypatch.setenv("RIATA_CACHE_DIR", str(tmp_path))
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert [file.name for file in tmp_path.rglob("*.bin")] == []

@@ -25,6 +25,7 @@ from numba.core.compiler import CompileResult
 from platformdirs import user_cache_path
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_BUILT = Path(__file__).with_name("kernels")  # those that were compiled while the package was built
 
 
 @cache
@@ -48,6 +49,16 @@ def _fingerprint(layer: Path) -> str:
     return hashlib.sha256(b"".join([versions, *(file.read_bytes() for file in files)])).hexdigest()[:16]
 
 
+def _read(file: Path) -> bytes | None:
+    """Its payload, if it is there and whole."""
+    try:
+        stored = file.read_bytes()
+    except OSError:
+        return None
+    checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return payload if hashlib.sha256(payload).digest() == checksum else None
+
+
 class KernelCache(NullCache):
     """What a Numba dispatcher asks before it compiles `function`, and tells afterwards."""
 
@@ -55,29 +66,23 @@ class KernelCache(NullCache):
         self.name = f"{function.__module__}.{function.__qualname__}"
         self.layer = Path(function.__code__.co_filename).parents[max(0, function.__module__.count(".") - 2)]
 
-    def _file(self, signature: Any, codegen: Any) -> Path | None:
-        root = _root()
+    def _file(self, root: Path, signature: Any, codegen: Any) -> Path:
         key = hashlib.sha256(f"{signature} {codegen.magic_tuple()}".encode()).hexdigest()[:16]
-        return root and root / _fingerprint(self.layer) / f"{self.name}-{key}.bin"
+        return root / _fingerprint(self.layer) / f"{self.name}-{key}.bin"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        file = self._file(sig, target_context.codegen())
-        try:
-            stored = file.read_bytes() if file else b""
-        except OSError:
-            return None
-        checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if hashlib.sha256(payload).digest() != checksum:
+        stored = (_read(self._file(root, sig, target_context.codegen())) for root in (_BUILT, _root()) if root)
+        if not (payload := next(filter(None, stored), None)):
             return None
         signature, reduced = pickle.loads(payload)
         # Named tuples of one name but of different modules are spelled alike.
         return CompileResult._rebuild(target_context, *reduced) if signature == sig else None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        file = self._file(sig, cres.codegen)
-        if file is None or cres.library.has_dynamic_globals:
+        if (root := _root()) is None or cres.library.has_dynamic_globals:
             return
+        file = self._file(root, sig, cres.codegen)
         payload, partial = serialize.dumps((sig, cres._reduce())), file.with_name(f"{uuid.uuid4().hex}.part")
         with suppress(OSError):
             file.parent.mkdir(exist_ok=True)
