@@ -245,3 +245,21 @@ def test_rows_are_dealt_evenly_and_by_position_alone():
     assert np.concatenate([batch.dealt(7, seed=3).folds for batch in cut]).tolist() == whole.tolist()
     assert np.ptp(np.bincount(whole)) == 1
     assert np.bincount(whole[::7]).min() > 5  # so a weekly pattern does not fall into one fold
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "multinomial"])
+def test_a_pilot_spares_passes_and_leaves_the_path_as_it_is(table, split, monkeypatch, family):
+    X, y = table(family, rows=16_000, columns=3)
+    reports = []
+
+    def fit():
+        reports.append([])
+        source = split(X, y, cuts=(7_000,), progress=lambda *done: reports[-1].append(done))
+        return riata.fit_path(source, family=family, n_alphas=60)
+
+    guided = fit()
+    monkeypatch.setattr("riata.linear.path.fitter.Fitter.can_guide", False)
+    fit()
+    exact = riata.fit_path(X, y, family=family, alphas=guided.alphas, tol=1e-12)
+    assert len(reports[0]) < 0.7 * len(reports[1]) and guided.certificate.max() < 5e-3
+    np.testing.assert_allclose(guided.coefs, exact.coefs, atol=2e-3)

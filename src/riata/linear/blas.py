@@ -23,12 +23,12 @@ if scipy.show_config("dicts").get("Build Dependencies", {}).get("blas", {}).get(
     )
 
 # A routine is linked by name: its address, compiled in, would not be valid in the next process.
-_ROUTINES = {"blas": ("dgemm", "dgemv", "dsyrk", "dtrsm"), "lapack": ("dpotrf", "dsyev")}
+_ROUTINES = {"blas": ("dgemm", "dgemv", "dsyrk"), "lapack": ("dsyev",)}
 for _library, _names in _ROUTINES.items():
     for _name in _names:
         binding.add_symbol(f"riata_{_name}", get_cython_function_address(f"scipy.linalg.cython_{_library}", _name))
 
-PLAIN, TRANSPOSED, LOWER, RIGHT, VECTORS = (np.uint8(ord(letter)) for letter in "NTLRV")
+PLAIN, TRANSPOSED, LOWER, VECTORS = (np.uint8(ord(letter)) for letter in "NTLV")
 # With AVX-512, OpenBLAS makes products of up to this many cells without first copying the factors. Strips of them
 # give a narrow matrix's cross-products up to twice as fast as dsyrk. Elsewhere they are slower.
 _SMALL_PRODUCT = 1200

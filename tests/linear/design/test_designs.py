@@ -77,3 +77,13 @@ def test_predictions(stored):
 def test_single_precision_is_multiplied_in_double():
     large = np.tile(X + 1000, (40, 1)).astype(np.float32)
     assert_allclose(times(large, POINTS[:1, :9]), large.astype(float) @ POINTS[:1, :9].T, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("rows", "columns", "vectors"), [(3, 2100, 17), (1100, 13, 33), (37, 1, 1), (5, 1030, 1)])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_with_a_few_vectors_across_the_edges_of_strips(rows, columns, vectors, order, dtype):
+    table = np.asarray(rng.normal(size=(rows, columns)) + 1000, dtype, order=order)
+    center, factor, residuals = np.full(columns, 1000.0), rng.uniform(0.5, 2, columns), rng.normal(size=(vectors, rows))
+    found = design_of(table).standardized(center, factor).correlate(residuals)
+    assert_allclose(found[:, :-1], residuals @ ((table - center) * factor), atol=1e-10)

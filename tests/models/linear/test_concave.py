@@ -76,3 +76,11 @@ def test_the_tuned_fit_is_least_squares_on_its_large_coefficients(simulate):
 def test_bad_options_are_refused(cube, options, message):
     with pytest.raises(InputError, match=message):
         riata.fit_path(cube, np.arange(8), **options)
+
+
+def test_a_logistic_coefficient_leaves_zero_for_a_lower_optimum_before_its_slope_reaches_the_kink():
+    x = np.repeat([-1.0, 1], 100)
+    y = np.r_[np.arange(100) < 15, np.arange(100) < 85]
+    # The slope at zero is 0.35. Unpenalised, the loss falls by 0.270, for a level penalty of 1.5 alpha² = 0.205.
+    path = riata.fit_path(x[:, None], y, "binomial", alphas=0.37, penalty="mcp", gamma=3)
+    assert_allclose(path.coefs[0], np.log(85 / 15), atol=1e-4)

@@ -16,6 +16,8 @@ from riata.linear.penalties.variables import Variables
 from riata.linear.settings import Settings
 from riata.runtime.compiling import leaf
 
+_NEARLY = 0.8
+
 
 class _Fields(NamedTuple):
     l1: Floats
@@ -26,6 +28,7 @@ class _Fields(NamedTuple):
     gradient_scale: float
     plateau: Floats  # the slope stays at alpha l1 while |b| is below alpha times this
     concavity: Floats  # and then falls at this rate
+    nearly: float  # a variable at zero may jump once its slope is this share of alpha l1
 
 
 class FoldedConcave(_Fields, NetTerms):
@@ -39,7 +42,8 @@ class FoldedConcave(_Fields, NetTerms):
         assert cls.gammas
         net, squares = ElasticNet.of(variables, settings, gradient_scale), variables.ratios**2
         gamma = settings.gamma or cls.gammas.default
-        return FoldedConcave(*net, cls.level_until * net.l1 / squares, squares / (gamma - cls.level_until))
+        nearly = 1.0 if settings.family.quadratic else _NEARLY
+        return FoldedConcave(*net, cls.level_until * net.l1 / squares, squares / (gamma - cls.level_until), nearly)
 
     def value(self, alpha: float, point: Floats) -> float:
         total = 0.0
@@ -72,6 +76,10 @@ class FoldedConcave(_Fields, NetTerms):
         rate = descent_rate(value, smooth, _slope(self, j, alpha, value), self.lower[j], self.upper[j])
         return abs(rate) / violation_scale(self.unit[j], alpha, self.gradient_scale)
 
+    def entry_alpha(self, j: int, gradient: Floats) -> float:
+        rate = max(-gradient[j] * (self.upper[j] > 0), gradient[j] * (self.lower[j] < 0))
+        return rate / (self.nearly * self.l1[j]) if self.l1[j] > 0 else 0.0
+
     def as_weighted_l1(self, alpha: float, point: Floats, scratch: Floats) -> ElasticNet:
         for j in range(len(point)):
             scratch[j] = _slope(self, j, alpha, point[j]) / alpha
@@ -96,13 +104,14 @@ def _slope(penalty: FoldedConcave, j: int, alpha: float, value: float) -> float:
 
 @leaf(forceinline=True)
 def _jump_gain(penalty: FoldedConcave, j: int, alpha: float, value: float, slope: float, curvature: float) -> float:
-    """What a variable that is in use and still shrunk would gain at its optimum where the penalty is level."""
+    """What a variable that is still shrunk, or nearly in use, would gain at its optimum where the penalty is level."""
     total, kink, concavity = curvature + alpha * penalty.l2[j], _slope(penalty, j, alpha, value), penalty.concavity[j]
-    if value == 0 or kink == 0 or not 0 < total <= concavity:
+    if (value == 0 and abs(slope) <= penalty.nearly * kink) or kink == 0 or not 0 < total <= concavity:
         return 0.0
     step = -(slope + alpha * penalty.l2[j] * value) / total
     straight = max(alpha * penalty.plateau[j] - abs(value), 0.0)
-    far = step * np.sign(value) > straight + kink / concavity and penalty.lower[j] <= value + step <= penalty.upper[j]
+    outward = step * np.sign(value) if value else abs(step)
+    far = outward > straight + kink / concavity and penalty.lower[j] <= value + step <= penalty.upper[j]
     return total * step**2 / 2 - kink * (straight + kink / concavity / 2) if far else 0.0
 
 

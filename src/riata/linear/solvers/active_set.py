@@ -26,6 +26,7 @@ from riata.linear.solvers.subproblems import (
 from riata.runtime.compiling import kernel, leaf
 
 _EXACT = 1e-9  # a violation of this share of alpha is taken for none
+_LIKE_SCALE = 1.25  # scales within this factor serve a Newton step about equally well
 _REWEIGHTINGS = 1000
 _NEAR_LIMIT = 0.03  # of a weight, as a share of alpha
 _clear, _add, _remove, _solve, _add_products = map(
@@ -71,7 +72,7 @@ def _resume(state: ActiveSet, penalty: ElasticNet, alpha: float, point: Floats) 
         state.signs[j] = (point[j] > 0) - (point[j] < 0)
         leaving += active[j] & (free[j] == 0)
         ridged |= l2[j] != 0
-    rebuild = leaving > 8 + size // 16 or (ridged and alpha != state.factored_alpha[0])
+    rebuild = leaving > 8 + size // 16 or (ridged and abs(alpha - state.factored_alpha[0]) > 1e-14 * alpha)
     state.factored_alpha[0] = alpha
     if rebuild:
         _clear(factor)
@@ -219,6 +220,16 @@ def _minimize(
     return worst, total
 
 
+@leaf
+def _suit_factor(state: ActiveSet, penalty: Any, problems: Subproblems, fit: int) -> None:
+    """A Newton step's scale is a guess. With a ridge, one nearby may spare a new factor."""
+    scale, ridged = problems.alphas[fit] / state.factored_alpha[0], False
+    for weight in penalty.l2:
+        ridged |= weight != 0
+    if ridged and 1 / _LIKE_SCALE < scale / problems.scales[fit] < _LIKE_SCALE:
+        problems.scales[fit] = scale
+
+
 @kernel
 def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: Indices, out: Floats) -> Floats:
     """Solve these fits into `out`, and give their report."""
@@ -226,6 +237,8 @@ def solve_each(state: ActiveSet, penalty: Penalty, problems: Subproblems, fits: 
     earlier, forecast, alphas = state.work[5], state.work[6], problems.alphas
     for k, fit in enumerate(fits):
         own = min(fit, len(problems.origins) - 1)
+        if len(problems.origins) > 1:
+            _suit_factor(state, penalty, problems, fit)
         start_fit(problems, own, k, out, gradient)
         alpha, scale, point = problems.alphas[fit], problems.scales[own], out[k]
         reach = 0.0

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from riata.linear.arrays import Floats, Indices, Mask
-from riata.linear.blas import LOWER, PLAIN, RIGHT, TRANSPOSED, fortran
 from riata.runtime.compiling import leaf
 from riata.runtime.vectors import aligned_empty, lane_sum, registers, vectors_of
 
@@ -19,6 +18,7 @@ _DOUBTFUL = 1e-6  # and below this share, rounding may be all there is to it
 DAMPING = 1e-13
 IF_CLEARLY_INDEPENDENT, IF_INDEPENDENT, ALWAYS = range(3)
 _BLOCK = 8
+_PANEL = 64  # columns that stay in cache while they are eliminated
 _load, _store, _splat = vectors_of(_BLOCK)
 
 
@@ -35,7 +35,7 @@ class Factor(NamedTuple):
 
     def admit(self, queue: Indices, gram: Floats, ridges: Floats, alpha: float, taken: Mask) -> None:
         """Add the columns that are marked as `taken`, and mark the others that are clearly independent."""
-        added = append_block(self, queue, gram, ridges, alpha) if len(queue) >= 6 else 0
+        added = append_block(self, queue, gram, ridges, alpha) if len(queue) >= 3 else 0
         for k, j in enumerate(queue):
             when, ridge = ALWAYS if taken[j] else IF_CLEARLY_INDEPENDENT, alpha * ridges[j] + DAMPING * gram[j, j]
             taken[j] = k < added or append(self, j, gram[j], ridge, when)
@@ -173,15 +173,50 @@ def gather(factor: Factor, count: int, gram: Floats) -> None:
             row[np.uint64(new)] = source[np.uint64(columns[new])]
 
 
-@leaf(inline="always")
+@leaf(forceinline=True)
+def _eliminate_tile(upper: Floats, top: int, height: int, left: int) -> None:
+    """Finish a block of columns in these rows. The rows above are finished, and so are the columns of their pivots."""
+    step, rows = upper.shape[1], registers(_BLOCK, _splat(0.0))
+    for k in range(_BLOCK):
+        rows[k] = _load(upper, (top + min(k, height - 1)) * step + left)
+    for i in range(top):
+        above = _load(upper, i * step + left)
+        for k in range(_BLOCK):
+            rows[k] = rows[k] - upper[np.uint64(i), np.uint64(top + k)] * above
+    for k in range(_BLOCK):
+        if k < height:
+            row = np.uint64(top + k)
+            if top == left:
+                _store(upper, (top + k) * step + left, rows[k])
+            own = rows[k] * (1 / (np.sqrt(upper[row, row]) if top == left else upper[row, row]))
+            _store(upper, (top + k) * step + left, own)
+            for later in range(_BLOCK):
+                if later > k:
+                    rows[later] = rows[later] - upper[row, np.uint64(top + later)] * own
+
+
+@leaf
 def eliminate(factor: Factor, count: int) -> bool:
-    """Extend the triangle over the gathered columns. Says whether their pivots were all positive."""
-    upper, size = factor.upper, factor.size[0]
-    step, side, corner = upper.shape[1], upper[0, size:], upper[size, size:]
-    if size:
-        fortran("dtrsm", (RIGHT, LOWER, TRANSPOSED, PLAIN, count, size, 1.0, upper, step, side, step))
-        fortran("dsyrk", (LOWER, PLAIN, count, size, -1.0, side, step, 1.0, corner, step))
-    return fortran("dpotrf", (LOWER, count, corner, step, 0)) == 0
+    """Extend the triangle over the gathered columns. Says whether their pivots were all positive.
+
+    On the few hundred columns of an active set, LAPACK takes two to four times as long.
+    """
+    upper, size, end = factor.upper, factor.size[0], factor.size[0] + count
+    for k in range(end):
+        _store(upper, k * upper.shape[1] + end, 0.0)  # blocks are read whole, and stray numbers can be slow
+        for column in range(k - (k - size) % _BLOCK if k > size else k, k):
+            upper[k, column] = 0.0
+    for first in range(size, end, _PANEL):
+        top, last = 0, min(first + _PANEL, end)
+        while top < last:
+            height = min(_BLOCK, (size if top < size else end) - top)
+            for left in range(max(first, top), last, _BLOCK):
+                _eliminate_tile(upper, top, height, left)
+            top += height
+    positive = True
+    for k in range(size, end):
+        positive &= upper[k, k] > 0
+    return positive
 
 
 @leaf

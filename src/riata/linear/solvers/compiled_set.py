@@ -45,7 +45,7 @@ class CompiledWorkingSet(NamedTuple):
         block, settings, width = work.rows, work.objective.settings, len(work.variables)
         if not (isinstance(block, Block) and isinstance(block.design, DenseDesign) and work.explicit):
             return None
-        steps = block.design.size * (64 + width / 2) + 16 * width**3 * settings.has_ridge
+        steps = block.design.size * (64 + width / 2) + width**3 / 2 * settings.has_ridge
         if settings.outputs > 1 or settings.solver == "cd" or steps > _ONE_THREAD:
             return None
         work.quadratic = work.quadratic or Quadratic.of(np.zeros((width, width)), settings)

@@ -22,6 +22,7 @@ from riata.linear.solvers.subproblems import ITERATIONS, QUADRATIC, Subproblems
 from riata.runtime.compiling import kernel
 from riata.runtime.threads import lazy
 
+_CHEAP_FACTOR = 450  # variables: a factor at every step is then quicker than descent, however few the rows
 _SMALL_GRAM = 1500  # variables: a Gram matrix of this order is always affordable
 _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
 _COUPLED = 3e7  # entries: the coupled columns, which are dense, are always affordable up to this many
@@ -131,7 +132,7 @@ class WorkingSet:
         if isinstance(design, SparseDesign):
             fits = self.objective.settings.family.row_separable or design.rows * size <= max(design.size, _COUPLED)
             return fits and (size <= 200 or size * size <= design.size / 4)
-        if self.objective.settings.curved_penalty and size > max(design.rows, 200):
+        if self.objective.settings.curved_penalty and size > max(design.rows, _CHEAP_FACTOR):
             # Newton's method, on the loss or on groups, needs about three factors at each alpha, but one descent.
             one_factor = self.objective.settings.family.quadratic and not self.objective.settings.has_groups
             return self._sweeps_per_factor() < (100 if one_factor else 10)
