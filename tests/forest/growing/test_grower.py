@@ -86,3 +86,16 @@ def test_tallying_two_valued_columns_together_grows_the_trees_of_histograms(grow
             grown(X, response, 5, max_features=15, min_samples_leaf=leaf, draws=200, min_samples_split=FEW_ROWS + 1)
         )
     assert np.array_equal(forests[0].trees.nodes, forests[1].trees.nodes)
+
+
+@given(seeds, st.integers(4, FEW_ROWS), st.sampled_from([1, 2]))
+def test_a_node_of_few_rows_gets_the_best_of_all_cuts(grown, seed, rows, leaf):
+    random = np.random.default_rng(seed)
+    X, y, weights = (
+        random.integers(0, 6, (rows, 11)).astype(float),
+        random.normal(size=rows),
+        random.uniform(1, 3, rows),
+    )
+    ours = grown(X, Response.of_numbers(y, weights), max_depth=1, min_samples_leaf=leaf)
+    exact = DecisionTreeRegressor(max_depth=1, min_samples_leaf=leaf).fit(X, y, weights)
+    assert predict(ours, X)[:, 0] == pytest.approx(exact.predict(X))

@@ -98,11 +98,10 @@ def fill(
 @inlined
 def _fill_numeric(training: TrainingSet, work: Workspace, node: Node, count: int) -> int:
     """One pass for all these lanes. A run of rows finds its cells first: adding to them as they come is much slower."""
-    codes, histogram, counted = training.codes, work.histogram, training.parameters.min_samples_leaf > 1
+    codes, counted = training.codes, training.parameters.min_samples_leaf > 1 and not work.mark[0]
     firsts, lows, shifts = _load(work.numeric, 0), _load(work.numeric, LANES), _load(work.numeric, 2 * LANES)
     lanes, occupied = _load(work.numeric, 3 * LANES), _splat(0)
     bits = where(count > _load(_LANE_NUMBERS, 0), 1, 0)
-    in_one_line = codes.column_step == 1 and codes.row_step <= LINE
     for top in range(node.start, node.start + node.size, len(work.cells)):
         run = min(len(work.cells), node.start + node.size - top)
         for i in range(run):
@@ -111,20 +110,32 @@ def _fill_numeric(training: TrainingSet, work: Workspace, node: Node, count: int
             slots = where(found > MISSING - 1, LAST, where(slots > LAST - 1, LAST - 1, slots))
             occupied = occupied | bits << slots
             _store(work.cells, i * LANES, (slots * LANES + lanes) * 2)
-        for i in range(run):
-            if node.size > UNCACHED:
-                for k in range(1 if in_one_line else count):
-                    prefetch(codes.cells, work.numeric[0, k] + work.offsets[at(top + i + AHEAD)])
-            pair = load_pair(work.pairs, 2 * (top + i))
-            for k in range(LANES):
-                if k < count:
-                    cell = work.cells[i, k]
-                    store_pair(histogram, cell, load_pair(histogram, cell) + pair)
+        if count == LANES:  # apart, so that the usual case has no branches
+            _add_run(training, work, node, top, run, LANES)
+        else:
+            _add_run(training, work, node, top, run, count)
         for i in range(run if counted else 0):
             for k in range(LANES):
                 if k < count:
                     work.counts[at(work.cells[i, k] >> 1)] += 1
     return lane_union(occupied)
+
+
+@inlined
+def _add_run(training: TrainingSet, work: Workspace, node: Node, top: int, run: int, count: int) -> None:
+    codes, histogram, mark = training.codes, work.histogram, load_pair(work.mark, 0)
+    in_one_line = codes.column_step == 1 and codes.row_step <= LINE
+    for i in range(run):
+        if in_one_line:
+            prefetch(codes.cells, work.offsets[at(top + i + AHEAD)])
+        elif node.size > UNCACHED:
+            for k in range(count):
+                prefetch(codes.cells, work.numeric[0, k] + work.offsets[at(top + i + AHEAD)])
+        pair = load_pair(work.pairs, 2 * (top + i)) + mark
+        for k in range(LANES):
+            if k < count:
+                cell = work.cells[at(i), k]
+                store_pair(histogram, cell, load_pair(histogram, cell) + pair)
 
 
 @inlined

@@ -14,7 +14,7 @@ from numba import int64
 from riata.forest.coding.binning import MISSING
 from riata.forest.growing.histograms import LAST
 from riata.forest.growing.training import TrainingSet
-from riata.forest.growing.workspace import LANES, Workspace
+from riata.forest.growing.workspace import LANES, ROW_MARK, Workspace
 from riata.forest.intrinsics import at, inlined, integer, lowest_bit
 from riata.forest.trees import Node
 from riata.runtime.vectors import gather, unzip, vectors_of, where
@@ -24,6 +24,7 @@ VALUE_SLOTS = (1 << LAST) - 1
 # A split must be this much better than an earlier one, or rounding, and so the units of y, would settle ties.
 MARGIN = 1 + 1e-9
 FEW_ROWS = 12
+_ROUNDING = 2.0**52  # numbers of this size have no fraction
 _BELOW, _SIDE = 1 << 16, 1 << 32
 _load, _store, _splat = vectors_of(LANES)
 _load_integers, _store_integers, _splat_integer = vectors_of(LANES, int64)
@@ -46,7 +47,17 @@ def _gains(total: tuple[float, float], left_weights: Any, left_sums: Any) -> Any
 @inlined
 def _leaves_enough(training: TrainingSet, node: Node, left_rows: Any) -> Any:
     smallest = training.parameters.min_samples_leaf
-    return (left_rows > smallest - 1) & (node.size - smallest + 1 > left_rows)
+    return (left_rows > smallest - 0.5) & (node.size - smallest + 0.5 > left_rows)
+
+
+@inlined
+def _in_slot(training: TrainingSet, work: Workspace, slot: int) -> Any:
+    """Each lane's weight, weighted score and, if leaves have a least size, rows."""
+    weights, sums = unzip(_load_pairs(work.histogram, 2 * LANES * slot))
+    if training.parameters.min_samples_leaf == 1:
+        return weights, sums, weights
+    whole = (weights + _ROUNDING) - _ROUNDING if work.mark[0] else weights
+    return whole, sums, _load(work.counts, LANES * slot) + (weights - whole) * (1 / ROW_MARK)
 
 
 @inlined
@@ -59,24 +70,24 @@ def scan_scores(training: TrainingSet, work: Workspace, node: Node, occupied: in
     """All lanes at once."""
     histogram, total = work.histogram, work.tallies[at(node.number)]
     tally, counted = (total[0], total[1]), training.parameters.min_samples_leaf > 1
-    missing_weights, missing_sums = unzip(_load_pairs(histogram, 2 * LANES * LAST))
+    missing_weights, missing_sums, missing_rows = _in_slot(training, work, LAST)
     best, cuts = _splat(-1.0), _splat_integer(0)
     below = lowest = cuts
     for missing_left in range(integer(occupied < 0), -1, -1):
         left_weights, left_sums = missing_weights * float(missing_left), missing_sums * float(missing_left)
-        left_rows = _load_integers(work.counts, LANES * LAST) & -missing_left
+        left_rows = missing_rows * float(missing_left)
         sides = where(missing_weights > 0.0, (1 + missing_left) * _SIDE, 0)
         below = lowest = _splat_integer(-1)
         waiting = np.uint64(occupied & VALUE_SLOTS if missing_left else occupied)
         while waiting:
             slot = lowest_bit(waiting)
             waiting &= waiting - np.uint64(1)
-            weights, sums = unzip(_load_pairs(histogram, 2 * LANES * slot))
+            weights, sums, rows = _in_slot(training, work, slot)
             filled = weights > 0.0
             allowed = filled & (below > -1)
             if counted:
                 allowed = allowed & _leaves_enough(training, node, left_rows)
-                left_rows = left_rows + _load_integers(work.counts, LANES * slot)
+                left_rows = left_rows + rows
             gains = where(allowed, _gains(tally, left_weights, left_sums), -2.0)
             best, cuts = _keep_better(best, cuts, gains, below * _BELOW + (sides + slot), noise)
             left_weights, left_sums = left_weights + weights, left_sums + sums
@@ -84,7 +95,7 @@ def scan_scores(training: TrainingSet, work: Workspace, node: Node, occupied: in
                 lowest, below = where(below > -1, lowest, slot), where(filled, slot, below)
             if not missing_left:
                 _store_pairs(histogram, 2 * LANES * slot, 0.0)
-                _store_integers(work.counts, LANES * slot, 0)
+                _store(work.counts, LANES * slot, 0.0)
     _store(work.gains, 0, best)
     _store_integers(work.cuts, 0, cuts)
     _store_integers(work.cuts, LANES, where(below > lowest, -1, below))
@@ -102,14 +113,14 @@ def scan_rows(training: TrainingSet, work: Workspace, node: Node, noise: float) 
         _store_integers(codes, i * LANES, gather(training.codes.cells, work.offsets[at(node.start + i)], firsts))
     tally, best, cuts = (total[0], total[1]), _splat(-1.0), _splat_integer(0)
     for i in range(node.size):
-        below, above, left_rows = _load_integers(codes, i * LANES), _splat_integer(MISSING), _splat_integer(0)
-        left_weights = left_sums = _splat(0.0)
+        below, above = _load_integers(codes, i * LANES), _splat_integer(MISSING)
+        left_weights = left_sums = left_rows = _splat(0.0)
         for j in range(node.size):
             other = _load_integers(codes, j * LANES)
             right = other > below
             left_weights = where(right, left_weights, left_weights + pairs[at(2 * j)])
             left_sums = where(right, left_sums, left_sums + pairs[at(2 * j + 1)])
-            left_rows, above = where(right, left_rows, left_rows + 1), where(right & (above > other), other, above)
+            left_rows, above = where(right, left_rows, left_rows + 1.0), where(right & (above > other), other, above)
         gains = where(_leaves_enough(training, node, left_rows), _gains(tally, left_weights, left_sums), -2.0)
         best, cuts = _keep_better(best, cuts, gains, below * _BELOW + above, noise)
     _store(work.gains, 0, best)

@@ -16,6 +16,7 @@ LANES = 8  # candidate columns whose histograms are filled and scanned side by s
 UNCACHED = 2048  # the rows of a larger node are seldom in a near cache
 AHEAD = 64  # rows between fetching a code and using it
 RUN_COST = 1.5  # of tallying a run of two-valued columns, in histograms
+ROW_MARK = 2.0**-26  # a sum of whole weights has room for this much from each row, exactly
 FRAME = 7  # numbers that describe a node that is waiting to be split
 
 
@@ -35,6 +36,7 @@ class Workspace(NamedTuple):
     cells: np.ndarray  # some rows × lanes: where in the histogram each belongs
     histogram: np.ndarray  # a tally for each slot and lane
     counts: np.ndarray  # rows in each slot and lane, if leaves have a least size
+    mark: np.ndarray  # a pair that each row adds to a tally: `ROW_MARK` and 0 if whole weights can carry the count
     gains: np.ndarray  # by lane, and
     cuts: np.ndarray  # 2 × lanes: what a scan finds
     left: np.ndarray  # the tally left of a cut, or of the rows that are not zero
@@ -57,6 +59,8 @@ class Workspace(NamedTuple):
         runs = np.minimum(np.unique(np.flatnonzero(two_valued) // WIDTH) * WIDTH, columns - WIDTH)
         possible = training.codes.column_step == 1 and columns >= WIDTH
         pays = training.parameters.max_features * two_valued.mean() > RUN_COST * len(runs)
+        whole = not training.parameters.balance and (training.response.weights == 1).all()
+        marked = training.parameters.min_samples_leaf > 1 and whole and max(rows, training.parameters.draws) < 1 << 25
         return cls(
             random=np.empty(1, np.uint64),
             bag=np.empty(rows),
@@ -70,7 +74,8 @@ class Workspace(NamedTuple):
             numeric=aligned_zeros(4, LANES, dtype=np.int64),
             cells=aligned_zeros(AHEAD, LANES, dtype=np.int64),
             histogram=aligned_zeros(SLOTS * max(width, 2 * LANES)),
-            counts=aligned_zeros(SLOTS * LANES, dtype=np.int64),
+            counts=aligned_zeros(SLOTS * LANES),
+            mark=np.array([ROW_MARK * marked, 0]),
             gains=aligned_zeros(LANES),
             cuts=aligned_zeros(2, LANES, dtype=np.int64),
             left=np.empty(width),
