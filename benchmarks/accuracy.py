@@ -53,6 +53,18 @@ TABLES = {
     "modeldata::wa_churn": ("churn",),
     "mosaicData::SaratogaHouses": ("price",),
     "openintro::email": ("spam", "time"),
+    "AER::CASchools": ("math", "read", "district", "school"),
+    "AER::CollegeDistance": ("score",),
+    "AER::HealthInsurance": ("insurance",),
+    "AER::HousePrices": ("price",),
+    "AER::TeachingRatings": ("eval", "prof"),
+    "Ecdat::Computers": ("price",),
+    "ISLR::Credit": ("Balance", "ID"),
+    "ISLR::Default": ("default",),
+    "ISLR::Hitters": ("Salary",),
+    "modeldata::biomass": ("HHV", "sample", "dataset"),
+    "modeldata::stackoverflow": ("Remote",),
+    "openintro::ncbirths": ("weight", "lowbirthweight"),
 }
 
 

@@ -216,3 +216,11 @@ def test_the_collinearity_advice_keeps_the_twin_that_predicts():
         twins = table[["v0", "v1"]].assign(twin=table.v0 + table.v2 / 8)
         study = riata.analyze(twins.assign(y=twins[signal] + table.v3 / 20), "y", models="ridge", repeats=1)
         assert study.results.collinearity.redundant == [{"v0": "twin", "twin": "v0"}[signal]]
+
+
+@pytest.mark.parametrize(
+    ("share", "subjects", "terms", "folds"),
+    [(0.5, 100_000, 30, 3), (0.01, 100_000, 30, 5), (0.5, 500, 30, 5), (0.5, 100_000, 2_000, 5)],
+)
+def test_only_ample_subjects_of_every_class_are_tuned_on_three_folds(share, subjects, terms, folds):
+    assert Effort().folds_to_tune((np.arange(1000) < 1000 * share).astype(int), subjects, terms) == folds

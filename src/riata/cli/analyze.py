@@ -38,8 +38,8 @@ Models = Annotated[
     typer.Option(
         "--models",
         metavar="A,B",
-        help="Any of unpenalized, ridge, lasso, elastic_net, lasso_refit, additive, forest and lasso_forest. "
-        "By default, all.",
+        help="Any of unpenalized, ridge, lasso, elastic_net, lasso_refit, additive, forest, lasso_forest and, for a "
+        "number, residual_forest. By default, all.",
     ),
 ]
 Select = Annotated[

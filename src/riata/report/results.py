@@ -179,8 +179,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class ModelResult:
-    """One candidate: `unpenalized`, `ridge`, `lasso`, `elastic_net`, `forest`, `lasso_forest`, `lasso_forest@A`,
-    or `baseline`, which uses no columns."""
+    """One candidate, named as in `--models`; or `baseline`, which uses no columns."""
 
     name: str
     validated: Assessment  # by cross-validation

@@ -229,7 +229,8 @@ def analyze(
     frequency : column, optional
         How many cases each row stands for. The folds then split the cases.
     models : list of str, optional
-        Any of unpenalized, ridge, lasso, elastic_net, lasso_refit, additive, forest and lasso_forest; by default, all.
+        Any of unpenalized, ridge, lasso, elastic_net, lasso_refit, additive, forest, lasso_forest and, for a number,
+        residual_forest; by default, all.
     select : str, optional
         What picks the columns of `lasso_refit` and `lasso_forest`: a method of `riata.selection.METHODS`, "vote" for
         the majority of `riata select`, or an intersection such as "lasso_1se+forest". By default "lasso_1se" and

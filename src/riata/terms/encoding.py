@@ -45,6 +45,12 @@ class Encoding:
         encoder._imputation = {name: regression for name, regression in regressions.items() if name in own}
         return encoder
 
+    def with_limits_of(self, other: Encoding) -> Self:
+        """The same fitted encoder, which reads wild cells as another of the same columns does."""
+        encoder = copy(self)
+        encoder.limits_ = other.limits_
+        return encoder
+
     @property
     def imputation(self) -> Mapping[Any, Regression]:
         return self._imputation

@@ -35,9 +35,10 @@ class Spline(NamedTuple):
     def at(self, x: np.ndarray) -> np.ndarray:
         """Rows × functions."""
         piece = np.searchsorted(self.knots, x, side="right")
-        step, values = (x - self.knots[np.maximum(piece - 1, 0)])[:, None], self.pieces[piece, 3]
+        step, values = (x - self.knots[np.maximum(piece - 1, 0)])[:, None], self.pieces[:, 3].take(piece, axis=0)
         for power in (2, 1, 0):
-            values = values * step + self.pieces[piece, power]
+            values *= step
+            values += self.pieces[:, power].take(piece, axis=0)
         return np.asarray(values)
 
     def combined(self, weights: np.ndarray) -> Spline:

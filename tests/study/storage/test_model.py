@@ -75,7 +75,7 @@ def test_a_missing_column_is_named():
 
 def test_a_newer_file_says_to_upgrade(tmp_path):
     with pytest.raises(InputError, match="newer riata"):
-        riata.load(altered(tmp_path, {"format": 3}))
+        riata.load(altered(tmp_path, {"format": 4}))
 
 
 @pytest.mark.parametrize(

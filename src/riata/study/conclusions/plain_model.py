@@ -8,7 +8,7 @@ import pandas as pd
 from riata.report.plain_model import Input, PlainModel
 from riata.report.results import Equation
 from riata.study.storage.output import plain
-from riata.study.storage.predictors import Linear
+from riata.study.storage.predictors import Additive, Linear
 from riata.study.validation import Validation
 from riata.tables.values.columns import Column
 from riata.targets.base import round_marks
@@ -20,7 +20,7 @@ MOST_CELLS = 5_000_000  # of the contributions that are averaged
 
 def plain_models(validation: Validation, best: str, equation: Equation | None) -> dict[str, PlainModel]:
     """Of the best model, the equation's, and any that has curves in place of an equation."""
-    others = [name for name in validation.names if not validation.methods[name].linear]
+    others = [name for name in validation.names if isinstance(validation.fits[name].predictor, Additive)]
     names = dict.fromkeys([best, *([equation.model] if equation else []), *others])
     return {name: model for name in names if (model := plain_model(validation, name))}
 

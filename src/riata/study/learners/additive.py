@@ -44,7 +44,7 @@ class SparseAdditive(Imputing):
 
     name = "additive"
 
-    def _fit(self, training: Training) -> Fitted:
+    def fit_with_means(self, training: Training) -> Fitted:
         assert isinstance(training, TableTraining), "curves need the rows in memory"
         lasso = replace(LASSO.fit(training), same_as=LASSO.name)
         fitted = _with_curves(training, lasso) or lasso

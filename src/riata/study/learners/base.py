@@ -88,6 +88,10 @@ class Learner(ABC):
     def describe(self, target: Target, rows: int) -> Method:
         """What a report says of it, in a study of so many rows."""
 
+    def suits(self, target: Target) -> bool:
+        """Whether it can model this kind of target."""
+        return True
+
     def scores_itself(self, target: Target) -> bool:
         """Whether its tuning's cross-validation gives the target's primary metric."""
         return False

@@ -54,9 +54,7 @@ class RandomForest(Learner):
     def _fit(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("codes")
         target, encoder, trees = training.target, training.encoder("codes"), tree_count(training.study_size)
-        settings = (
-            self.settings or _Tuner(target, training.pilot(PILOT_ROWS), encoder.categorical_, training.seed).tune()
-        )
+        settings = self.settings or tune(training)[0]
         leaf = max(settings.min_samples_leaf, STREAMED_LEAF if y is None else 1 + len(y) // MOST_LEAVES)
         corrects = settings.correction > 0 and y is not None
 
@@ -108,6 +106,12 @@ class RandomForest(Learner):
         return replace(self, settings=Settings(int(leaf), int(columns), calibration))
 
 
+def tune(training: Training) -> tuple[Settings, float]:
+    """Also the evidence that a forest predicts at all, which is about 1 by chance."""
+    categorical = training.encoder("codes").categorical_
+    return _Tuner(training.target, training.pilot(PILOT_ROWS), categorical, training.seed).tune()
+
+
 def _is_correctable(target: Target) -> bool:
     return family_named(target.family).quadratic
 
@@ -132,7 +136,7 @@ class _Tuner:
     categorical: np.ndarray
     seed: int
 
-    def tune(self) -> Settings:
+    def tune(self) -> tuple[Settings, float]:
         """Leaves grow for as long as that helps. Then more columns to a split are tried, or else fewer."""
         rows, columns = self.pilot.X.shape
         usual = self.target.columns_per_split(columns)
@@ -147,10 +151,9 @@ class _Tuner:
             if count != usual and (trial := self._trial(best.settings._replace(max_features=count))).error < best.error:
                 best = trial
                 break
-        calibration = self._calibration(best)
-        return best.settings._replace(
-            calibration=calibration, correction=self._correction(best) if calibration == 1 else 0
-        )
+        calibration, evidence = self._calibration(best)
+        correction = self._correction(best) if calibration == 1 else 0
+        return best.settings._replace(calibration=calibration, correction=correction), evidence
 
     def _correction(self, trial: _Trial) -> float:
         """Residuals out of bag are honest only for independent rows."""
@@ -190,14 +193,14 @@ class _Tuner:
             means[test] = own
         return means
 
-    def _calibration(self, trial: _Trial) -> float:
-        """The slope of least held-out loss, if it gains more than one fitted number would by chance.
+    def _calibration(self, trial: _Trial) -> tuple[float, float]:
+        """The slope of least held-out loss, if it gains more than one fitted number would by chance; and the evidence.
 
         Settings were chosen on the same rows, so a lead over the baseline that few subjects bear out is discounted.
         """
         target, y, weights = self.target, self.pilot.y[trial.rows], self.pilot.weights[trial.rows]
         if target.boldest_calibration is None:
-            return 1.0
+            return 1.0, np.nan
         predicted = target.from_forest(trial.means, 2 * PILOT_TREES // 3, 1.0)
         center = target.null_prediction(self.pilot.y, self.pilot.weights)
 
@@ -208,5 +211,5 @@ class _Tuner:
         evidence = self.pilot.subjects * (1 - best.fun / (loss(0) or 1))
         discount = 1 - 1 / max(float(evidence), 1)
         if evidence < SURE_EVIDENCE:
-            return round(max(FLATTEST, min(float(best.x), 1) * discount), 2)
-        return round(float(best.x) * discount, 2) if best.fun < loss(1) * (1 - 1 / len(y)) else 1.0
+            return round(max(FLATTEST, min(float(best.x), 1) * discount), 2), evidence
+        return round(float(best.x) * discount, 2) if best.fun < loss(1) * (1 - 1 / len(y)) else 1.0, evidence

@@ -51,15 +51,15 @@ class Imputing(Learner):
     def fit(self, training: Training) -> Fitted:
         with _refusing_separation(training.target):
             filled, regressions = completed(training, _lasso_curve)
-            fitted = self._fit(filled)
+            fitted = self.fit_with_means(filled)
         return replace(fitted, encoder=fitted.encoder.imputing(regressions)) if regressions else fitted
 
     @abstractmethod
-    def _fit(self, training: Training) -> Fitted: ...
+    def fit_with_means(self, training: Training) -> Fitted: ...
 
 
 def _lasso_curve(training: Training) -> CVPath:
-    tuning = replace(LASSO, floored=bool(training.forced.all()))._fit(training).tuning
+    tuning = replace(LASSO, floored=bool(training.forced.all())).fit_with_means(training).tuning
     assert tuning
     return tuning.curve
 
@@ -67,7 +67,7 @@ def _lasso_curve(training: Training) -> CVPath:
 class Unpenalized(Imputing):
     name = "unpenalized"
 
-    def _fit(self, training: Training) -> Fitted:
+    def fit_with_means(self, training: Training) -> Fitted:
         X, y, weights = training.matrix("dummies")
         assert y is not None, "it needs the rows in memory"
         rows, terms = X.shape
@@ -104,9 +104,9 @@ class Penalized(Imputing):
     alpha: float | None = None
     floored: bool = False
 
-    def _fit(self, training: Training) -> Fitted:
+    def fit_with_means(self, training: Training) -> Fitted:
         if training.forced.all() and not self.floored:
-            return Unpenalized()._fit(training)
+            return Unpenalized().fit_with_means(training)
         return training.once((self.l1_ratio, self.alpha, self.floored), lambda: self._penalized(training))
 
     def _penalized(self, training: Training) -> Fitted:

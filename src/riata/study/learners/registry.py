@@ -15,6 +15,7 @@ from riata.study.learners.base import Learner
 from riata.study.learners.forest import RandomForest
 from riata.study.learners.linear import ELASTIC_NET, LASSO, RIDGE, Unpenalized
 from riata.study.learners.refit import Refit, selection_named
+from riata.study.learners.residual_forest import ForestOfResiduals
 from riata.study.learners.selected import FixedLasso, SelectThenLearn, TunedLasso
 from riata.targets import Target
 
@@ -31,6 +32,7 @@ LEARNERS: dict[str, Learner] = {
         SparseAdditive(),
         RandomForest(),
         SelectThenLearn(_SELECTED, TunedLasso(), RandomForest()),
+        ForestOfResiduals(),
     )
 }
 
@@ -39,11 +41,12 @@ def learners_named(
     target: Target, models: Sequence[str] | str | None, alphas: Sequence[float], select: str | None
 ) -> list[Learner]:
     """Those of `--models`, with those that select on the columns of `--select`, and one more for each `--alpha`."""
-    listed = (models if isinstance(models, str) else ",".join(models or LEARNERS)).split(",")
+    known = [name for name, learner in LEARNERS.items() if learner.suits(target)]
+    listed = (models if isinstance(models, str) else ",".join(models or known)).split(",")
     asked = {name.strip().lower().replace("-", "_") for name in listed}
-    if unknown := sorted(asked - set(LEARNERS)):
+    if unknown := sorted(asked - set(known)):
         raise InputError(
-            Message('There is no model "{name}". Choose from: {known}.', name=unknown[0], known=[*LEARNERS])
+            Message('There is no model "{name}" for this target. Choose from: {known}.', name=unknown[0], known=known)
         )
     if not all(0 < alpha < np.inf for alpha in alphas):
         raise InputError(Message("--alpha must be a number above 0."))

@@ -19,7 +19,8 @@ from riata.targets import Target
 from riata.terms.encoding import Encoding
 from riata.terms.limits import WildCells
 
-FOLDS = 5
+FOLDS, FEWEST_FOLDS = 5, 3
+AMPLE, AMPLE_FOR_A_TERM = 10_000, 100  # subjects of the rarest class, or events
 FEWEST_ROWS = 10
 # One to test on, one to tune on and one to fit.
 FEWEST_GROUPS = 3
@@ -66,6 +67,12 @@ class Effort(NamedTuple):
     most_repeats: int = 5
     inner_folds: int = FOLDS
     tuning_scores: bool = False
+
+    def folds_to_tune(self, strata: np.ndarray, subjects: int, terms: int) -> int:
+        """`strata` may be a sample's. Each fold costs a fit, and ample subjects choose alike in few."""
+        shares = np.bincount(strata) / len(strata)
+        ample = shares[shares > 0].min() * subjects >= max(AMPLE, AMPLE_FOR_A_TERM * terms)
+        return FEWEST_FOLDS if ample else self.inner_folds
 
 
 class Matrix(NamedTuple):

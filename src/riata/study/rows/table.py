@@ -115,9 +115,9 @@ class TableRows(Rows[Split]):
 
     def plan(self, request: Request, effort: Effort) -> Plan[Split]:
         repeats = request.repeats or min(effort.most_repeats, default_repeats(*self.X.shape))
-        plan = make_plan(
-            self.splitter, self.target.classes, repeats, effort.inner_folds, request.test_size, request.seed
-        )
+        terms = sum(len(column.levels) or 1 for column in self.sample.schema.columns)
+        inner = effort.folds_to_tune(self.splitter.strata, self.splitter.groups.max() + 1, terms)
+        plan = make_plan(self.splitter, self.target.classes, repeats, inner, request.test_size, request.seed)
         if request.test is None:
             return plan
         external = read_external(request.test, self.sample, self.target, self.structure, request.options)
@@ -199,6 +199,12 @@ class TableTraining(Training):
         return Pilot.of(
             self.matrix("codes").X[some], self.y[some], self.weights[some], self.splitter.take(some), self.seed
         )
+
+    def with_y(self, y: np.ndarray) -> TableTraining:
+        """The same rows with another outcome. They share their codes."""
+        other = replace(self, y=y)
+        other.once(("encoding", "codes"), lambda: self._encoded("codes"))
+        return other
 
     def on_columns(self, used: np.ndarray) -> TableTraining:
         if used.all():

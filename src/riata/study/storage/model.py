@@ -19,15 +19,16 @@ from numpy.lib.format import read_array
 from riata import __version__
 from riata.errors import InputError
 from riata.language import Message
+from riata.study.storage.kinds import PREDICTORS
 from riata.study.storage.output import to_json, writing_file
-from riata.study.storage.predictors import PREDICTORS, Linear, Predictor
+from riata.study.storage.predictors import Predictor
 from riata.tables import ReadOptions, Schema, Table, read_like
 from riata.tables.names import some
 from riata.targets import TARGETS, Target
 from riata.targets.horizons import horizon_label
 from riata.terms.encoding import Encoding
 
-FORMAT = 2  # format 1 is the same, but has no calibration, no limits and no codes
+FORMAT = 3  # each adds keys or kinds to the last, so one reader serves all
 DESCRIPTION = "model.json"
 LARGEST_UNPACKED = 8 << 30
 ROWS_AT_ONCE = 50_000
@@ -131,7 +132,7 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         predictor, arrays = self.predictor.describe()
         description = {
-            "format": FORMAT,
+            "format": self.predictor.first_format,
             "riata": __version__,
             "name": self.name,
             "labels": self.labels,
@@ -232,13 +233,13 @@ def _read(archive: ZipFile, file: Path) -> Model:
         or not target.suits_classes
         or len({label for label in classes if isinstance(label, str)}) != len(classes)
         or encoder.kind != predictor.encoding
-        or not (issubclass(predictor, Linear) or predictor.kind == target.forest_kind)
+        or not predictor.suits(target)
         or any((kinds[name] == "category") != is_category for name, is_category in _uses(encoder))
     ):
         raise ValueError("The description contradicts itself.")
     names = [name for name in archive.namelist() if name.endswith(".npy")]
     arrays = {name.removesuffix(".npy"): read_array(BytesIO(archive.read(name)), allow_pickle=False) for name in names}
-    restored = predictor.restore(target, description["predictor"], arrays, len(encoder.sources_))
+    restored = predictor.restore(target, description["predictor"], arrays, encoder)
     labels = {language: str(label) for language, label in description.get("labels", {}).items()}
     return Model(str(description["name"]), target, schema, encoder, restored, labels)
 

@@ -15,6 +15,7 @@ from riata.evaluation.survival.metrics import outcome_of, scored_times, with_ris
 from riata.explanations.attribution import Attribution, Scale
 from riata.linear.families.registry import family_named
 from riata.targets import Target
+from riata.terms.encoding import Encoding
 from riata.terms.splines import Spline
 
 Arrays = Mapping[str, np.ndarray]
@@ -26,8 +27,13 @@ _CORRECTION = "correction_"  # starts the names of a second forest's arrays
 class Predictor(ABC):
     kind: ClassVar[str]  # its name in model.riata
     encoding: ClassVar[str]  # the kind of `Encoding` that it reads
+    first_format: ClassVar[int] = 2  # of model.riata, in which it is written so that earlier releases can open it
 
     target: Target
+
+    @classmethod
+    def suits(cls, target: Target) -> bool:
+        return cls.kind == target.forest_kind
 
     def for_target(self, target: Target) -> Self:
         """The same fit, predicting for other horizons."""
@@ -46,8 +52,8 @@ class Predictor(ABC):
 
     @classmethod
     @abstractmethod
-    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
-        """The inverse of `describe`. Raises KeyError, TypeError or ValueError unless it fits the target and terms."""
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, encoder: Encoding) -> Self:
+        """The inverse of `describe`. Raises KeyError, TypeError or ValueError unless it fits the encoder."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,10 @@ class Linear(Predictor):
     present: np.ndarray | None = None
     baseline: Arrays = field(default_factory=dict)
     curves: Mapping[int, Spline] = field(default_factory=dict)  # what some terms add to their lines, if `Additive`
+
+    @classmethod
+    def suits(cls, target: Target) -> bool:
+        return True
 
     def scores(self, matrix: np.ndarray) -> np.ndarray:
         """Rows × outputs."""
@@ -96,14 +106,14 @@ class Linear(Predictor):
         }
 
     @classmethod
-    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, encoder: Encoding) -> Self:
         family = description["family"]
         intercepts, coefficients = (arrays[name].astype(np.float64) for name in ("intercepts", "coefficients"))
         outputs = family_named(family).outputs(len(target.classes))
         kind = family_named(family)
         if kind.has_classes != target.is_discrete or kind.has_intercept == target.has_baseline:
             raise ValueError("The family does not fit the target.")
-        shaped = (intercepts.shape, coefficients.shape) == ((outputs,), (outputs, terms))
+        shaped = (intercepts.shape, coefficients.shape) == ((outputs,), (outputs, len(encoder.sources_)))
         if not (shaped and np.isfinite(intercepts).all() and np.isfinite(coefficients).all()):
             raise ValueError("The coefficients do not fit the columns or the classes.")
         return cls(target, family, intercepts, coefficients, baseline=target.read_baseline(arrays))
@@ -119,10 +129,10 @@ class Additive(Linear):
         return description | {"curves": [{"term": term, **own._asdict()} for term, own in self.curves.items()]}, arrays
 
     @classmethod
-    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
-        lines = super().restore(target, description, arrays, terms)
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, encoder: Encoding) -> Self:
+        lines = super().restore(target, description, arrays, encoder)
         curves = {int(own["term"]): Spline.from_dict(own, len(lines.intercepts)) for own in description["curves"]}
-        if not all(0 <= term < terms for term in curves):
+        if not all(0 <= term < len(encoder.sources_) for term in curves):
             raise ValueError("The curves do not fit the columns.")
         return replace(lines, curves=curves)
 
@@ -182,10 +192,10 @@ class Forest(Predictor):
         return description, arrays
 
     @classmethod
-    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, encoder: Encoding) -> Self:
         from riata.models.forest.arrays import read_forest
 
-        classes = len(target.classes)
+        classes, terms = len(target.classes), len(encoder.sources_)
         second = {name.removeprefix(_CORRECTION): own for name, own in arrays.items() if name.startswith(_CORRECTION)}
         arrays = {name: own for name, own in arrays.items() if not name.startswith(_CORRECTION)}
         trees, votes = read_forest(arrays, classes > 0), float(description["even_votes"])
@@ -198,7 +208,7 @@ class Forest(Predictor):
             low, high = map(float, description["bounds"])
             if classes or not low <= high:
                 raise ValueError("The correction does not fit the forest.")
-            correction = cls.restore(target, description["correction"], second, terms)
+            correction = cls.restore(target, description["correction"], second, encoder)
             forest = replace(forest, correction=correction, bounds=(low, high))
         if "calibration" not in description:
             return forest
@@ -248,17 +258,16 @@ class SurvivalForest(Predictor):
         return {"cutoffs": self.cutoffs}, self.arrays()
 
     @classmethod
-    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, terms: int) -> Self:
+    def restore(cls, target: Target, description: Mapping[str, Any], arrays: Arrays, encoder: Encoding) -> Self:
         from riata.models.forest.arrays import read_survival_forest
 
         cutoffs = np.array(description["cutoffs"], float)
-        if len(arrays["categorical"]) != terms or cutoffs.shape != (RISK_GROUPS - 1,):
+        if len(arrays["categorical"]) != len(encoder.sources_) or cutoffs.shape != (RISK_GROUPS - 1,):
             raise ValueError("The forest does not fit the columns or the risk groups.")
         return cls(target, *read_survival_forest(arrays), partial(dict, arrays), cutoffs)
 
 
 FORESTS: dict[str, type[Forest] | type[SurvivalForest]] = {Forest.kind: Forest, SurvivalForest.kind: SurvivalForest}
-PREDICTORS: dict[str, type[Predictor]] = {Linear.kind: Linear, Additive.kind: Additive, **FORESTS}
 
 
 def forest_predictor(target: Target, estimator: Any, rows: Rows | None = None) -> Any:
