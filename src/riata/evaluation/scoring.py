@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from copy import copy
+from typing import TypeVar
 
 import numpy as np
 
 from riata.evaluation.intervals import Difference, Estimate, Spread
 from riata.evaluation.metrics import HeldOut, Metrics, Predictions, Tally, add, known_mean
+from riata.runtime.threads import parallel_map
 
+Result = TypeVar("Result")
 RESAMPLES = 500
 _CELLS_AT_ONCE = 2_000_000
 
@@ -105,19 +108,18 @@ class Scorer:
         # Of models that predict alike the first must win, and BLAS would round their equal sums differently.
         best = names[int(np.average(losses, axis=0, weights=weights).argmin())]
         raw = self.pooled(models[best])
-        changes: dict[str, list[np.ndarray]] = {metric: [] for metric in raw}
-        for counts in self._resamples() if len(names) > 1 else ():
-            winners = ((counts * weights) @ losses).argmin(axis=1)
-            for metric in raw:
-                changes[metric].append(np.zeros(np.count_nonzero(winners == names.index(best))))
+
+        def changes(counts: np.ndarray) -> Tally:
+            winners, found = ((counts * weights) @ losses).argmin(axis=1), {key: np.zeros(len(counts)) for key in raw}
             for winner in np.setdiff1d(winners, names.index(best)):
                 left_out = (counts[winners == winner] == 0) * weights
-                scores = {name: self.pooled(models[name], left_out) for name in {best, names[winner]}}
-                for metric, values in scores[best].items():
-                    changes[metric].append(scores[names[winner]][metric] - values)
-        means = {
-            name: float(np.nan_to_num(known_mean(np.concatenate([[], *parts])))) for name, parts in changes.items()
-        }
+                own, other = (self.pooled(models[name], left_out) for name in (names[winner], best))
+                for metric in raw:
+                    found[metric][winners == winner] = own[metric] - other[metric]
+            return found
+
+        parts = self._resampled(changes) if len(names) > 1 else []
+        means = {key: float(np.nan_to_num(known_mean(np.hstack([[], *(own[key] for own in parts)])))) for key in raw}
         # All metrics move or none, so that they stay consistent with one another.
         return best, self.metrics.consistent(means, raw) if means[self.metrics.loss] > 0 else dict.fromkeys(raw, 0.0)
 
@@ -132,7 +134,7 @@ class Scorer:
         total = add(tallies)
         values, count = self.metrics.of(total), len(tallies)
         if count == 1:
-            parts = [self.pooled(predictions, counts * self.held_out.weights) for counts in self._resamples()]
+            parts = self._resampled(lambda counts: self.pooled(predictions, counts * self.held_out.weights))
             return values, {name: np.concatenate([part[name] for part in parts]) for name in values}
         # Jackknife pseudo-values are a mean's fold scores, and exist where a small fold has no precision or R².
         without = self.metrics.of({name: total[name] - np.array([sums[name] for sums in tallies]) for name in total})
@@ -147,10 +149,14 @@ class Scorer:
         known = replicates[~np.isnan(replicates)]
         return Spread(float(known.var()) if len(held_out.rows) > 1 and len(known) else np.nan, freedom)
 
-    def _resamples(self) -> Iterator[np.ndarray]:
-        """Batches of bootstrap samples of whole groups, as counts: samples × rows."""
-        random, groups = np.random.default_rng(self.seed), self.held_out.groups
-        count, batch = groups.max() + 1, max(1, _CELLS_AT_ONCE // len(groups))
-        for start in range(0, RESAMPLES, batch):
+    def _resampled(self, function: Callable[[np.ndarray], Result]) -> list[Result]:
+        """Of each batch of bootstrap samples of whole groups, which it gets as counts: samples × rows."""
+        groups, count = self.held_out.groups, self.held_out.groups.max() + 1
+        batch = max(1, _CELLS_AT_ONCE // len(groups))
+
+        def of_batch(start: int) -> Result:
+            random = np.random.default_rng([self.seed, start] if start else self.seed)
             draws = random.integers(count, size=(min(batch, RESAMPLES - start), count))
-            yield np.array([np.bincount(draw, minlength=count) for draw in draws])[:, groups]
+            return function(np.array([np.bincount(draw, minlength=count) for draw in draws])[:, groups])
+
+        return parallel_map(of_batch, range(0, RESAMPLES, batch))

@@ -75,7 +75,8 @@ def _describe(name: str, column: pd.Series, parts: list[np.ndarray], tested: boo
     compared = [sample for sample in samples[1:] if len(sample) > 1]
     # A difference between the groups is no skew.
     deviations = np.concatenate([sample - sample.mean() for sample in compared or samples[:1]])
-    skewed = abs(np.mean(deviations**3)) > SKEWED * np.mean(deviations**2) ** 1.5
+    squares = deviations**2
+    skewed = abs(np.mean(squares * deviations)) > SKEWED * np.mean(squares) ** 1.5
     series = [pd.Series(sample) for sample in samples]
     summaries = np.array([own.quantile([0.5, 0.25, 0.75]) if skewed else [own.mean(), own.std()] for own in series])
     comparison = _compare_numbers(compared, skewed) if tested and len(compared) > 1 else None

@@ -23,7 +23,7 @@ from riata.evaluation.intervals import Estimate
 from riata.language import Message, current_language, tr
 from riata.plots.saving import has_fonts_for, inline_svg, save_png, to_svg
 from riata.report.names import paragraph
-from riata.report.spreadsheet import csv_bytes, write_csv
+from riata.report.spreadsheet import csv_bytes, write_batches, write_csv
 from riata.runtime.threads import parallel_map
 
 _NO_FONT = Message(
@@ -143,6 +143,7 @@ class Page:
     def __init__(self) -> None:
         self.figures: dict[str, tuple[Figure, str]] = {}
         self.tables: dict[str, tuple[Sequence[object], Sequence[Sequence[object]]]] = {}
+        self.long_tables: dict[str, tuple[Sequence[object], Sequence[np.ndarray]]] = {}  # by column, and never shown
         self.shown: dict[str, Table] = {}  # by name, or else by caption
 
     def render(self, template: str, /, **context: Any) -> Markup:
@@ -207,6 +208,8 @@ class Page:
         (folder / "report.html").write_text(html, encoding="utf-8", errors="replace")
         for name, (header, rows) in self.tables.items():
             write_csv(folder / "tables" / f"{name}.csv", header, rows)
+        for name, (header, columns) in self.long_tables.items():
+            write_batches(folder / "tables" / f"{name}.csv", header, [columns])
         pictures = []
         for name, (figure, svg) in self.figures.items():
             (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from riata.language import tr
 from riata.report.page import Page
 from riata.report.results import Assessment, Data, Results
@@ -23,19 +25,20 @@ def add_predictions(page: Page, results: Results) -> None:
         rows = assessments[results.best].rows
         external = name != "predictions" and results.design.holdout == "file"
         place = tr("Line") if data.source and not external else tr("Row")
-        columns = [(place, (rows + 1 if external else data.lines[rows]).tolist()), *_columns(data, assessments)]
-        titles, values = zip(*columns, strict=True)
-        page.tables[name] = titles, sorted(zip(*values, strict=True))
+        places = rows + 1 if external else data.lines[rows]
+        titles, values = zip((place, places), *_columns(data, assessments), strict=True)
+        order = np.argsort(places, kind="stable")
+        page.long_tables[name] = titles, [column[order] for column in values]
 
 
-def _columns(data: Data, assessments: Mapping[str, Assessment]) -> list[tuple[str, list[object]]]:
+def _columns(data: Data, assessments: Mapping[str, Assessment]) -> list[tuple[str, np.ndarray]]:
     kind = data.kind
     observed = kind.observed(next(iter(assessments.values())).observed)
-    columns = [(title, values.tolist()) for title, values in observed.items()]
+    columns = list(observed.items())
     for name, assessment in assessments.items():
         called = kind.decided(assessment.predicted) if assessment.called is None else assessment.called
-        columns.append((name, kind.labelled(called).tolist()))
+        columns.append((name, kind.labelled(called)))
         chances = list(kind.probabilities(assessment.predicted).items())[-kind.outputs :]
-        columns += [(f"{name}: P({label})", values.tolist()) for label, values in chances]
-        columns += [(f"{name}: S({time})", own.tolist()) for time, own in kind.curves(assessment.predicted).items()]
+        columns += [(f"{name}: P({label})", values) for label, values in chances]
+        columns += [(f"{name}: S({time})", own) for time, own in kind.curves(assessment.predicted).items()]
     return columns

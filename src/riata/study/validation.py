@@ -88,19 +88,21 @@ def validate(
         progress(stage, next(steps), len(splits) + 1)
 
     step()
-    # The final fits come first: a model that has no estimate on all rows need not be tried in every fold.
-    training = rows.training(plan.final)
-    fits, skipped = _fit_all(training, learners)
-    step()
-    remaining = [learner for learner in learners if learner.name in fits]
-    if plan.scheme != "nested":
-        remaining = [learner.tuned_as(fits[learner.name]) for learner in remaining]
-    per_repeat = plan.folds
+    training, run = rows.training(plan.final), mapper if rows.parallel_splits else _in_turn
+    per_repeat, rivals = plan.folds, [Baseline(), *RECENT * bool(rows.structure.time)]
     kept = min(max(1, KEPT_ROWS // max(1, (per_repeat - 1) * training.size)), plan.repeats) * per_repeat
     jobs = [(split, index < kept) for index, split in enumerate(splits)]
-    outcomes = (mapper if rows.parallel_splits else _in_turn)(
-        partial(_run_split, rows, [Baseline(), *RECENT * bool(rows.structure.time), *remaining]), jobs, step
-    )
+    if plan.scheme == "nested" and plan.repeats == 1 and rows.parallel_splits:
+        # So few folds would leave cores idle while the final fits are made.
+        (fits, skipped), *outcomes = run(partial(_run_job, rows, rivals, learners), [(plan.final, None), *jobs], step)
+    else:
+        # The final fits come first: a model that has no estimate on all rows need not be tried in every fold.
+        fits, skipped = _fit_all(training, learners)
+        step()
+        remaining = [learner for learner in learners if learner.name in fits]
+        if plan.scheme != "nested":
+            remaining = [learner.tuned_as(fits[learner.name]) for learner in remaining]
+        outcomes = run(partial(_run_job, rows, rivals, remaining), jobs, step)
     for outcome in outcomes:
         skipped = outcome.skipped | skipped
     methods = {learner.name: learner.describe(rows.target, training.study_size) for learner in (*learners, Baseline())}
@@ -132,10 +134,12 @@ def _in_turn(function: Callable[[Any], Any], items: Iterable[Any], done: Callabl
     return results
 
 
-def _run_split(rows: Rows, learners: Sequence[Learner], job: tuple[Any, bool]) -> Outcome:
-    """Fit on the training rows and predict the test rows. The job also says whether to hand back the fitted models."""
+def _run_job(rows: Rows, rivals: Sequence[Learner], learners: Sequence[Learner], job: tuple[Any, bool | None]) -> Any:
+    """A split, and whether to hand back its fitted models with its `Outcome`; or with None, the final fits alone."""
     split, keep = job
-    fits, skipped = _fit_all(rows.training(split), learners)
+    if keep is None:
+        return _fit_all(rows.training(split), learners)
+    fits, skipped = _fit_all(rows.training(split), [*rivals, *learners])
     predictions, tested = rows.predict(split, fits)
     used = {name: fit.chosen for name, fit in fits.items()}
     light = {name: replace(fit, tuning=None, selector=None) for name, fit in fits.items() if keep}

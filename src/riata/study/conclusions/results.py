@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import platform
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from riata.diagnostics import Diagnosis, diagnose
 from riata.errors import InputError
 from riata.evaluation.scoring import RESAMPLES
 from riata.report.results import Design, Equation, Finding, ModelResult, Results
+from riata.runtime.threads import parallel_map
 from riata.study.conclusions.additive import describe_additive
 from riata.study.conclusions.choice import choose
 from riata.study.conclusions.description import describe
@@ -22,9 +25,7 @@ from riata.study.conclusions.equation import make_equation, make_nomogram, make_
 from riata.study.conclusions.explanation import explain_best
 from riata.study.conclusions.external import assess_test, compare_test, operating_points
 from riata.study.conclusions.hazards import check_proportional
-from riata.study.conclusions.importance import (
-    find_answer,
-)
+from riata.study.conclusions.importance import find_answer
 from riata.study.conclusions.plain_model import plain_models
 from riata.study.learners.forest import tree_count
 from riata.study.rows.table import TableRows
@@ -56,19 +57,23 @@ def conclude_study(
             versus_best=None if name == best else scorer.compare(own, validation.predictions(best)),
         )
 
-    models = {name: result(name) for name in validation.names}
+    scored = [*validation.names, *validation.yardsticks, BASELINE]
+    told = [*findings, *separations(validation), *(external.findings if external else [])]
+    data, *found = parallel_map(call, [partial(describe, rows, told), *(partial(result, name) for name in scored)])
+    results = dict(zip(scored, found, strict=True))
+    models = {name: results[name] for name in validation.names}
     diagnosis = _collinearity(rows)
     answer = find_answer(validation, best, diagnosis, choice.beats_baseline)
     equation = _equation(validation, models, best)
-    effects, findings = study_effects(validation, best, references, findings), [*findings, *separations(validation)]
+    effects = study_effects(validation, best, references, findings)
     return Results(
-        data=describe(rows, findings + (external.findings if external else [])),
+        data=data,
         design=_design(validation, select),
         metric=rows.target.metrics.loss,
         methods=methods,
         models=models,
-        yardsticks={name: result(name) for name in validation.yardsticks},
-        baseline=result(BASELINE),
+        yardsticks={name: results[name] for name in validation.yardsticks},
+        baseline=results[BASELINE],
         skipped=validation.skipped,
         best=best,
         headline=choice.metrics,

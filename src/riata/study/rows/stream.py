@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from riata.blocks import Batch, Partition, Source
-from riata.blocks.columns import filled
-from riata.blocks.running import Task, run_tasks
+from riata.blocks.columns import filled, rows_of
+from riata.blocks.running import Task, current_client, run_tasks
 from riata.errors import InputError
 from riata.evaluation.scoring import Scorer
 from riata.evaluation.splits import Splitter
@@ -188,13 +188,23 @@ class StreamRows(Rows[Cut]):
     def outcomes(self) -> Outcomes:
         return survey_outcomes(self.reader, self.pieces, self._reading)
 
+    @lazy
+    def kept(self) -> list[tuple[Any, Beside]] | None:
+        """Each batch of indicators, if they are few enough to read once for a fit of many passes."""
+        encoder = self.encoders["indicators"]
+        if current_client() or self.stream.files.rows * len(encoder.sources_) > MOST_HELD_CELLS:
+            return None
+        tasks = [Task(partial(_every_batch, piece, start), {}) for piece, start in self.pieces]
+        return run_tasks(tasks, (self.reader, encoder), operator.add, self._reading)
+
     def plan(self, request: Request, effort: Effort) -> Plan[Cut]:
         self.inner_folds, is_long = effort.inner_folds, self.stream.files.rows > NESTED_ROWS
         if is_long and effort.tuning_scores and not self.structure.time:
             return Plan([], Cut(), scheme="tuning")
-        if is_long:  # each fold costs a fit of its own, and with so many rows more folds choose the same
-            self.inner_folds = min(self.inner_folds, FOLDS)
         sample, rows = self.outcomes.sample, self.count()
+        subjects = len(np.unique(sample.keys)) if self.structure.group else rows
+        terms = len(self.encoders["indicators"].sources_)
+        self.inner_folds = effort.folds_to_tune(self.target.strata(sample.y), subjects, terms)
         for label, count in zip(self.target.classes, np.bincount(self.target.strata(sample.y)), strict=False):
             if count < FEWEST_GROUPS and len(sample.y) == rows:
                 raise too_rare(label, count)
@@ -265,8 +275,9 @@ class StreamTraining(Training):
         """Rows are held if they are few, unless one pass for their moments is all that a fit needs."""
         terms, linear = len(self.rows.encoders[kind].sources_), kind == "indicators"
         one_pass = linear and terms <= WIDE_TERMS and family_named(self.target.family).quadratic
-        source = self._source(kind, copied=not (one_pass and self._is_whole))
         held = not one_pass and _can_hold(self.size, terms)
+        kept = self.rows.kept if linear and not (one_pass or held) else None
+        source = self._source(kind, not (one_pass and self._is_whole), kept)
         if held:
             batch = gathered(source)
             source = Source([Partition(partial(list, [batch]), len(batch.y))], source.names, width=terms)
@@ -286,28 +297,39 @@ class StreamTraining(Training):
             self.rows.moments = source.moments
         return source.moments.mean[:terms]
 
-    def _source(self, kind: str, copied: bool) -> Source:
+    def _source(self, kind: str, copied: bool, kept: list[tuple[Any, Beside]] | None) -> Source:
         """Batches that are to be `copied` are smaller."""
         rows, encoder = self.rows, self.rows.encoders[kind]
         grouped, choice = bool(rows.structure.group), None if self._is_whole else self.cut.train
         counts: Sequence[int | None] = [None] * len(rows.pieces)
         if self._is_whole and (copied or grouped):
             counts = rows.outcomes.counts
-        read = partial(_batches, rows.reader, encoder, 0 if grouped else self.folds, choice)
+        read = partial(rows.reader.batches, encoder, choice=choice)
+        readers = [partial(read, piece.finer() if copied else piece, start) for piece, start in rows.pieces]
+        if kept:
+            readers = [partial(_chosen, choice, *batch) for batch in kept]
+            counts = [None if choice else len(beside.y) for _, beside in kept]
         partitions = [
-            Partition(partial(read, piece.finer() if copied else piece, start), count)
-            for (piece, start), count in zip(rows.pieces, counts, strict=True)
+            Partition(partial(_batches, reader, 0 if grouped else self.folds), count)
+            for reader, count in zip(readers, counts, strict=True)
         ]
         fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * rows.is_weighted}
         names, progress = encoder.get_feature_names_out().tolist(), partial(rows.progress, tr("Fitting the model"))
         return Source(partitions, names, progress=progress, width=len(names), known_fields=frozenset(fields))
 
 
-def _batches(
-    reader: BatchReader, encoder: Encoding, folds: int, choice: Choice | None, piece: Piece, start: int
-) -> Iterator[Batch]:
+def _every_batch(piece: Piece, start: int, shared: tuple[BatchReader, Encoding]) -> list[tuple[Any, Beside]]:
+    reader, encoder = shared
+    return list(reader.batches(encoder, piece, start))
+
+
+def _chosen(choice: Choice | None, X: Any, rows: Beside) -> Iterator[tuple[Any, Beside]]:
+    yield (rows_of(X, chosen := choice(rows)), rows.take(chosen)) if choice else (X, rows)
+
+
+def _batches(read: Callable[[], Iterator[tuple[Any, Beside]]], folds: int) -> Iterator[Batch]:
     """With each row's fold to tune on, or with no `folds` its group, which the fit then deals out."""
-    for X, rows in reader.batches(encoder, piece, start, choice):
+    for X, rows in read():
         batch = Batch(X, rows.y, rows.weights)
         # The keys' high bits cut the outer splits, so the low ones are left for the folds.
         low = rows.keys.view(np.int64) & 0xFFFF
