@@ -70,6 +70,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(stream, "NESTED_ROWS", 100)
     monkeypatch.setattr(stream, "TEST_ROWS", 200)
     monkeypatch.setattr(batches, "SMALL_CELLS", 0)
+    monkeypatch.setattr(stream, "MOST_KEPT_CELLS", 0)
     monkeypatch.setattr(large_diagnosis, "SMALL_CELLS", 0)
 
 
@@ -113,6 +114,23 @@ def test_clean_numbers_are_read_once_and_tuned_to_the_least_held_out_error(frame
     curve, expected = riata.cv_path(X, frame["y"]), riata.Lasso(alpha).fit(X, frame["y"])
     assert curve.mean_loss[abs(curve.alphas - alpha).argmin()] == pytest.approx(curve.mean_loss.min(), rel=1e-3)
     assert coefficients(found) == pytest.approx(expected.coef_, rel=1e-6)
+
+
+@pytest.mark.parametrize("words", [[], ["--weight", "w"], ["--time", "d"]])
+def test_rows_that_are_kept_between_passes_give_the_same_fit_from_fewer_readings(
+    frame, as_if_large, monkeypatch, words
+):
+    frame.drop(columns=["y", "kind", "count"]).assign(w=frame["count"] + 0.5).to_parquet(
+        "kept.parquet", row_group_size=300
+    )
+    read, readings, found = RowGroups.batches, [], []
+    monkeypatch.setattr(RowGroups, "batches", lambda *given: readings.append(len(found)) or read(*given))
+    for cells in (0, 10**6):
+        monkeypatch.setattr(stream, "MOST_KEPT_CELLS", cells)
+        found.append(results("fit", "kept.parquet", "--target", "sick", *words))
+    losses = [own["models"]["lasso"]["metrics"]["log_loss"]["estimate"] for own in found]
+    assert losses[1] == pytest.approx(losses[0]) and coefficients(found[1]) == pytest.approx(coefficients(found[0]))
+    assert readings.count(1) < readings.count(0) / 3
 
 
 def test_a_long_gzipped_file_is_not_counted_first(frame, as_if_large, monkeypatch):

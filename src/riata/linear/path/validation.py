@@ -14,6 +14,7 @@ from riata.linear.design import rows as passes
 from riata.linear.design.moments import Moments, StackedMoments
 from riata.linear.design.rows import Block
 from riata.linear.path.fitter import SATURATED, Fitter, Guide, Sample
+from riata.linear.path.screening import FEW
 from riata.linear.path.solution import NONE, Solution
 from riata.linear.settings import Settings
 from riata.runtime.compiling import kernel
@@ -36,6 +37,7 @@ Fold = Callable[[], tuple[Sample, HeldOut]]  # gives the training and the held-o
 _GROWTH = 20  # alphas added at a time
 _DEEPEST = 1e-10  # the smallest alpha over the largest
 _LARGEST_EFFECT = 5.0  # on any training row's predictor, of a forced column that separates a fold
+_OVERFITTED = 1.25  # times the least held-out loss, if that is also more than the empty model's
 _FLAT = 1e-4  # a curve that falls by less than this share in a step has reached its floor
 
 
@@ -166,9 +168,11 @@ def cross_validate(
     alphas: Floats,
     grow: bool,
     each: Callable[..., list[Any]] = parallel_map,
+    cut_short: bool = False,
 ) -> Validated:
     """With `grow`, the geometric grid is continued for as long as the loss is still falling at its end.
 
+    With `cut_short` too, a deep grid whose last fits are the costliest ends once they are plainly overfitted.
     `each` maps a function over the whole sample and the folds.
     """
     rows_per_weight = whole.count / whole.sample.weight if isinstance(whole.sample, Moments) else 0.0
@@ -189,7 +193,9 @@ def cross_validate(
 
     parts: list[Validated] = []
     starts: list[Solution | None] = [None] * (len(folds) + 1)
-    grid = alphas
+    costly = not settings.family.quadratic and len(whole.penalty.lower) > FEW and alphas[-1] < 1e-3 * alphas[0]
+    cuts = np.unique(len(alphas) * np.arange(4, 10) // 10) if cut_short and grow and costly else []
+    grid, *later = filter(len, np.split(alphas, cuts))
     while True:
         guide = whole.guide(grid, starts[0]) if whole.can_guide else None
         solution, *scores = each(partial(score, grid, guide), zip([None, *folds], starts, strict=True))
@@ -200,10 +206,13 @@ def cross_validate(
         falling = len(curve) > 1 and curve.argmin() == len(curve) - 1 and curve[-1] < (1 - _FLAT) * curve[-2]
         # Squared error can fall until rounding shows. Separable classes would only grow ever more certain.
         perfect = curve[-1] < 1e-12 * curve[0] if settings.family.quadratic else solution.explained[-1] > SATURATED
-        if not (grow and falling and not perfect and grid[-1] > _DEEPEST * alphas[0]):
+        if later and curve[-1] <= max(_OVERFITTED * curve.min(), curve[0]):
+            grid = later.pop(0)
+        elif grow and falling and not perfect and grid[-1] > _DEEPEST * alphas[0]:
+            grid = grid[-1] * (alphas[1] / alphas[0]) ** np.arange(1, max(2, _GROWTH * len(alphas) // 100) + 1)
+        else:
             break
         starts = [solution, *(item.end for item in kept)]
-        grid = grid[-1] * (alphas[1] / alphas[0]) ** np.arange(1, max(2, _GROWTH * len(alphas) // 100) + 1)
     if len(parts) == 1:
         return parts[0]
     measures = (np.concatenate([part[field] for part in parts], axis=-1) for field in range(1, 5))

@@ -32,12 +32,17 @@ def path_of(data: Dataset, alphas: Any = None) -> Path:
     return _reviewed(solution, data)
 
 
-def cv_path_of(data: Dataset, alphas: Any = None, l1_ratios: Sequence[float] | None = None) -> CVPath:
-    """As `cv_path`, for a dataset with folds. Each of the `l1_ratios` is tried on the same ones."""
+def cv_path_of(
+    data: Dataset, alphas: Any = None, l1_ratios: Sequence[float] | None = None, cut_short: bool = False
+) -> CVPath:
+    """As `cv_path`, for a dataset with folds. Each of the `l1_ratios` is tried on the same ones.
+
+    `cut_short` is that of `validation.cross_validate`.
+    """
     candidates = [data.with_l1_ratio(ratio) for ratio in l1_ratios or [data.options.l1_ratio]]
     given = None if alphas is None else inputs.as_alphas(alphas)
     with one_blas_thread(), data.naming_bad_values():
-        results = [_validated(candidate, given) for candidate in candidates]
+        results = [_validated(candidate, given, cut_short) for candidate in candidates]
     least = [float(result.mean_loss.min()) for result in results]
     searched = {float(candidate.options.l1_ratio): loss for candidate, loss in zip(candidates, least, strict=True)}
     curves = [(result.solution.alphas, result.fold_losses) for result in results]
@@ -51,14 +56,15 @@ def _fitter(data: Dataset) -> Fitter:
     return Fitter(data.samples.whole, data.settings, data.description.row_count.rows)
 
 
-def _validated(data: Dataset, alphas: Floats | None) -> validation.Validated:
+def _validated(data: Dataset, alphas: Floats | None, cut_short: bool) -> validation.Validated:
     options, fitter = data.options, _fitter(data)
     grow = alphas is None and options.alpha_min_ratio is None and not options.max_features
     if alphas is None:
         alphas = fitter.grid(options.n_alphas, options.alpha_min_ratio)
         if options.max_features:
             alphas, fitter = fitter.solve(alphas, max_features=options.max_features).alphas, _fitter(data)
-    return validation.cross_validate(fitter, data.samples.folds, data.settings, alphas, grow, data.samples.each)
+    samples = data.samples
+    return validation.cross_validate(fitter, samples.folds, data.settings, alphas, grow, samples.each, cut_short)
 
 
 def _with_exact_least_squares(solution: Solution, data: Dataset) -> Solution:

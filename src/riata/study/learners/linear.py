@@ -124,12 +124,10 @@ class Penalized(Imputing):
         data = data.with_unit_target() if self.l1_ratio < 1 else data
         scale, tuning = data.target_scale, None
         if self.alpha is None:
-            curve = cv_path_of(
-                data,
-                np.geomspace(100, 1 / training.size, 25) * training.target.penalty_unit(y, weights)
-                if self.floored
-                else None,
-            )
+            grid = None
+            if self.floored:
+                grid = np.geomspace(100, 1 / training.size, 25) * training.target.penalty_unit(y, weights)
+            curve = cv_path_of(data, grid, cut_short=True)
             path, index, tuning = curve.path, curve.index_min, Tuning(curve, scale, terms)
         else:
             path, index = path_of(data, np.array([self.alpha])), 0

@@ -46,6 +46,7 @@ from riata.terms.limits import WildCells
 NESTED_ROWS = 100_000
 TEST_ROWS = 20_000
 GLANCE_ROWS = 2_000
+MOST_KEPT_CELLS = 50_000_000
 
 
 def is_small(stream: Stream) -> bool:
@@ -192,7 +193,7 @@ class StreamRows(Rows[Cut]):
     def kept(self) -> list[tuple[Any, Beside]] | None:
         """Each batch of indicators, if they are few enough to read once for a fit of many passes."""
         encoder = self.encoders["indicators"]
-        if current_client() or self.stream.files.rows * len(encoder.sources_) > MOST_HELD_CELLS:
+        if current_client() or self.stream.files.rows * len(encoder.sources_) > MOST_KEPT_CELLS:
             return None
         tasks = [Task(partial(_every_batch, piece, start), {}) for piece, start in self.pieces]
         return run_tasks(tasks, (self.reader, encoder), operator.add, self._reading)
