@@ -47,7 +47,8 @@ def leave_one_out(ridge: RidgeSolver, alphas: Floats, spectrum: Spectrum | None 
         diagonals = left @ spectrum.vectors.T**2
         errors = [(left * own) @ spectrum.vectors.T / diagonals for own in spectrum.projections]
         return np.square(errors).sum(axis=2).T / ridge.weight
-    design, inverses = ridge.penalized, spectrum.inverses(alphas) * (spectrum.values > 0)
+    design, (mix, kept) = ridge.penalized, _low_rank(spectrum.kept(alphas))
+    inverses = np.divide(kept, spectrum.values, out=np.zeros(kept.shape), where=spectrum.values > 0)
     rotation = np.divide(
         spectrum.vectors.T, ridge.factor, out=np.zeros(spectrum.vectors.T.shape), where=ridge.factor > 0
     )
@@ -60,8 +61,8 @@ def leave_one_out(ridge: RidgeSolver, alphas: Floats, spectrum: Spectrum | None 
         for top in range(start, stop, height):
             rows = slice(top, min(top + height, stop))
             scores = rotation @ own.tile(top - start, rows.stop - start)[:-1]
-            fits = coefs @ scores
-            leverages = inverses @ np.square(scores, out=scores)
+            fits = mix @ (coefs @ scores)
+            leverages = mix @ (inverses @ np.square(scores, out=scores))
             for target, level in enumerate(ridge.levels):
                 y = ridge.targets[target, rows] - level
                 _add_left_out(y, ridge.weights[rows], fits[target], leverages, base, sums[target])
@@ -69,6 +70,13 @@ def leave_one_out(ridge: RidgeSolver, alphas: Floats, spectrum: Spectrum | None 
 
     work = design.rows * design.columns * (design.columns + 2.0 * len(alphas))
     return total(in_spans(part, design.rows, work)).T / ridge.weight
+
+
+def _low_rank(kept: Floats) -> tuple[Floats, Floats]:
+    """Two factors of it, exact but for rounding. However many the alphas, their shrinkages mix a few dozen shapes."""
+    left, sizes, right = np.linalg.svd(kept, full_matrices=False)
+    rank = np.count_nonzero(sizes > 1e-15 * sizes.max(initial=0))
+    return left[:, :rank] * sizes[:rank], right[:rank]
 
 
 def _left_over(values: Floats, alphas: Floats) -> Floats:
