@@ -19,7 +19,7 @@ inlined: Any = leaf(forceinline=True)
 at: Any = np.uintp
 integer: Any = np.int64
 
-LANES = 12  # about as many as a processor has registers to spare
+LANES = 10  # about as many as a processor has registers to spare
 WIDTH = 32  # of the vectors that carry rows or columns side by side
 load, store, splat = vectors_of(WIDTH)
 load_pair, store_pair, _ = vectors_of(2)

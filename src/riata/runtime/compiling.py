@@ -37,7 +37,8 @@ class Kernel(CPUDispatcher):
         self._inner = Inner(function, options)
         super().__init__(function, targetoptions={"nopython": True})
         self._cache = KernelCache(function)
-        self._compiler.compile = lambda arguments, _: entry_point(self._inner, arguments, release_gil)
+        compiler: Any = vars(self)["_compiler"]
+        compiler.compile = lambda arguments, _: entry_point(self._inner, arguments, release_gil)
 
     @property
     def _numba_type_(self) -> Any:

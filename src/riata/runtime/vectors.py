@@ -106,10 +106,8 @@ def gather(_: Any, array: Any, start: Any, places: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         element = context.get_data_type(array.dtype)
-        first, cells = (
-            address_of(context, builder, array, *arguments[:2], element),
-            ir.VectorType(element, places.width)(None),
-        )
+        first = address_of(context, builder, array, arguments[0], arguments[1], element)
+        cells = ir.VectorType(element, places.width)(None)
         for lane in map(cgutils.int32_t, range(places.width)):
             cell = builder.load(builder.gep(first, [builder.extract_element(arguments[2], lane)]))
             cells = builder.insert_element(cells, cell, lane)

@@ -194,7 +194,7 @@ def cross_validate(
     parts: list[Validated] = []
     starts: list[Solution | None] = [None] * (len(folds) + 1)
     costly = not settings.family.quadratic and len(whole.penalty.lower) > FEW and alphas[-1] < 1e-3 * alphas[0]
-    cuts = np.unique(len(alphas) * np.arange(4, 10) // 10) if cut_short and grow and costly else []
+    cuts = np.unique(len(alphas) * np.arange(4, 10) // 10) if cut_short and grow and costly else NONE
     grid, *later = filter(len, np.split(alphas, cuts))
     while True:
         guide = whole.guide(grid, starts[0]) if whole.can_guide else None

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import platform
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,8 @@ def conclude_study(
 
     scored = [*validation.names, *validation.yardsticks, BASELINE]
     told = [*findings, *separations(validation), *(external.findings if external else [])]
-    data, *found = parallel_map(call, [partial(describe, rows, told), *(partial(result, name) for name in scored)])
+    jobs: list[Callable[[], Any]] = [partial(describe, rows, told), *(partial(result, name) for name in scored)]
+    data, *found = parallel_map(lambda job: job(), jobs)
     results = dict(zip(scored, found, strict=True))
     models = {name: results[name] for name in validation.names}
     diagnosis = _collinearity(rows)
