@@ -12,12 +12,15 @@ from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
+import llvmlite
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 _SHORT = 10  # basic blocks
+# Earlier versions put an attribute on the function's return value, and LLVM then aborts.
+_SETS_ATTRIBUTES = tuple(map(int, llvmlite.__version__.split(".")[:2])) >= (0, 48)
 
 
 class _Library(JITCodeLibrary):
@@ -50,7 +53,7 @@ class _Entry(_Library):
         for function in _defined(self._final_module):
             if function.name.startswith("_ZN") and function.linkage == binding.Linkage.linkonce_odr:
                 function.linkage = "internal"
-                if _stays_a_call(function):
+                if _SETS_ATTRIBUTES and _stays_a_call(function):
                     function.add_function_attribute("noinline")
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
