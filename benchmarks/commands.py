@@ -4,8 +4,8 @@
 
 Each cell is the script's time over riata's, and riata's time. The scripts do less: they print their numbers, where
 riata also checks the table and writes a report with intervals and figures. riata's time is the best of two runs,
-so it holds no compiling, except in the row that says so. Only rows and columns whose names contain one of the texts
-are run. Run nothing else meanwhile.
+so it holds no compiling. Only rows and columns whose names contain one of the texts are run.
+Run nothing else meanwhile.
 """
 
 from __future__ import annotations
@@ -106,7 +106,6 @@ STARTS = {
     "demo": [riata("demo")],
     "demo --collinear": [riata("demo --collinear --out collinear")],
 }
-COLD = "demo, empty kernel cache"
 PREDICTING = [riata("predict riata-report table.csv --out ours.csv"), python(READ + PREDICT)]
 JOBS = {
     "analyze --repeats 1": on_table("analyze --repeats 1", MODELS + ANALYZE),
@@ -141,8 +140,6 @@ def cell(commands: list[list[str]], folder: str) -> str:
 
 def start_cell(name: str) -> str:
     with TemporaryDirectory() as folder:
-        if name == COLD:
-            return f"{seconds(partial(run, riata('demo'), folder, RIATA_CACHE_DIR=folder)):.1f} s"
         return cell(STARTS[name], folder)
 
 
@@ -155,7 +152,7 @@ def job_cell(name: str, table: str) -> str:
 
 
 def main() -> None:
-    names, tables = chosen([*STARTS, COLD, *JOBS]), chosen(TABLES)
+    names, tables = chosen([*STARTS, *JOBS]), chosen(TABLES)
     if starts := [name for name in names if name not in JOBS]:
         print("| | Time |\n| --- | --- |")
         for name in starts:

@@ -24,8 +24,6 @@ def curvature_evidence(numbers: np.ndarray, residuals: np.ndarray) -> np.ndarray
     `residuals` is rows × outputs, times the rows' weights. The scores' variance is taken from the residuals
     themselves, so the test serves any family, and noise whose size varies.
     """
-    rows = tested_rows(len(numbers))
-    numbers, residuals = numbers[rows], residuals[rows]
     width = max(1, _CELLS_AT_ONCE // len(numbers))
     blocks = (numbers[:, start : start + width].T for start in range(0, numbers.shape[1], width))
     residuals = residuals / (abs(residuals).max() or 1)

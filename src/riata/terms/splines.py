@@ -35,11 +35,12 @@ class Spline(NamedTuple):
     def at(self, x: np.ndarray) -> np.ndarray:
         """Rows × functions."""
         piece = np.searchsorted(self.knots, x, side="right")
-        step, values = (x - self.knots[np.maximum(piece - 1, 0)])[:, None], self.pieces[:, 3].take(piece, axis=0)
+        step, by_power = x - self.knots[np.maximum(piece - 1, 0)], self.pieces.transpose(1, 2, 0)
+        values = by_power[3].take(piece, axis=1)
         for power in (2, 1, 0):
             values *= step
-            values += self.pieces[:, power].take(piece, axis=0)
-        return np.asarray(values)
+            values += by_power[power].take(piece, axis=1)
+        return np.asarray(values.T)
 
     def combined(self, weights: np.ndarray) -> Spline:
         """The weighted sums of the functions, for functions × sums."""

@@ -79,3 +79,17 @@ def test_it_is_the_lasso_where_lines_are_all_there_is():
 def test_it_is_refused_for_classes():
     with pytest.raises(InputError, match='no model "residual_forest" for this target'):
         riata.analyze(table().assign(y=lambda own: own.y > 0), "y", models="residual_forest")
+
+
+@pytest.mark.parametrize(
+    "change", [{"slopes": [1.0]}, {"effects": {"5": [0.0]}}, {"effects": {"0": []}}, {"mean": None}]
+)
+def test_a_file_whose_lines_do_not_fit_is_refused(study, tmp_path, change):
+    study.model.save(tmp_path / "whole.riata")
+    with ZipFile(tmp_path / "whole.riata") as whole, ZipFile(tmp_path / "model.riata", "w") as damaged:
+        description = json.loads(whole.read("model.json"))
+        description["predictor"]["lines"] |= change
+        for name in whole.namelist():
+            damaged.writestr(name, json.dumps(description) if name == "model.json" else whole.read(name))
+    with pytest.raises(InputError, match="damaged"):
+        riata.load(tmp_path)

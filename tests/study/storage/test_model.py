@@ -48,6 +48,14 @@ def test_a_format_1_forest_predicts_as_it_did():
     assert riata.load(FIXTURES / "forest-1.riata").predict(NEW) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("additive", [3.950738, 3.063272, 1.099663, 1.335451]), ("forest", [4.356818, 3.280614, 1.561714, 1.961347])],
+)
+def test_a_format_2_model_predicts_as_it_did(name, expected):
+    assert riata.load(FIXTURES / f"{name}-2.riata").predict(NEW) == pytest.approx(expected, abs=1e-6)
+
+
 @pytest.mark.parametrize("name", ["lasso", "lasso_forest"])
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_a_saved_model_predicts_as_the_fitted_one(tmp_path, name, classes):

@@ -16,7 +16,7 @@ from riata.linear.design.rows import Block, Rows, Summary
 from riata.linear.design.sparse import SparseDesign
 from riata.linear.families.family import Family
 from riata.linear.path.covariance import CovarianceSolver, standardized_products
-from riata.linear.path.guides import after_pilot, hessians_along, pilot_of
+from riata.linear.path.guides import after_pilot, pilot_of
 from riata.linear.path.relaxing import relax
 from riata.linear.path.row_space import RowSpace
 from riata.linear.path.screening import FEW, ScreeningSolver
@@ -180,9 +180,10 @@ class Fitter:
         """As `solve`, for a sample that `can_guide`."""
         solver = self._solver
         assert isinstance(solver, ScreeningSolver)
+        solver.hessians = hessians = []
         solution = self.solve(alphas, start)
-        finite = alphas[-1] > 0 and not len(solution.separating)
-        return Guide(solution, hessians_along(solver.objective, self._points(solution)) if finite else [])
+        finite = alphas[-1] > 0 and not len(solution.separating) and len(hessians) == len(alphas)
+        return Guide(solution, hessians if finite else [])
 
     def follow(self, guide: Guide, start: Solution | None) -> Solution:
         """As `solve`, at the alphas of a guide from much the same rows."""

@@ -15,6 +15,7 @@ from riata.linear.path.solution import Segment
 from riata.linear.penalties.penalty import Penalty, entry_alphas, fill_entry_alphas, kkt_violations
 from riata.linear.solvers import newton
 from riata.linear.solvers.guided_set import GuidedSet
+from riata.linear.solvers.hessians import Gram
 from riata.linear.solvers.newton import Evaluation
 from riata.linear.solvers.warm_start import WarmStart
 from riata.linear.solvers.working_set import Objective, WorkingSet
@@ -61,6 +62,7 @@ class ScreeningSolver:
         sparse = isinstance(objective.rows, Block) and isinstance(objective.rows.design, SparseDesign)
         self._batch, self._near = (LANES, 0.95) if sparse else (_BATCH, _NEAR)
         self.separating: Mask | None = None  # the variables that grow without limit
+        self.hessians: list[Floats] | None = None  # if it is made a list: the one that served each alpha
         self.jump(np.inf, start)
         self.null_loss = self.current.loss
         if not optimal:
@@ -161,6 +163,8 @@ class ScreeningSolver:
             # Where the curvature has settled and no column is left to find, longer batches spare passes.
             easy = work.explicit and solved.iterations.max() <= 3 and len(work.variables) >= self._movable_count
             reach = min(reach + 1, 3) if easy else 1
+            if self.hessians is not None and work.quadratic and isinstance(gram := work.quadratic.hessian, Gram):
+                self.hessians += [gram.matrix.copy()] * count
             if count:
                 yield Segment(work.variables, *solved[:4]).head(count)
 
@@ -170,6 +174,8 @@ class ScreeningSolver:
         solved = newton.refine(work, alphas, guesses, self.current, self.null_loss, self._tolerance(alphas))
         if not solved.violations.max() <= _LARGEST_VIOLATION:
             return self.along(alphas)
+        if self.hessians is not None:
+            self.hessians += hessians
         return iter([Segment(work.variables, *solved[:4])])
 
     def _tighten(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -109,7 +109,7 @@ class _Design:
         if "column_groups" in penalty:
             penalty["column_groups"] = np.r_[penalty["column_groups"], -1 - np.arange(sum(map(len, factors[1:])))]
         options = Options(training.target.family, **penalty)
-        X = np.hstack([X, *blocks])
+        X = np.hstack([np.asfortranarray(X), *blocks])
         if training.forced.any():  # a forced column that separates the classes is named
             lines = encoder.get_feature_names_out()
             X = pd.DataFrame(X, columns=[*lines, *(f"curve {k}" for k in range(X.shape[1] - len(lines)))], copy=False)
@@ -138,7 +138,7 @@ def _with_curves(training: TableTraining, lasso: Fitted) -> Fitted | None:
         """Also the noise in a standardised column's gradient, which is about the right alpha."""
         residuals, evidence = _test_curvature(training, fitted)
         bases = {term: own for term in evidence if (own := basis(term))}
-        return _Design(training, bases, evidence), float(np.sqrt(np.mean(residuals**2) / len(residuals))) or 1.0
+        return _Design(training, bases, evidence), float(np.sqrt(np.mean(residuals**2) / training.size)) or 1.0
 
     design, noise = offer(lasso)
     alpha = lasso.settings.get("alpha", noise)
@@ -153,28 +153,29 @@ def _with_curves(training: TableTraining, lasso: Fitted) -> Fitted | None:
 
 
 def _test_curvature(training: TableTraining, fitted: Fitted) -> tuple[np.ndarray, dict[int, float]]:
-    """The residuals, and the terms with more evidence of a curve than chance often gives to one of so many.
+    """The tested rows' residuals, and the terms with more evidence of a curve than chance gives one of so many.
 
     A term that has a curve is tested without it, beside the curves of the others.
     """
-    model, encoder, X = _linear(fitted), training.encoder("indicators"), training.matrix("indicators").X
-    scores, terms = model.scores(fitted.encode(training.X)), np.flatnonzero(~encoder.categorical_)
-    residuals, least = _residuals(training, model, scores), LEAST_EVIDENCE + 2 * np.log(max(len(terms) / MANY, 1))
+    rows, model, encoder = tested_rows(training.size), _linear(fitted), training.encoder("indicators")
+    X, scores = training.matrix("indicators").X[rows], model.scores(fitted.encode(training.X.iloc[rows]))
+    terms, residuals_of = np.flatnonzero(~encoder.categorical_), partial(_residuals, training, rows, model)
+    residuals, least = residuals_of(scores), LEAST_EVIDENCE + 2 * np.log(max(len(terms) / MANY, 1))
     if len(terms) > MOST_TESTED:
         terms = terms[np.argsort(-bends(X, residuals)[terms], kind="stable")[:MOST_TESTED]]
     evidence = dict(zip(terms.tolist(), curvature_evidence(X[:, terms], residuals), strict=True))
     for place, curve in model.curves.items():
         term = int(np.searchsorted(encoder.sources_, fitted.sources[place]))
-        (evidence[term],) = curvature_evidence(X[:, [term]], _residuals(training, model, scores - curve.at(X[:, term])))
+        (evidence[term],) = curvature_evidence(X[:, [term]], residuals_of(scores - curve.at(X[:, term])))
     strongest = sorted(evidence, key=lambda term: -evidence[term])[:MOST_CURVES]
     return residuals, {term: evidence[term] for term in sorted(strongest) if evidence[term] > least}
 
 
-def _residuals(training: TableTraining, model: Linear, scores: np.ndarray) -> np.ndarray:
+def _residuals(training: TableTraining, rows: Any, model: Linear, scores: np.ndarray) -> np.ndarray:
     """Rows × outputs, times the rows' weights."""
-    target, weights = training.target, training.sample_weight
+    target, weights = training.target, None if training.sample_weight is None else training.weights[rows]
     means = family_named(target.family).mean(scores if target.outputs > 1 else scores[:, 0])
-    residuals = target.residuals(training.y, target.for_all_classes(means, model.present), weights)
+    residuals = target.residuals(training.y[rows], target.for_all_classes(means, model.present), weights)
     return residuals if weights is None else residuals * weights[:, None] / weights.mean()
 
 
