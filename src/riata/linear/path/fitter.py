@@ -180,7 +180,7 @@ class Fitter:
         """As `solve`, for a sample that `can_guide`."""
         solver = self._solver
         assert isinstance(solver, ScreeningSolver)
-        solver.hessians = hessians = []
+        solver.hessians = hessians = list[Floats]()
         solution = self.solve(alphas, start)
         finite = alphas[-1] > 0 and not len(solution.separating) and len(hessians) == len(alphas)
         return Guide(solution, hessians if finite else [])
