@@ -76,3 +76,14 @@ def test_a_stream_takes_an_exposure(model, streamed, tmp_path):
 def test_a_stream_that_only_starts_like_a_count_is_none(streamed, tmp_path):
     draw(900).assign(y=lambda table: table["y"] - 2.5 * (table.index > 800)).to_csv(tmp_path / "t.csv", index=False)
     assert Fitting().read(Request(tmp_path / "t.csv", "y"), lambda *_: None).target.task == "regression"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_model_that_runs_away_on_held_out_rows_is_scored_and_loses(tmp_path):
+    random = np.random.default_rng(0)
+    x = np.r_[random.uniform(0, 1, 99), 3_000]
+    table = pd.DataFrame({"x": x, "y": np.r_[random.poisson(np.exp(2 * x[:99] - 1)), 400]})
+    study = riata.analyze(table, "y", task="count", models="unpenalized,forest", repeats=1)
+    assert study.best == "forest" and 1e30 < study.scores.deviance["unpenalized"] < np.inf
+    assert study.results.headline["deviance"].estimate < 2 * study.scores.deviance["forest"]
+    assert (study.save(tmp_path / "report") / "report.html").exists()

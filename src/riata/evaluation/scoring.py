@@ -98,7 +98,7 @@ class Scorer:
         """The model of lowest loss, and the shifts that correct its metrics (Tsamardinos and others, 2018).
 
         Each resample of the groups chooses again, and scores its choice on the groups that it left out. What those
-        choices lose there to the overall best is what the overall best owes to luck.
+        choices lose there to the overall best is what the overall best owes to luck, up to as much as its own loss.
         """
         names, y, weights = list(models), self.held_out.y, self.held_out.weights
         losses = np.zeros((len(y), len(names)))
@@ -114,8 +114,11 @@ class Scorer:
             for winner in np.setdiff1d(winners, names.index(best)):
                 left_out = (counts[winners == winner] == 0) * weights
                 own, other = (self.pooled(models[name], left_out) for name in (names[winner], best))
+                # A rival that ran away on one left-out row says nothing of the best model's luck.
+                least, rise = other[self.metrics.loss], own[self.metrics.loss] - other[self.metrics.loss]
+                share = np.divide(least, rise, out=np.ones(len(rise)), where=rise > least)
                 for metric in raw:
-                    found[metric][winners == winner] = own[metric] - other[metric]
+                    found[metric][winners == winner] = share * (own[metric] - other[metric])
             return found
 
         parts = self._resampled(changes) if len(names) > 1 else []

@@ -25,6 +25,7 @@ from riata.language import Message, tr
 from riata.targets.base import Baseline, Layout, Link, Marks, marks_inside
 from riata.targets.number import Number
 
+LARGEST_SCORE = 100.0
 # With fewer zeros, some training fold would lack them.
 FEWEST_ZEROS = 10
 OVERDISPERSED = 1.5
@@ -101,6 +102,10 @@ class Count(Number):
 
     def penalty_unit(self, y: Any, weights: np.ndarray | None) -> float:
         return float(self.null_prediction(y, weights))
+
+    def from_scores(self, family: str, scores: np.ndarray, baseline: Baseline) -> np.ndarray:
+        """A row far beyond the training values can make a fit run away, whose errors must still have a variance."""
+        return super().from_scores(family, np.minimum(scores, LARGEST_SCORE), baseline)
 
     def score_of(self, prediction: Any) -> np.ndarray:
         return np.log([max(prediction, np.finfo(float).tiny)])
