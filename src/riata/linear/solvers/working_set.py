@@ -28,7 +28,7 @@ _LARGE_GRAM = 5000  # and of this order, when coordinate descent has proved slow
 _COUPLED = 3e7  # entries: the coupled columns, which are dense, are always affordable up to this many
 _PATIENCE = 300  # sweeps at one alpha that prove it slow
 _ROUGH_STEPS = 100  # and Newton steps, on a curvature that is only a bound
-_MANY_CLASSES, _MANY_VARIABLES = 8, 500  # from which `ClassBlocks` are tried first. With groups, twice as many
+_MANY_CLASSES, _MANY_VARIABLES = 8, 500  # from which `ClassBlocks` are tried first, or from twice the classes alone
 _CLASS_STEPS = 40  # at one alpha, that prove them too rough
 _CLASS_SWEEPS = 20  # in each of the first steps
 _CLASS_CLOSE = 0.5  # they are kept while a class's coefficients have moved by less, in root mean square
@@ -107,10 +107,14 @@ class WorkingSet:
 
     @lazy
     def by_class(self) -> bool:
-        """Whether `ClassBlocks` stand in for the Hessian. Separation shows only in true Newton steps."""
+        """Whether `ClassBlocks` stand in for the Hessian. Separation shows only in true Newton steps.
+
+        With groups they pay only from twice the size.
+        """
         settings = self.objective.settings
         times, width = 1 if self.penalty.separable else 2, len(self.columns) + 1
-        many = settings.outputs >= times * _MANY_CLASSES and len(self.variables) >= times * _MANY_VARIABLES
+        classes, variables = settings.outputs / times, len(self.variables) / times
+        many = classes >= 2 * _MANY_CLASSES or (classes >= _MANY_CLASSES and variables >= _MANY_VARIABLES)
         if not (settings.relative_outputs and many and isinstance(self.rows, Block)):
             return False
         pays = settings.outputs * width**2 <= max(self.rows.design.size, _SMALL_GRAM**2)
