@@ -81,13 +81,15 @@ def test_predict_replaces_only_predictions_or_an_empty_file(analyzed, table, tmp
         assert result.exit_code == 2 and "did not write" in result.stderr and out.read_bytes() == theirs
 
 
-def test_predict_and_diagnose_import_no_library_that_they_do_not_use(table, tmp_path):
+def test_predict_diagnose_and_fit_import_no_library_that_they_do_not_use(table, tmp_path):
     run("analyze", table, "--target", "outcome", "--models", "ridge", "--repeats", 1, "--out", tmp_path)
     code = "import sys; from riata.cli.app import app; app(standalone_mode=False); print(*sys.modules)"
     predicting = python(code, "predict", tmp_path, table, "--out", tmp_path / "p.csv").split()
     assert not {"numba", "sklearn", "matplotlib", "scipy.stats"} & set(predicting)
     diagnosing = python(code, "diagnose", table, "--target", "outcome", "--out", tmp_path).split()
     assert not {"numba", "sklearn", "scipy.stats"} & set(diagnosing)
+    fitting = python(code, "fit", table, "--target", "outcome", "--out", tmp_path / "lasso").split()
+    assert not {"sklearn", "scipy.stats"} & set(fitting)
     run("fit", table, "--target", "outcome", "--model", "forest", "--out", tmp_path / "forest")
     assert "sklearn" not in python(code, "predict", tmp_path / "forest", table, "--out", tmp_path / "f.csv").split()
 

@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import numpy as np
@@ -10,7 +11,7 @@ import riata
 from riata import InputError
 from riata.study.demo import breast_cancer
 from riata.study.request import Request
-from riata.study.rows.base import Effort, Structure
+from riata.study.rows.base import Effort, Structure, Training
 from riata.study.rows.table import TableRows
 from riata.study.storage.output import to_json
 from riata.tables import prepare, read_table
@@ -49,6 +50,22 @@ def test_the_true_columns_are_named_and_the_error_is_that_of_the_noise():
     assert results.key_columns == ["v0", "v1"] and [column.direction for column in results.ranking[:2]] == [1, -1]
     assert results.headline["rmse"].low < 1 < results.headline["rmse"].high < 1.4
     assert results.beats_baseline and "forest" not in [results.best, *results.as_good]
+
+
+@pytest.mark.parametrize("missing", [False, True])
+def test_a_folds_rows_are_freed_without_the_garbage_collector(missing):
+    table = linear(200)
+    table["v2"] = table.v0 + table.v2 / 10
+    table.loc[: 60 * missing - 1, "v0"] = np.nan
+    riata.analyze(table, "y", repeats=1)  # compiling keeps frames alive
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(isinstance(held, Training) for held in gc.get_objects())
+        riata.analyze(table, "y", repeats=1)
+        assert sum(isinstance(held, Training) for held in gc.get_objects()) == before
+    finally:
+        gc.enable()
 
 
 def test_the_published_lasso_selects_the_reference_columns_of_wdbc():

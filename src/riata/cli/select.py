@@ -74,7 +74,8 @@ def select(
       riata select sales.csv --target price --time date --weight units
     """
     with connected(scheduler):
-        from riata.report.selection import REDUCED_FILE, headline, summary_lines, verdict
+        from riata.report.names import REDUCED_FILE
+        from riata.report.selection import headline, summary_lines, verdict
         from riata.study.request import Request
         from riata.study.selecting import Selecting, read_methods
         from riata.study.storage.output import folder_for

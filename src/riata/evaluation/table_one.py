@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 SKEWED = 1.0  # beyond this skewness, a mean and a standard deviation give a wrong picture
 FEWEST_EXPECTED = 5  # Cochran's condition for the chi-squared test
@@ -105,14 +105,14 @@ def _compare_numbers(samples: list[np.ndarray], skewed: bool) -> Comparison | No
     if not np.ptp(np.concatenate(samples)):
         return None
     if skewed or not all(np.ptp(sample) for sample in samples):
-        return Comparison("kruskal", float(stats.kruskal(*samples).pvalue))
-    return Comparison("welch", float(stats.f_oneway(*samples, equal_var=False).pvalue))
+        return Comparison("kruskal", float(scipy.stats.kruskal(*samples).pvalue))
+    return Comparison("welch", float(scipy.stats.f_oneway(*samples, equal_var=False).pvalue))
 
 
 def _compare_counts(counts: np.ndarray) -> Comparison:
-    usual = stats.chi2_contingency(counts, correction=False)
+    usual = scipy.stats.chi2_contingency(counts, correction=False)
     if usual.expected_freq.min() >= FEWEST_EXPECTED:
         return Comparison("chi_squared", float(usual.pvalue))
     draws = int(np.clip(_MOST_RANDOM_CELLS // counts.size, 200, RANDOM_TABLES))
-    method = None if counts.shape == (2, 2) else stats.MonteCarloMethod(draws, rng=np.random.default_rng(0))
-    return Comparison("fisher", float(stats.fisher_exact(counts, method=method).pvalue))
+    method = None if counts.shape == (2, 2) else scipy.stats.MonteCarloMethod(draws, rng=np.random.default_rng(0))
+    return Comparison("fisher", float(scipy.stats.fisher_exact(counts, method=method).pvalue))

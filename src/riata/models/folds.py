@@ -20,8 +20,6 @@ def splits_of(
     cv: Any, X: Any, y: Floats, weights: Floats, groups: Any, classes: Any, seed: Any, events: bool = False
 ) -> list[Split]:
     """`y` holds places among `classes`, if there are any. They are shared out evenly, as are `events`."""
-    from sklearn.model_selection import LeaveOneGroupOut
-
     stratified = events or classes is not None
     rows, target = len(y), y.astype(np.int64) if stratified else y
     if not hasattr(cv, "split") or type(cv).__module__.startswith("sklearn.model_selection"):
@@ -36,7 +34,7 @@ def splits_of(
         raise InputError(f"cv must be a whole number, a splitter, (train, test) pairs or fold labels; got {cv!r}.")
     elif hasattr(cv, "__len__") and not hasattr(cv, "split") and np.isscalar(next(iter(cv), None)):
         check_length(labels := np.asarray(cv), "cv", rows)
-        cv = LeaveOneGroupOut().split(X, groups=labels)
+        cv = [(labels != label, labels == label) for label in np.unique(labels)]
     elif hasattr(cv, "split"):
         cv = cv.split(X, target, groups)
     splits = [(_as_rows(train, rows), _as_rows(test, rows)) for train, test in cv]

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import scipy
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from scipy.optimize import isotonic_regression
 
 from riata.language import tr
 from riata.plots import style
@@ -128,7 +128,7 @@ def spread(places: np.ndarray, gap: float) -> np.ndarray:
     order = np.argsort(places, kind="stable")
     steps = gap * np.arange(len(places))
     moved = np.empty(len(places))
-    moved[order] = np.clip(isotonic_regression(places[order] - steps).x, 0, 1 - steps[-1]) + steps
+    moved[order] = np.clip(scipy.optimize.isotonic_regression(places[order] - steps).x, 0, 1 - steps[-1]) + steps
     return moved
 
 

@@ -10,6 +10,7 @@ from riata.language import current_language, tr
 from riata.targets import TARGETS
 from riata.terms.terms import MISSING_LEVEL
 
+REDUCED_FILE = "reduced.csv"
 _METRICS = {key: label for kind in TARGETS.values() for key, label in kind.metrics.labels.items()}
 
 

@@ -14,7 +14,7 @@ from riata.evaluation.intervals import Difference, Estimate
 from riata.language import Message, tr
 from riata.plots.rankings import plot_intervals
 from riata.plots.selection import plot_votes
-from riata.report.names import listing, metric_name, paragraph, running
+from riata.report.names import REDUCED_FILE, listing, metric_name, paragraph, running
 from riata.report.page import Cell, Page
 from riata.report.results import Choice
 from riata.report.wording.verdict import no_lead
@@ -22,7 +22,6 @@ from riata.selection import METHODS, Selector
 from riata.targets import Target
 
 MAJORITY, ALL, BASELINE = "majority", "all", "baseline"
-REDUCED_FILE = "reduced.csv"
 MOST_COLUMNS_DRAWN, MOST_RANKED = 20, 15
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 from riata import __version__
+from riata.report.names import REDUCED_FILE
 from riata.report.results import Finding
-from riata.report.selection import ALL, MAJORITY, REDUCED_FILE, SelectionReport, save_selection_page
+from riata.report.selection import ALL, MAJORITY, SelectionReport, save_selection_page
 from riata.report.spreadsheet import write_csv
 from riata.selection.methods import DEFAULT_METHODS, METHODS, method_name
 from riata.study.conclusions.selections import compare_selections

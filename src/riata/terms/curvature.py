@@ -8,7 +8,7 @@ from riata.terms.splines import rank_waves
 
 WAVES = 6
 MOST_ROWS = 20_000  # a curve that so many do not show is too slight to matter
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 50_000
 # The variances to try for a curve, as multiples of that of its estimate.
 _SIGNALS = np.geomspace(0.5, 1e5, 16)[:, None, None]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from riata.language import Message
+from riata.report.names import REDUCED_FILE
 from riata.report.results import Finding
-from riata.report.selection import REDUCED_FILE
 from riata.report.wording.effects import PRESELECTED
 from riata.study.rows.base import Rows
 from riata.study.storage.ledger import recorded_in

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
 from riata.language import Message
 from riata.linear.families.registry import family_named
@@ -207,7 +207,9 @@ class _Tuner:
         def loss(slope: float) -> float:
             return target.metrics.mean_loss(y, target.calibrated(predicted, center, slope), weights)
 
-        best = minimize_scalar(loss, bounds=(FLATTEST, target.boldest_calibration), options={"xatol": 0.01})
+        best = scipy.optimize.minimize_scalar(
+            loss, bounds=(FLATTEST, target.boldest_calibration), options={"xatol": 0.01}
+        )
         evidence = self.pilot.subjects * (1 - best.fun / (loss(0) or 1))
         discount = 1 - 1 / max(float(evidence), 1)
         if evidence < SURE_EVIDENCE:

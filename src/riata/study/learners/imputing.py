@@ -23,14 +23,15 @@ Completed = tuple[Training, dict[str, Regression]]
 def completed(training: Training, validate: Callable[[Training], CVPath]) -> Completed:
     """The rows to fit on, and the regressions that filled them. `validate` is tried with and without those."""
 
-    def decide() -> Completed:
+    # None stands for the rows as they are: rows that remembered themselves would outlive their fold.
+    def decide() -> Completed | None:
         if not isinstance(training, TableTraining) or not (regressions := _regressions(training)):
-            return training, {}
+            return None
         filled = replace(training, X=imputed(training.X, regressions))
-        filled.once(completed, lambda: (filled, {}))
-        return (filled, regressions) if is_gain(validate(training), validate(filled)) else (training, {})
+        filled.once(completed, lambda: None)
+        return (filled, regressions) if is_gain(validate(training), validate(filled)) else None
 
-    return training.once(completed, decide)
+    return training.once(completed, decide) or (training, {})
 
 
 def is_gain(before: CVPath, after: CVPath) -> bool:

@@ -288,15 +288,8 @@ class StreamTraining(Training):
             sums, counts = source.reduce(_sums, operator.add)
             self._means = (sums / np.maximum(counts, 1)).copy
             return Matrix(source.map(partial(_filled, self._means())))
-        source.impute, self._means = True, partial(self._means_of, source, terms)
+        source.impute, self._means = True, partial(_means, self.rows, source, terms, self._is_whole)
         return Matrix(source)
-
-    def _means_of(self, source: Source, terms: int) -> np.ndarray:
-        if source.moments is None:  # not fitted yet
-            return self.rows.encoders["indicators"].means_
-        if self._is_whole:
-            self.rows.moments = source.moments
-        return source.moments.mean[:terms]
 
     def _source(self, kind: str, copied: bool, kept: list[tuple[Any, Beside]] | None) -> Source:
         """Batches that are to be `copied` are smaller."""
@@ -317,6 +310,14 @@ class StreamTraining(Training):
         fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * rows.is_weighted}
         names, progress = encoder.get_feature_names_out().tolist(), partial(rows.progress, tr("Fitting the model"))
         return Source(partitions, names, progress=progress, width=len(names), known_fields=frozenset(fields))
+
+
+def _means(rows: StreamRows, source: Source, terms: int, is_whole: bool) -> np.ndarray:
+    if source.moments is None:  # not fitted yet
+        return rows.encoders["indicators"].means_
+    if is_whole:
+        rows.moments = source.moments
+    return source.moments.mean[:terms]
 
 
 def _every_batch(piece: Piece, start: int, shared: tuple[BatchReader, Encoding]) -> list[tuple[Any, Beside]]:
