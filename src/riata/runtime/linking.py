@@ -52,7 +52,8 @@ class _Entry(_Library):
     def _optimize_final_module(self) -> None:
         for function in _defined(self._final_module):
             if function.name.startswith("_ZN") and function.linkage == binding.Linkage.linkonce_odr:
-                function.linkage = "internal"
+                # Optimising changes how it is called. If it kept a symbol, later Numba code would be linked to that.
+                function.linkage = "private"
                 if _SETS_ATTRIBUTES and _stays_a_call(function):
                     function.add_function_attribute("noinline")
         passes, builder = self._codegen._module_pass_manager()
