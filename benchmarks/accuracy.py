@@ -115,6 +115,7 @@ def peers(name, train, test, cache):
         with warnings.catch_warnings(action="ignore"):
             fits = {peer.__name__: peer(has_classes(train)) for peer in (boosting, splines)}
             losses = {key: loss(fit.fit(train.drop(columns="y"), train.y), test) for key, fit in fits.items()}
+        cache.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(losses))
     return json.loads(file.read_text())
 

@@ -76,19 +76,20 @@ class ClassificationMetrics(Metrics):
         ranked = [1, 1] if classes == 2 else range(classes)
         ordered = {index: ordered_pairs(y == index, predicted[:, index], weights) for index in set(ranked)}
         sums["ordered"] = np.stack([ordered[index] for index in ranked], axis=-1)
-        sums["pairs"] = sums["actual"] * (weights @ (1 - np.eye(classes)[y]))
+        sums["pairs"] = sums["actual"] * (weights @ (1 - np.eye(classes)).take(y, axis=0))
         return sums
 
     def _tally_without_auc(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> Tally:
         classes = predicted.shape[1]
-        actual, called = np.eye(classes)[y], np.eye(classes)[self.called(predicted)]
+        actual, called = (np.eye(classes).take(labels, axis=0) for labels in (y, self.called(predicted)))
+        errors = actual - predicted
         return {
             "weight": weights.sum(axis=-1),
             "loss": weights @ self.row_losses(y, predicted),
             "actual": weights @ actual,
             "called": weights @ called,
             "right": weights @ (actual * called),
-            "brier": weights @ ((actual - predicted) ** 2).sum(axis=1) / (2 if classes == 2 else 1),
+            "brier": weights @ np.einsum("ij,ij->i", errors, errors) / (2 if classes == 2 else 1),
             **dict.fromkeys(("ordered", "pairs"), np.zeros(classes)),
         }
 
@@ -132,11 +133,12 @@ class ClassificationMetrics(Metrics):
         """
         tested, counts = np.concatenate(held_out.tests), np.maximum(subjects, 1)
         y, base_rates, steps = held_out.y[tested], pooled.mean(axis=0) + SMALLEST_PROBABILITY, 2 / np.sqrt(counts)
+        # Classes × rows, as NumPy is slow along a short last axis.
+        lifts, weights = pooled.T.copy() / base_rates[:, None], held_out.weights[tested]
 
         def moved(mix: np.ndarray, boldness: float = 0.0) -> Tally:
-            odds = base_rates * np.exp(mix) * (pooled / base_rates) ** np.exp(boldness)
-            weights = held_out.weights[tested] * np.exp(mix)[y]
-            return self.of(self._tally_without_auc(y, odds / odds.sum(axis=1)[:, None], weights))
+            odds = (base_rates * np.exp(mix))[:, None] * (lifts ** np.exp(boldness) if boldness else lifts)
+            return self.of(self._tally_without_auc(y, (odds / odds.sum(axis=0)).T.copy(), weights * np.exp(mix)[y]))
 
         usual, others = moved(0 * steps), []
         for sign in (1, -1):
@@ -150,13 +152,13 @@ class ClassificationMetrics(Metrics):
 
 def ordered_pairs(positive: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of the pairs in which the positive row scores above the negative one. Ties count half."""
-    positives, negatives = np.flatnonzero(positive), np.flatnonzero(positive == 0)
-    negatives = negatives[np.argsort(score[negatives], kind="stable")]
+    order = np.argsort(score)
+    positives, negatives = order[positive[order] != 0], order[positive[order] == 0]
     below = np.zeros((*weights.shape[:-1], len(negatives) + 1))
-    np.cumsum(weights[..., negatives], axis=-1, out=below[..., 1:])
+    np.cumsum(weights.take(negatives, axis=-1), axis=-1, out=below[..., 1:])
     left = np.searchsorted(score[negatives], score[positives], side="left")
     right = np.searchsorted(score[negatives], score[positives], side="right")
-    return (weights[..., positives] * (below[..., left] + below[..., right])).sum(axis=-1) / 2
+    return np.vecdot(weights.take(positives, axis=-1), below.take(left, axis=-1) + below.take(right, axis=-1)) / 2
 
 
 def class_metrics(sums: Tally) -> dict[str, np.ndarray]:

@@ -15,6 +15,8 @@ def copied_rows(X: np.ndarray) -> np.ndarray:
     """
     # Equal rows must have equal bytes: adding 0 turns -0 into 0.
     X = np.where(np.isnan(X), np.inf, X + 0.0)
+    if np.diff(np.sort(X.view(f"u{X.itemsize}").sum(axis=1))).all():
+        return np.arange(len(X))  # rows whose bytes add up differently differ, and sums are quick to sort
     pattern = _numbered(X)
     _, first, counts = np.unique(pattern, return_index=True, return_counts=True)
     if len(first) == len(X):

@@ -160,6 +160,6 @@ class Scorer:
         def of_batch(start: int) -> Result:
             random = np.random.default_rng([self.seed, start] if start else self.seed)
             draws = random.integers(count, size=(min(batch, RESAMPLES - start), count))
-            return function(np.array([np.bincount(draw, minlength=count) for draw in draws])[:, groups])
+            return function(np.array([np.bincount(draw, minlength=count) for draw in draws]).take(groups, axis=1))
 
         return parallel_map(of_batch, range(0, RESAMPLES, batch))

@@ -31,7 +31,7 @@ def plot_correlation(correlation: ArrayLike, names: Sequence[str]) -> Figure:
     figure = style.new_figure(margin + side + 0.85, bottom + side + 0.1)
     ax = style.add_axes(figure, margin, bottom, side, side)
     edges = np.arange(count + 1) - 0.5
-    ax.imshow(values, cmap=style.DIVERGING, vmin=-1, vmax=1, interpolation="none", aspect="auto")
+    ax.imshow(style.DIVERGING((values + 1) / 2, bytes=True), interpolation="none", aspect="auto")
     ax.hlines(edges, edges[0], edges[-1], color="white", linewidth=0.6)
     ax.vlines(edges, edges[0], edges[-1], color="white", linewidth=0.6)
     ax.set(xlim=(edges[0], edges[-1]), ylim=(edges[-1], edges[0]))

@@ -8,7 +8,7 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -208,16 +208,17 @@ class Page:
         (folder / "report.html").write_text(html, encoding="utf-8", errors="replace")
         for name, (header, rows) in self.tables.items():
             write_csv(folder / "tables" / f"{name}.csv", header, rows)
-        for name, (header, columns) in self.long_tables.items():
-            write_batches(folder / "tables" / f"{name}.csv", header, [columns])
-        pictures = []
+        slow = [
+            partial(write_batches, folder / "tables" / f"{name}.csv", header, [columns])
+            for name, (header, columns) in self.long_tables.items()
+        ]
         for name, (figure, svg) in self.figures.items():
             (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
             if has_fonts_for(svg):
-                pictures.append((figure, folder / "figures" / f"{name}.png"))
+                slow.append(partial(save_png, figure, folder / "figures" / f"{name}.png"))
             else:
                 (folder / "figures" / "README.txt").write_text(f"{_NO_FONT}\n", encoding="utf-8-sig")
-        parallel_map(lambda picture: save_png(*picture), pictures)
+        parallel_map(lambda write: write(), slow)
 
 
 def _flat(header: Sequence[str], rows: Iterable[Sequence[object]]) -> tuple[Sequence[str], list[list[object]]]:

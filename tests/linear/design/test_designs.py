@@ -51,12 +51,15 @@ def test_parts(design):
     assert_allclose(design.select(columns).cross(WEIGHTS, design), Z[:, [1, 4, 5, 9]].T * WEIGHTS @ Z, atol=1e-11)
 
 
-def test_the_loss_and_its_gradient(design):
-    block = passes.Block(design, Response.of(family_named("gaussian"), 1, RESIDUALS[0], WEIGHTS))
-    errors = POINTS @ Z.T - RESIDUALS[0]
-    losses, gradients = passes.evaluate(POINTS, block)
-    assert_allclose(losses, errors**2 @ WEIGHTS / 2)
-    assert_allclose(gradients, errors * WEIGHTS @ Z)
+@pytest.mark.parametrize("held_out", [0, 100, 203])
+def test_the_loss_and_its_gradient(design, held_out, monkeypatch):
+    monkeypatch.setattr(passes, "_COPIED_ENTRIES", 300)
+    points, weights = np.vstack([POINTS, -POINTS, 2 * POINTS]), WEIGHTS * (np.arange(203) >= held_out)
+    block = passes.Block(design, Response.of(family_named("gaussian"), 1, RESIDUALS[0], weights))
+    errors = points @ Z.T - RESIDUALS[0]
+    losses, gradients = passes.evaluate(points, block)
+    assert_allclose(losses, errors**2 @ weights / 2)
+    assert_allclose(gradients, errors * weights @ Z)
 
 
 def test_moments_by_subset(stored):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -19,6 +20,8 @@ from riata.runtime.threads import parallel_map
 
 Result = TypeVar("Result")
 _SHARED_LOSSES = 60_000  # predictors whose loss is worth waking a thread for
+_COPY_IN_POINTS = 12  # copying a row takes as long as evaluating it at so many points
+_COPIED_ENTRIES = 1 << 17
 
 
 class Rows(Protocol):
@@ -141,10 +144,17 @@ def joined(parts: list[tuple[Floats, Response]]) -> Block:
 
 def evaluate(points: Floats, block: Block) -> tuple[Floats, Floats]:
     """The summed loss and its gradient at each point."""
-    if block.by_tiles:
-        assert isinstance(block.design, DenseDesign)
-        return block.design.evaluate(block.response, points)
-    return _loss_and_gradient(block.design.multiply(points), block)
+    design, response = block.design, block.response
+    if not block.by_tiles:
+        return _loss_and_gradient(design.multiply(points), block)
+    assert isinstance(design, DenseDesign)
+    present = np.count_nonzero(response.weights) if len(points) > _COPY_IN_POINTS else design.rows
+    if (design.rows - present) * len(points) <= _COPY_IN_POINTS * present or not present:
+        return design.evaluate(response, points)
+    # Copying the other rows, a few at a time, costs less than evaluating those that are held out.
+    rows, height = np.flatnonzero(response.weights), 1 + _COPIED_ENTRIES // (design.columns + 1)
+    parts = (rows[top : top + height] for top in range(0, present, height))
+    return reduce(add_pairs, parallel_map(lambda some: design.take(some).evaluate(response.take(some), points), parts))
 
 
 def evaluate_all(columns: Indices, points: Floats, block: Block, part: Block | None = None) -> tuple[Floats, Floats]:

@@ -34,7 +34,7 @@ def _curves(fit: Fitted, model: Additive, rows: TableRows) -> Iterator[Curve]:
             levels, effects = level_effects(fit, model, column)
             yield Curve(rows.names[column], False, none, levels, effects - mean, none)
         elif len(known := rows.limited.iloc[:, column].dropna().to_numpy()):
-            rug = np.unique(np.quantile(known, np.linspace(0, 1, 100), method="nearest"))
+            rug = np.unique(np.quantile(np.sort(known), np.linspace(0, 1, 100), method="nearest"))
             values = np.union1d(np.linspace(rug[0], rug[-1], POINTS), rug[:: 1 + len(rug) // POINTS])
             effects = model.contribution(terms[0], values) - mean
             yield Curve(rows.names[column], terms[0] in model.curves, values, [], effects, rug)
