@@ -20,6 +20,7 @@ CASES = [
     (family, rows, columns, l1_ratio)
     for family in ("gaussian", "binomial", "multinomial", "poisson", "cox")
     for rows, columns, l1_ratio in [(300, 20, 1), (20_000, 60, 1), (200, 8_000, 1), (200, 8_000, 0.5)]
+    if family != "cox" or rows > columns  # glmnet needs many minutes for a wide Cox path
 ]
 
 

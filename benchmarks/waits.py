@@ -44,10 +44,12 @@ def once(arguments: str) -> float:
 
 def wait(arguments: str, frame: pd.DataFrame, warming_rows: int = 0) -> float:
     """A command's seconds on the table, whose target is y, after a run on some of its rows."""
-    for rows in filter(None, [warming_rows, len(frame)]):
-        frame.sample(rows, random_state=0).to_parquet("table.parquet")
-        taken = once(f"{arguments} table.parquet --target y" + " --repeats 1" * (rows <= 1_000 < len(frame)))
-    return taken
+    arguments += " table.parquet --target y"
+    if warming_rows:
+        frame.sample(warming_rows, random_state=0).to_parquet("table.parquet")
+        once(arguments + " --repeats 1" * (warming_rows <= 1_000 < len(frame)))
+    frame.sample(frac=1, random_state=0).to_parquet("table.parquet")
+    return seconds(partial(run, command(arguments), "."))
 
 
 def from_empty_cache(arguments: list[str]) -> float:
@@ -70,8 +72,8 @@ def first_demo() -> tuple[float, float]:
 
 def long_study(classes: int) -> tuple[float, float]:
     frame = table(100_000, 30, classes)
-    tenth = (RandomForestClassifier if classes else RandomForestRegressor)(10, n_jobs=-1)
-    return wait("analyze", frame, 10_000), 10 * timeit(partial(tenth.fit, frame.drop(columns="y"), frame.y), number=1)
+    forest = (RandomForestClassifier if classes else RandomForestRegressor)(n_jobs=-1)
+    return wait("analyze", frame, 10_000), seconds(partial(forest.fit, frame.drop(columns="y"), frame.y))
 
 
 def many_levels() -> tuple[float, float]:

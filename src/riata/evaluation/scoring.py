@@ -14,7 +14,7 @@ from riata.runtime.threads import parallel_map
 
 Result = TypeVar("Result")
 RESAMPLES = 500
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 500_000  # a batch of samples then stays in cache
 
 
 class Scorer:

@@ -39,6 +39,7 @@ def setting_name(key: str) -> str:
         "trees": tr("trees"),
         "min_samples_leaf": tr("smallest leaf"),
         "max_features": tr("columns per split"),
+        "max_samples": tr("share of rows drawn per tree"),
         "calibration": tr("calibration slope"),
         "correction": tr("bias correction"),
         "curves": tr("curves"),
