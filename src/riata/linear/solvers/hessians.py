@@ -158,10 +158,14 @@ class Columns(NamedTuple):
         (starts, stops, rows, values), centers, factors, offsets = self.scaled
         start, stop, center = np.uint64(starts[j]), np.uint64(stops[j]), centers[j]
         output, height, total = self.outputs[j], effect.shape[1] - 2, 0.0
-        if len(self.shared):
+        last = np.uint64(len(effect) - 1)
+        if len(self.shared) and len(rows):
             for entry in range(start, stop):
-                i = np.uint64(rows[entry]) if len(rows) else entry - start
-                total += (values[entry] - center) * (effect[output, i] - self.own[output, i] * effect[-1, i])
+                i = np.uint64(rows[entry])
+                total += values[entry] * (effect[output, i] - self.own[output, i] * effect[last, i])
+        elif len(self.shared):
+            for k in range(stop - start):
+                total += (values[start + k] - center) * (effect[output, k] - self.own[output, k] * effect[last, k])
         elif len(rows):
             total = line_product(rows, values, start, stop, effect[output])
         else:
@@ -177,12 +181,17 @@ class Columns(NamedTuple):
         (starts, stops, rows, values), centers, factors, offsets = self.scaled
         start, stop, center = np.uint64(starts[j]), np.uint64(stops[j]), centers[j]
         output, height, own, scale = self.outputs[j], effect.shape[1] - 2, self.own, step * factors[j]
-        if len(self.shared):
+        last = np.uint64(len(effect) - 1)
+        if len(self.shared) and len(rows):
             for entry in range(start, stop):
-                i = np.uint64(rows[entry]) if len(rows) else entry - start
-                change = scale * (values[entry] - center)
+                i, change = np.uint64(rows[entry]), scale * values[entry]
                 effect[output, i] += change * own[output, i]
-                effect[-1, i] += change * self.shared[output, i]
+                effect[last, i] += change * self.shared[output, i]
+        elif len(self.shared):
+            for k in range(stop - start):
+                effect[output, k] += scale * (values[start + k] - center) * own[output, k]
+            for k in range(stop - start):
+                effect[last, k] += scale * (values[start + k] - center) * self.shared[output, k]
         elif not len(rows) and self.even:
             scale *= self.even
             for entry in range(start, stop):
@@ -229,17 +238,22 @@ def _fill_products(hessian: Columns) -> None:
     (starts, stops, rows, values), centers, factors, offsets = hessian.scaled
     own, shared = hessian.own, hessian.shared
     for j in range(len(offsets)):
-        start, output, squares, ones = np.uint64(starts[j]), hessian.outputs[j], 0.0, 0.0
-        for entry in range(start, np.uint64(stops[j])):
+        start, stop, output, squares, ones = np.uint64(starts[j]), np.uint64(stops[j]), hessian.outputs[j], 0.0, 0.0
+        center, factor = centers[j], factors[j]
+        for entry in range(start, stop):
             i = np.uint64(rows[entry]) if len(rows) else entry - start
-            value = (values[entry] - centers[j]) * factors[j]
-            weighted = value * own[output, i]
-            squares += weighted * value
-            ones += weighted
-            if len(shared):
-                squares -= weighted * value * shared[output, i]
-                for other in range(len(shared)):
-                    hessian.with_ones[j, other] -= weighted * shared[other, i]
+            value = (values[entry] - center) * factor
+            squares += value * own[output, i] * value
+            ones += value * own[output, i]
+        for other in range(len(shared)):
+            shared_squares = shared_ones = 0.0
+            for entry in range(start, stop):
+                i = np.uint64(rows[entry]) if len(rows) else entry - start
+                value = (values[entry] - center) * factor
+                shared_squares += value * own[output, i] * shared[other, i] * value
+                shared_ones += value * own[output, i] * shared[other, i]
+            hessian.with_ones[j, other] = -shared_ones
+            squares -= shared_squares * (other == output)
         hessian.with_ones[j, output] += ones
         cross, level = hessian.with_ones[j, output], hessian.among_ones[output, output]
         hessian.diagonal[j] = squares - 2 * offsets[j] * cross + offsets[j] ** 2 * level

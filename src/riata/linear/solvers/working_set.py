@@ -135,7 +135,8 @@ class WorkingSet:
             return True
         if isinstance(design, SparseDesign):
             fits = self.objective.settings.family.row_separable or design.rows * size <= max(design.size, _COUPLED)
-            return fits and (size <= 200 or size * size <= design.size / 4)
+            small = size <= min(200 * self.objective.settings.outputs, _CHEAP_FACTOR)
+            return fits and (small or size * size <= design.size / 4)
         if self.objective.settings.curved_penalty and size > max(design.rows, _CHEAP_FACTOR):
             # Newton's method, on the loss or on groups, needs about three factors at each alpha, but one descent.
             one_factor = self.objective.settings.family.quadratic and not self.objective.settings.has_groups
