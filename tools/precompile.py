@@ -19,6 +19,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ENGINES_NEED = {"joblib", "lazy-loader", "numba", "numpy", "platformdirs", "scipy", "threadpoolctl"}
 KERNELS = "riata/runtime/kernels"
+LEFT_BEHIND = shutil.ignore_patterns("kernels", "__pycache__")
 WANTED = os.environ.get("RIATA_PRECOMPILE") != "0"
 
 
@@ -31,14 +32,15 @@ class Precompile(BuildHookInterface):
         self.folder = tempfile.TemporaryDirectory()
         if not WANTED:
             return
-        # pip reaches the build's own packages through PYTHONPATH.
-        paths = os.pathsep.join([str(Path(self.root, "src")), *filter(None, [os.environ.get("PYTHONPATH")])])
-        done = subprocess.run(
-            [sys.executable, "-B", Path(self.root, "tools/common_fits.py")],
-            env=os.environ | {"PYTHONPATH": paths, "RIATA_CACHE_DIR": self.folder.name},
-            capture_output=True,
-            text=True,
-        )
+        with tempfile.TemporaryDirectory() as sources:
+            # A copy, as an editable install leaves kernels that would not be made again, and pip hides its folder.
+            shutil.copytree(Path(self.root, "src/riata"), Path(sources, "riata"), ignore=LEFT_BEHIND)
+            done = subprocess.run(
+                [sys.executable, "-B", shutil.copy(Path(self.root, "tools/common_fits.py"), sources)],
+                env=os.environ | {"RIATA_CACHE_DIR": self.folder.name},
+                capture_output=True,
+                text=True,
+            )
         if done.returncode:
             self.app.display_warning(f"Some kernels will be compiled at their first use:\n{done.stderr}")
         if version == "editable":
