@@ -83,10 +83,12 @@ def load(matrix: Dense, first: int, start: int, stop: int, tile: Floats) -> None
 @kernel
 def take(matrix: Dense, rows: Indices, out: Any) -> None:
     """out[j, i] is the raw value in column j and rows[i]."""
-    for top in range(0, len(rows), 64):
+    height = 64 if matrix.row_step > 1 else len(rows) + 1  # a stored column is best read from end to end
+    for top in range(0, len(rows), height):
         for j in range(len(out)):
-            for i in range(top, min(top + 64, len(rows))):
-                out[j, np.uint64(i)] = matrix.values[np.uint64(matrix.starts[j] + rows[i] * matrix.row_step)]
+            start = matrix.starts[j]
+            for i in range(np.uint64(top), np.uint64(min(top + height, len(rows)))):
+                out[j, i] = matrix.values[np.uint64(start + rows[i] * matrix.row_step)]
 
 
 @kernel
