@@ -74,10 +74,8 @@ def long_study(classes: int) -> tuple[float, float]:
     frame = table(100_000, 30, classes)
     forest = (RandomForestClassifier if classes else RandomForestRegressor)(n_jobs=-1)
     fit, runs = partial(forest.fit, frame.drop(columns="y"), frame.y), 3 if classes else 1
-    ours, theirs = zip(
-        *((wait("analyze", frame, 10_000 * (not turn)), seconds(fit)) for turn in range(runs)), strict=True
-    )
-    return min(ours), min(theirs)
+    times = [(wait("analyze", frame, 0 if turn else 10_000), seconds(fit)) for turn in range(runs)]
+    return min(ours for ours, _ in times), min(theirs for _, theirs in times)
 
 
 def many_levels() -> tuple[float, float]:
