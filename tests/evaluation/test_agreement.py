@@ -54,6 +54,13 @@ def test_survival_matches_r_and_its_intercept_mends_the_mean_risk():
     assert found.is_shifted and found.intercept.low > 0
 
 
+def test_copies_of_a_subject_do_not_narrow_the_interval_of_a_survival_slope():
+    target, scores = Survival(horizons=(8.0,)), np.tile(SCORE, 4)
+    predicted = with_risk_groups(scores, np.zeros(2), np.exp(-np.outer(np.exp(scores), target.times / 30)))
+    copied = assessed(target, np.tile(TIMES, (4, 1)), predicted, groups=np.tile(ROWS, 4)).agreement.slope
+    assert ends(copied) == pytest.approx([0.54857, 0.323456, 0.773685], abs=0.03)
+
+
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
 def test_numbers_match_least_squares_in_any_unit(unit):
     y = unit * (0.5 * SCORE + NOISE)

@@ -161,12 +161,7 @@ class Times(Likelihood):
         return 1 / max(1 - terms / self.occurrences.sum(), 0.25)
 
     def influences(self, Z: np.ndarray, coefs: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """The score residuals of Lin and Wei (1989)."""
-        sets, along = EfronSteps(self.y, self.weights, Z @ coefs[0]), Z @ directions
-        means = sets.means(along)
-        residuals = sets.exposures(means) - sets.exposures(np.ones((len(means), 1))) * along
-        residuals[sets.events] += self.weights[sets.events, None] * (along[sets.events] - sets.at_events(means))
-        return np.asarray(-residuals)
+        return -EfronSteps(self.y, self.weights, Z @ coefs[0]).score_residuals(Z @ directions)
 
 
 _KINDS: dict[str, type[Likelihood]] = {

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from riata.evaluation.intervals import NORMAL_QUANTILE
+from riata.evaluation.survival.efron import EfronSteps
 from riata.evaluation.survival.groups import log_rank, log_rank_scores, risk_cutoffs
 from riata.evaluation.survival.hazards import check_hazards
 from riata.survival.outcome import as_outcome
@@ -11,28 +11,28 @@ from riata.survival.outcome import as_outcome
 SOURCES = np.array([0, 1, 2, 2])
 
 
-def errors_and_tests(check):
-    errors = [np.log(ratio.high / ratio.estimate) / NORMAL_QUANTILE for ratio in check.ratios]
-    return errors, [test.statistic for test in (*check.tests, check.overall)]
+def statistics(check):
+    return [test.statistic for test in (*check.tests, check.overall)]
 
 
-def test_intervals_and_tests_equal_cox_zph(cohort):
+def test_the_tests_equal_cox_zph(cohort):
     slopes = np.array([0.66350617370, -0.32364574987, 0.33951066884, -0.05706253497])
-    check = check_hazards(cohort.X, as_outcome(cohort.y), slopes, SOURCES, np.ones(300), np.arange(300))
-    errors, tests = errors_and_tests(check)
-    assert errors == pytest.approx([0.07885596424, 0.06945032779, 0.15943590072, 0.17439116848], rel=1e-7)
-    assert tests == pytest.approx([0.2135182831, 0.8005908493, 9.5462034486, 10.2239946790], rel=1e-7)
+    check = check_hazards(cohort.X, as_outcome(cohort.y), slopes, SOURCES, np.ones(300))
+    assert statistics(check) == pytest.approx([0.2135182831, 0.8005908493, 9.5462034486, 10.2239946790], rel=1e-7)
     assert [test.freedom for test in check.tests] == [1, 1, 2]
 
 
-def test_so_they_do_with_late_entry_weights_and_subjects(cohort):
+def test_so_they_do_with_late_entry_and_weights_and_so_does_the_sandwich_over_subjects(cohort):
     slopes = np.array([0.61946294989, -0.28468063161, 0.32428134276, -0.07885431742])
     outcome = np.column_stack([cohort.start, cohort.y])
-    errors, tests = errors_and_tests(
-        check_hazards(cohort.X, outcome, slopes, SOURCES, cohort.weights, np.arange(300) // 2)
-    )
+    check = check_hazards(cohort.X, outcome, slopes, SOURCES, cohort.weights)
+    assert statistics(check) == pytest.approx([0.8452214088, 3.9807052795, 11.3635431314, 14.6882195185], rel=1e-7)
+
+    sets = EfronSteps(outcome, cohort.weights, cohort.X @ slopes)
+    information = sets.information(cohort.X, sets.means(cohort.X), np.ones(len(sets.places)))
+    by_subject = sets.score_residuals(cohort.X).reshape(150, 2, 4).sum(axis=1) @ np.linalg.inv(information)
+    errors = np.linalg.norm(by_subject, axis=0)
     assert errors == pytest.approx([0.08256912681, 0.07605091207, 0.16896219555, 0.18642473545], rel=1e-7)
-    assert tests == pytest.approx([0.8452214088, 3.9807052795, 11.3635431314, 14.6882195185], rel=1e-7)
 
 
 def test_the_log_rank_test_and_scores(cohort):

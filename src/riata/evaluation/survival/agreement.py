@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from riata.evaluation.agreement import UNKNOWN, Agreement, finite, newton
-from riata.evaluation.intervals import Estimate
+from riata.evaluation.intervals import NORMAL_QUANTILE, Estimate
 from riata.evaluation.metrics import HeldOut
 from riata.evaluation.survival.efron import EfronSteps
-from riata.evaluation.survival.hazards import check_hazards
 from riata.evaluation.survival.metrics import outcome_of
 
 
@@ -44,11 +43,11 @@ def _slope(scores: np.ndarray, outcome: np.ndarray, weights: np.ndarray, groups:
     def derivatives(slope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sets = EfronSteps(outcome, weights, X @ slope)
         means = sets.means(X)
-        score = weights[sets.events] @ (X[sets.events] - sets.at_events(means))
-        return score, sets.information(X, means, np.ones(len(means)))
+        return sets.schoenfeld_residuals(X, means).sum(axis=0), sets.information(X, means, np.ones(len(means)))
 
     if (found := newton(derivatives, 1, 1.0)) is None:
         return UNKNOWN
-    (ratio,) = check_hazards(X, outcome, found, np.zeros(1, int), weights, groups).ratios
-    with np.errstate(divide="ignore"):
-        return Estimate(*(np.log([ratio.estimate, ratio.low, ratio.high]) / scale).tolist())
+    sets, variance = EfronSteps(outcome, weights, X @ found), 1 / derivatives(found)[1].item()
+    if np.ptp(weights) or np.bincount(groups[sets.events]).max() > 1:  # the sandwich, over subjects
+        variance = variance**2 * (np.bincount(groups, sets.score_residuals(X)[:, 0]) ** 2).sum()
+    return Estimate(*((found + np.sqrt(variance) * np.array([0, -NORMAL_QUANTILE, NORMAL_QUANTILE])) / scale).tolist())

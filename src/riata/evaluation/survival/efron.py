@@ -22,6 +22,7 @@ class EfronSteps:
         self._starts = np.cumsum(self._ties) - self._ties
         self._fractions = (np.arange(len(self.places)) - self._starts[self.places]) / self._ties[self.places]
         self._first, self._last = (np.searchsorted(self.times, outcome[:, end], "right") for end in (START, STOP))
+        self._weights = weights
         self.risks = weights * np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE))
         self.step_weights = (np.bincount(self.event_places, weights[self.events]) / self._ties)[self.places]
         self.totals = self._at_steps(self.risks[:, None])[:, 0]
@@ -51,6 +52,17 @@ class EfronSteps:
         sums = running[self._last] - running[self._first]
         sums[self.events] -= np.add.reduceat(self._fractions[:, None] * values, self._starts)[self.event_places]
         return np.asarray(self.risks[:, None] * sums)
+
+    def schoenfeld_residuals(self, X: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Events × terms, weighted. They add up to the score."""
+        return np.asarray(self._weights[self.events, None] * (X[self.events] - self.at_events(means)))
+
+    def score_residuals(self, X: np.ndarray) -> np.ndarray:
+        """Rows × terms: each row's part of the score (Lin and Wei, 1989)."""
+        means = self.means(X)
+        residuals = self.exposures(means) - self.exposures(np.ones((len(means), 1))) * X
+        residuals[self.events] += self.schoenfeld_residuals(X, means)
+        return np.asarray(residuals)
 
     def information(self, X: np.ndarray, means: np.ndarray, factors: np.ndarray) -> np.ndarray:
         """The sum of the risk sets' covariances of X, each times its step's factor."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from riata.evaluation.survival.hazards import check_hazards
 from riata.evaluation.survival.metrics import outcome_of
+from riata.inference.fitting import dependencies, with_intercept
 from riata.models.errors import SeparationError
 from riata.report.results import Hazards, Refit
 from riata.study.rows.table import TableRows
@@ -33,8 +34,8 @@ def check_proportional(validation: Validation[TableRows], name: str) -> Refit | 
     encoder = Encoding("dummies", sort=False, limit=[name for name in rows.wild if name in X]).fit(X)
     if external and len(own := external.rows):
         test = external.data.X.iloc[own, columns]
-        tested = find_hazards(target, encoder, test, external.data.y[own], external.weights[own], external.groups[own])
-    fitted = find_hazards(target, encoder, X, rows.y, rows.weights, rows.splitter.groups)
+        tested = find_hazards(target, encoder, test, external.data.y[own], external.weights[own])
+    fitted = find_hazards(target, encoder, X, rows.y, rows.weights)
     return Refit(name, X.columns.tolist(), fitted, tested)
 
 
@@ -50,7 +51,7 @@ def affordable_columns(X: pd.DataFrame, ranked: np.ndarray, events: int) -> np.n
 
 
 def find_hazards(
-    target: Target, encoder: Encoding, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
+    target: Target, encoder: Encoding, X: pd.DataFrame, y: np.ndarray, weights: np.ndarray
 ) -> Hazards | None:
     """`encoder` gives the dummies of X. None if no term has an estimate."""
     matrix, names = np.asarray(encoder.transform(X)), encoder.get_feature_names_out()
@@ -59,7 +60,7 @@ def find_hazards(
         return None
     try:
         slopes = target.unpenalized().fit(matrix[:, kept], y, sample_weight=weights).coef_
-        check = check_hazards(matrix[:, kept], outcome_of(y), slopes, encoder.sources_[kept], weights, groups)
+        check = check_hazards(matrix[:, kept], outcome_of(y), slopes, encoder.sources_[kept], weights)
     except (SeparationError, np.linalg.LinAlgError):
         return None
     columns = encoder.feature_names_in_[encoder.sources_]
@@ -68,10 +69,9 @@ def find_hazards(
 
 def _estimable(matrix: np.ndarray, events: np.ndarray) -> np.ndarray:
     """The terms that earlier ones do not determine among the events. A level with no event is not among them."""
-    centred = matrix[events] - matrix[events].mean(axis=0) if events.any() else matrix[:0]
-    kept, basis = np.zeros(matrix.shape[1], bool), np.zeros((len(centred), 0))
-    for term, values in enumerate(centred.T):
-        rest = values - basis @ (basis.T @ values)
-        if len(values) and np.ptp(values) and (size := np.linalg.norm(rest)) > 1e-6 * np.linalg.norm(values):
-            kept[term], basis = True, np.column_stack([basis, rest / size])
-    return kept
+    at_events = matrix[events]
+    kept = (at_events != at_events[:1]).any(axis=0)
+    if kept.any():
+        Z = with_intercept((at_events[:, kept] - at_events[:, kept].mean(axis=0)) / at_events[:, kept].std(axis=0))
+        kept[np.flatnonzero(kept)[list(dependencies(Z.T @ Z))]] = False
+    return np.asarray(kept)
