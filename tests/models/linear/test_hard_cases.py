@@ -6,6 +6,7 @@ from scipy import sparse
 from scipy.special import log_softmax
 
 from riata import fit_path
+from riata.linear.solvers import newton
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,3 +41,15 @@ def test_a_faint_multinomial_ridge_converges_where_the_loss_is_flat(seed):
 def test_rough_descent_does_not_stall_on_correlated_columns(simulate, breach, seed, family, l1_ratio):
     X, y = simulate(300, 224, family, seed, shared=3)
     assert breach(fit_path(sparse.csc_array(X), y, family, l1_ratio, n_alphas=5), X, y) < 5e-3
+
+
+@pytest.mark.parametrize(("family", "classes"), [("binomial", 2), ("multinomial", 4)])
+def test_a_lone_fit_far_down_the_path_is_optimal_after_few_newton_steps(breach, monkeypatch, family, classes):
+    """In one leap it takes over 100."""
+    random = np.random.default_rng(0)
+    X = sparse.random_array((600, 2000), density=0.01, format="csc", rng=random, data_sampler=random.normal)
+    y = (X[:, :100] @ random.normal(0, 2, (100, classes)) + random.gumbel(size=(600, classes))).argmax(axis=1)
+    top, solved, solve = fit_path(X, y, family, n_alphas=1).alphas[0], [], newton.solve
+    monkeypatch.setattr(newton, "solve", lambda *arguments: solved.append(solve(*arguments)) or solved[-1])
+    assert breach(fit_path(X, y, family, alphas=[top / 1000]), X.toarray(), y) < 5e-3
+    assert sum(own.iterations.max() for own in solved) < 60

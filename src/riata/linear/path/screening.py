@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ _BATCH_DEPTH = 0.5  # its last alpha over its first, at least
 _NEAR = 0.9  # a variable joins the set if it is expected to come this close to entering
 _LARGEST_VIOLATION = 4e-3
 _STILL_NEAR = 0.85  # and after a failed check it stays if it came this close
+_ROUGH = 1e-5  # the tolerance at an alpha that is only on the way
 _HUGE = 100.0  # for a coefficient of a standardised column
 FEW = 160  # variables: no more than this are not worth screening
 
@@ -137,9 +139,21 @@ class ScreeningSolver:
         """A lone fit is polished, as that costs one more step."""
         return max(self.objective.settings.tol * (1 if len(alphas) > 1 else 1e-4), 1e-13)
 
-    def along(self, alphas: Floats) -> Iterator[Segment]:
-        tol, stuck, reach = self._tolerance(alphas), 0, 1
+    def _approach(self, alpha: float) -> None:
+        """Go towards a far alpha by steps of about a tenth.
+
+        After one leap, the first working sets would be fitted almost unpenalised, where the loss is flat.
+        """
+        if self._screens(alpha) and not self.objective.settings.only_ridge and alpha < self.warm_start.alpha < np.inf:
+            steps = round(np.log10(self.warm_start.alpha / alpha))
+            if steps > 1:
+                stops = np.geomspace(self.warm_start.alpha, alpha, steps + 1)[1:-1]
+                deque(self.along(stops, max(self.objective.settings.tol, _ROUGH)), maxlen=0)
+
+    def along(self, alphas: Floats, tol: float | None = None) -> Iterator[Segment]:
+        tol, stuck, reach = tol or self._tolerance(alphas), 0, 1
         while len(alphas):
+            self._approach(alphas[0])
             batch = alphas[: max(1, np.count_nonzero(alphas[: self._batch * reach] > _BATCH_DEPTH**reach * alphas[0]))]
             if batch[0] == 0 and self.objective.penalty is self.penalty:  # the end of any path
                 self.objective, self._work = self.objective.at_zero(), None
@@ -186,12 +200,14 @@ class ScreeningSolver:
         self.objective, self._work = self.objective._replace(settings=replace(settings, tol=settings.tol / 100)), None
         return True
 
+    def _screens(self, alpha: float) -> bool:
+        return bool(alpha > 0 and self._movable_count > (FEW if isinstance(self.objective.rows, Block) else 10 * FEW))
+
     def _choose(self, alpha: float, stuck: int) -> WorkingSet:
         chosen, movable, work = self._movable, self._movable_count, self._work
         if work and len(work.variables) == len(chosen):
             return work
-        few = FEW if isinstance(self.objective.rows, Block) else 10 * FEW
-        if alpha > 0 and movable > few:
+        if self._screens(alpha):
             chosen = self._smooth | (self.current.point != 0) | (self._priorities == np.inf)
             if stuck and work:
                 # In the end all stay, so that the search cannot go round in circles.
