@@ -70,10 +70,10 @@ def first_demo() -> tuple[float, float]:
     return from_empty_cache(command("demo")), min(once("demo") for _ in range(2))
 
 
-def long_study(classes: int) -> tuple[float, float]:
+def long_study(classes: int, n_jobs: int | None, runs: int = 1) -> tuple[float, float]:
     frame = table(100_000, 30, classes)
-    forest = (RandomForestClassifier if classes else RandomForestRegressor)(n_jobs=-1)
-    fit, runs = partial(forest.fit, frame.drop(columns="y"), frame.y), 3 if classes else 1
+    forest = (RandomForestClassifier if classes else RandomForestRegressor)(n_jobs=n_jobs)
+    fit = partial(forest.fit, frame.drop(columns="y"), frame.y)
     times = [(wait("analyze", frame, 0 if turn else 10_000), seconds(fit)) for turn in range(runs)]
     return min(ours for ours, _ in times), min(theirs for _, theirs in times)
 
@@ -116,8 +116,9 @@ WAITS = {
     "A first LogisticNetCV, over the same": partial(first_call, "LogisticNetCV", "y > 0"),
     "A first forest, over the same": partial(first_call, "RandomForestRegressor", "y"),
     "The first demo, over a later one": first_demo,
-    "A default study of 100,000 × 30 with two classes, over scikit-learn's forest": partial(long_study, 2),
-    "A default study of 100,000 × 30 with a number, over scikit-learn's forest": partial(long_study, 0),
+    "A study of 100,000 × 30 with two classes, over scikit-learn's default forest": partial(long_study, 2, None),
+    "A study of 100,000 × 30 with two classes, over that forest on all cores": partial(long_study, 2, -1, 3),
+    "A study of 100,000 × 30 with a number, over that forest on all cores": partial(long_study, 0, -1),
     "A lasso study of 10,000 rows, 1,000 levels over 100": many_levels,
     "riata select on Ames, over riata analyze": selection,
     "riata fit on 1,000,000 × 30 Parquet, over one path in memory": long_fit,
