@@ -49,7 +49,7 @@ def in_r(setup: str, call: str, result: str = "0", **arrays: np.ndarray) -> tupl
         lines += [
             setup,
             "times <- c()",
-            "while (sum(times) < 0.3) { start <- Sys.time()",
+            "while (sum(times) < 10 && (length(times) < 2 || sum(times[-1]) < 0.3)) { start <- Sys.time()",
             f"  fit <- {call}",
             "  times <- c(times, as.numeric(Sys.time() - start, units = 'secs')) }",
             f"writeBin(as.double(c(min(times), {result})), 'out')",
