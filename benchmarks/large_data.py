@@ -71,7 +71,7 @@ def source_in(folder):
     from riata.study.rows.cuts import Cut
     from riata.study.single_fit import Fitting
 
-    return Fitting().read(Request(folder, "y"), no_progress).training(Cut()).matrix("dummies").X
+    return Fitting().read(Request(folder, "y"), no_progress).training(Cut()).matrix("indicators").X
 
 
 def fit_files(folder, target):
