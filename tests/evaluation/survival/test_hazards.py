@@ -15,11 +15,18 @@ def statistics(check):
     return [test.statistic for test in (*check.tests, check.overall)]
 
 
-def test_the_tests_equal_cox_zph(cohort):
+def covariance(sets, X):
+    return np.linalg.inv(sets.information(X, sets.means(X), np.ones(len(sets.places))))
+
+
+def test_errors_and_tests_equal_cox_zph(cohort):
     slopes = np.array([0.66350617370, -0.32364574987, 0.33951066884, -0.05706253497])
     check = check_hazards(cohort.X, as_outcome(cohort.y), slopes, SOURCES, np.ones(300))
     assert statistics(check) == pytest.approx([0.2135182831, 0.8005908493, 9.5462034486, 10.2239946790], rel=1e-7)
     assert [test.freedom for test in check.tests] == [1, 1, 2]
+
+    errors = covariance(EfronSteps(as_outcome(cohort.y), np.ones(300), cohort.X @ slopes), cohort.X).diagonal() ** 0.5
+    assert errors == pytest.approx([0.07885596424, 0.06945032779, 0.15943590072, 0.17439116848], rel=1e-7)
 
 
 def test_so_they_do_with_late_entry_and_weights_and_so_does_the_sandwich_over_subjects(cohort):
@@ -29,8 +36,7 @@ def test_so_they_do_with_late_entry_and_weights_and_so_does_the_sandwich_over_su
     assert statistics(check) == pytest.approx([0.8452214088, 3.9807052795, 11.3635431314, 14.6882195185], rel=1e-7)
 
     sets = EfronSteps(outcome, cohort.weights, cohort.X @ slopes)
-    information = sets.information(cohort.X, sets.means(cohort.X), np.ones(len(sets.places)))
-    by_subject = sets.score_residuals(cohort.X).reshape(150, 2, 4).sum(axis=1) @ np.linalg.inv(information)
+    by_subject = sets.score_residuals(cohort.X).reshape(150, 2, 4).sum(axis=1) @ covariance(sets, cohort.X)
     errors = np.linalg.norm(by_subject, axis=0)
     assert errors == pytest.approx([0.08256912681, 0.07605091207, 0.16896219555, 0.18642473545], rel=1e-7)
 

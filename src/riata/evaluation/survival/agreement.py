@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from riata.evaluation.agreement import UNKNOWN, Agreement, finite, newton
-from riata.evaluation.intervals import NORMAL_QUANTILE, Estimate
+from riata.evaluation.intervals import Estimate, Spread
 from riata.evaluation.metrics import HeldOut
 from riata.evaluation.survival.efron import EfronSteps
 from riata.evaluation.survival.metrics import outcome_of
@@ -47,7 +47,8 @@ def _slope(scores: np.ndarray, outcome: np.ndarray, weights: np.ndarray, groups:
 
     if (found := newton(derivatives, 1, 1.0)) is None:
         return UNKNOWN
-    sets, variance = EfronSteps(outcome, weights, X @ found), 1 / derivatives(found)[1].item()
+    sets = EfronSteps(outcome, weights, X @ found)
+    variance = 1 / sets.information(X, sets.means(X), np.ones(len(sets.places))).item()
     if np.ptp(weights) or np.bincount(groups[sets.events]).max() > 1:  # the sandwich, over subjects
         variance = variance**2 * (np.bincount(groups, sets.score_residuals(X)[:, 0]) ** 2).sum()
-    return Estimate(*((found + np.sqrt(variance) * np.array([0, -NORMAL_QUANTILE, NORMAL_QUANTILE])) / scale).tolist())
+    return Spread(float(variance / scale**2), np.inf).around(float(found[0] / scale))
