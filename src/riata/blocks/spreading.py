@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from riata.blocks.running import Task, current_client, run_tasks
+from riata.runtime.processes import on_workers
 from riata.runtime.threads import parallel_map
 
 
@@ -17,18 +18,19 @@ def spread(
     done: Callable[[], None] = lambda: None,
     n_jobs: int | None = None,
 ) -> list[Any]:
-    """`[function(item) for item in items]`, on the current `distributed.Client` or else on threads.
+    """`[function(item) for item in items]`, on the current `distributed.Client` or else on threads and workers.
 
     `function`, with all the data that it holds, goes to each worker once. `done` is called here after each item.
     """
-
-    def run(item: Any) -> Any:
-        result = function(item)
-        done()
-        return result
-
     items = list(items)
     if not items or current_client() is None:
+        apply = on_workers(function)
+
+        def run(item: Any) -> Any:
+            result = apply(item)
+            done()
+            return result
+
         return parallel_map(run, items, n_jobs)
     tasks = [Task(partial(_apply, item), {}) for item in items]
     return list(run_tasks(tasks, function, operator.add, lambda count, total: done() if count else None))

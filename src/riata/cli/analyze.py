@@ -13,6 +13,7 @@ from riata.cli.cluster import Scheduler, connected
 from riata.cli.outcome import Exposure, Threshold
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
+from riata.runtime.processes import worker_processes
 
 if TYPE_CHECKING:
     from riata.study import Study
@@ -118,7 +119,7 @@ def analyze(
       riata analyze sales.csv --target price --time date --models ridge,forest
       riata analyze 2023.csv --target outcome --test 2024.csv --out validated
     """
-    with connected(scheduler):
+    with connected(scheduler), worker_processes("riata.study.analysis"):
         from riata import study
 
         work = partial(
@@ -173,9 +174,10 @@ def demo(
 
         collinear_demo(out, seed, terminal)
         return
-    from riata.study.demo import run_demo
+    with worker_processes("riata.study.analysis"):
+        from riata.study.demo import run_demo
 
-    _run(partial(run_demo, seed), out, terminal)
+        _run(partial(run_demo, seed), out, terminal)
 
 
 def _run(work: Callable[..., "Study"], out: Path, terminal: Terminal) -> None:

@@ -11,6 +11,7 @@ from riata.cli.cluster import Scheduler, connected
 from riata.cli.outcome import Exposure
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
+from riata.runtime.processes import worker_processes
 
 if TYPE_CHECKING:
     from riata.tables import ReadOptions
@@ -73,7 +74,7 @@ def select(
       riata select houses.xlsx --target price --method lasso,forward --count 10
       riata select sales.csv --target price --time date --weight units
     """
-    with connected(scheduler):
+    with connected(scheduler), worker_processes("riata.study.selecting"):
         from riata.report.names import REDUCED_FILE
         from riata.report.selection import headline, summary_lines, verdict
         from riata.study.request import Request

@@ -11,8 +11,7 @@ import threading
 import warnings
 from functools import lru_cache
 from html import escape, unescape
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -20,7 +19,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from riata.plots.text import CHINESE_FONTS, LATIN_FONTS, drawable
+from riata.plots.text import CHINESE_FONTS, LATIN_FONTS, drawable, font_families
 
 DPI = 300
 _SHEET = 2160, 2400  # pixels, enough for most figures
@@ -100,16 +99,19 @@ def _renderer(width: int, height: int) -> RendererAgg:
     return RendererAgg(width, height, DPI)
 
 
-def save_png(figure: Figure, path: Path | BinaryIO) -> None:
+def to_png(figure: Figure) -> bytes:
     """Safe to call from several threads, which take turns to draw and compress side by side.
 
     All figures are drawn in the corner of one sheet, as each would keep the pixels of its own in memory.
     """
     with _DRAWING, matplotlib.style.context(_SETTINGS):
+        font_families()  # in another process than built the figure, Matplotlib may not know them yet
         dpi, figure.dpi = figure.dpi, DPI
         width, height = (int(side) for side in np.round(figure.bbox.size, 6))
         renderer = _renderer(max(width, _SHEET[0]), max(height, _SHEET[1]))
         figure.draw(renderer)
         figure.dpi = dpi
         image = Image.fromarray(np.asarray(renderer.buffer_rgba())[-height:, :width]).convert("RGB")
-    image.save(path, format="png", dpi=(DPI, DPI), compress_level=2)
+    stream = io.BytesIO()
+    image.save(stream, format="png", dpi=(DPI, DPI), compress_level=2)
+    return stream.getvalue()

@@ -6,7 +6,7 @@ import math
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -21,9 +21,10 @@ import riata
 from riata.evaluation import formatting
 from riata.evaluation.intervals import Estimate
 from riata.language import Message, current_language, tr
-from riata.plots.saving import has_fonts_for, inline_svg, save_png, to_svg
+from riata.plots.saving import has_fonts_for, inline_svg, to_png, to_svg
 from riata.report.names import paragraph
 from riata.report.spreadsheet import csv_bytes, write_batches, write_csv
+from riata.runtime.processes import ahead
 from riata.runtime.threads import parallel_map
 
 _NO_FONT = Message(
@@ -142,6 +143,7 @@ class Page:
 
     def __init__(self) -> None:
         self.figures: dict[str, tuple[Figure, str]] = {}
+        self._pngs: dict[str, Callable[[], bytes]] = {}
         self.tables: dict[str, tuple[Sequence[object], Sequence[Sequence[object]]]] = {}
         self.long_tables: dict[str, tuple[Sequence[object], Sequence[np.ndarray]]] = {}  # by column, and never shown
         self.shown: dict[str, Table] = {}  # by name, or else by caption
@@ -154,6 +156,8 @@ class Page:
         """The figure as inline SVG, with a numbered `caption` and a `note` on how to read it."""
         svg = to_svg(figure)
         self.figures[name] = figure, svg
+        if has_fonts_for(svg):
+            self._pngs[name] = ahead(to_png, figure)
         drawing = Markup(inline_svg(svg, name, caption))
         return self.render(
             "figure.html", name=name, svg=drawing, width=figure.get_figwidth(), caption=caption, note=note
@@ -212,13 +216,16 @@ class Page:
             partial(write_batches, folder / "tables" / f"{name}.csv", header, [columns])
             for name, (header, columns) in self.long_tables.items()
         ]
-        for name, (figure, svg) in self.figures.items():
+        for name, (_, svg) in self.figures.items():
             (folder / "figures" / f"{name}.svg").write_text(svg, encoding="utf-8")
-            if has_fonts_for(svg):
-                slow.append(partial(save_png, figure, folder / "figures" / f"{name}.png"))
-            else:
-                (folder / "figures" / "README.txt").write_text(f"{_NO_FONT}\n", encoding="utf-8-sig")
-        parallel_map(lambda write: write(), slow)
+        if len(self._pngs) < len(self.figures):
+            (folder / "figures" / "README.txt").write_text(f"{_NO_FONT}\n", encoding="utf-8-sig")
+
+        def write_png(name: str) -> None:
+            (folder / "figures" / f"{name}.png").write_bytes(self._pngs[name]())
+
+        # Workers began with the first figures.
+        parallel_map(lambda write: write(), [*slow, *(partial(write_png, name) for name in reversed(self._pngs))])
 
 
 def _flat(header: Sequence[str], rows: Iterable[Sequence[object]]) -> tuple[Sequence[str], list[list[object]]]:

@@ -16,7 +16,7 @@ from docx.shared import Emu, Pt
 from docx.text.run import Run
 from matplotlib.figure import Figure
 
-from riata.plots.saving import save_png
+from riata.plots.saving import to_png
 from riata.report.manuscript.word.styles import TEXT_HEIGHT, TEXT_WIDTH
 
 TALLEST = 0.8 * TEXT_HEIGHT  # with room for its caption
@@ -46,10 +46,9 @@ def _add_svg(run: Run, folder: Path, name: str) -> InlineShape:
     """The reader's fonts draw it. The bitmap, for a program that cannot, says where the figure is."""
     svg = (folder / f"{name}.svg").read_bytes()
     width, height = (Pt(float(size)) for size in re.findall(rb' (?:width|height)="([\d.]+)pt"', svg)[:2])
-    notice, bitmap = Figure(figsize=(width.inches, height.inches)), BytesIO()
+    notice = Figure(figsize=(width.inches, height.inches))
     notice.text(0.5, 0.5, f"figures/{name}.svg", ha="center", size=9)
-    save_png(notice, bitmap)
-    shape = run.add_picture(bitmap, width, height)
+    shape = run.add_picture(BytesIO(to_png(notice)), width, height)
     part = Part(PackURI(f"/word/media/{name}.svg"), "image/svg+xml", svg, run.part.package)
     relation = run.part.relate_to(part, RELATIONSHIP_TYPE.IMAGE)
     (blip,) = shape._inline.xpath(".//a:blip")
