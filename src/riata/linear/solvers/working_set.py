@@ -250,7 +250,7 @@ class WorkingSet:
             inexact, quadratic.most_sweeps = _CLASS_INEXACT, max(_CLASS_SWEEPS, 4 * self._rough_steps)
         quadratic.slack = inexact * min(violation, 10.0)
         if self.by_class and penalty.separable:
-            self._secants = self._secants or Secants()
+            self._secants = self._secants or Secants(len(self.variables))
             points, report = self._secants.step(penalty, problems, partial(quadratic.step, penalty, fits=fits))
         else:
             points, report = quadratic.step(penalty, problems, fits)
