@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp
-from timing import correlated, in_r, seconds
+from timing import correlated, in_r, in_turns, seconds
 
 import riata
 
@@ -61,10 +61,11 @@ def objective(path: riata.Path, X: np.ndarray, y: np.ndarray) -> np.ndarray:
 def race(X: np.ndarray, y: np.ndarray, family: str, l1_ratio: float) -> str:
     """A row of the table."""
     path = riata.fit_path(X, y, family, l1_ratio)
-    ours, best = seconds(partial(riata.fit_path, X, y, family, l1_ratio, path.alphas)), objective(path, X, y)
+    best = objective(path, X, y)
     target = "survival::Surv(y[, 1], y[, 2]), cox.ties = 'breslow'" if family == "cox" else "y"
     for threshold in (1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12):
-        answer = in_r(
+        peer = partial(
+            in_r,
             "library(glmnet); glmnet.control(fdev = 0, devmax = 1)",
             f"glmnet(X, {target}, family = '{family}', alpha = {l1_ratio}, lambda = alphas, "
             f"control = list(thresh = {threshold}, maxit = 1e8))",
@@ -73,15 +74,17 @@ def race(X: np.ndarray, y: np.ndarray, family: str, l1_ratio: float) -> str:
             y=y,
             alphas=path.alphas,
         )
-        if answer is None:
+        if (answer := peer()) is None:
             sys.exit("Rscript is not on PATH.")
-        theirs, fits = answer[0], answer[1].reshape(-1, len(path.alphas), X.shape[1] + (family != "cox")).swapaxes(0, 1)
+        fits = answer[1].reshape(-1, len(path.alphas), X.shape[1] + (family != "cox")).swapaxes(0, 1)
         intercepts = path.intercepts if family == "cox" else fits[..., 0].squeeze()
         other = replace(path, coefs=fits[..., -X.shape[1] :].reshape(path.coefs.shape), intercepts=intercepts)
         excess = (objective(other, X, y) - best) / np.abs(best).max()
         if excess.max() <= 1e-6:
             break
     assert excess.min() > -1e-6, "glmnet found a better objective"
+    fit = partial(riata.fit_path, X, y, family, l1_ratio, path.alphas)
+    ours, theirs = in_turns(partial(seconds, fit), lambda: peer()[0])
     return f"{ours * 1e3:.3g} | {theirs * 1e3:.4g} | {theirs / ours:.1f}x"
 
 

@@ -23,6 +23,11 @@ def seconds(call: Callable[[], object]) -> float:
     return min(times)
 
 
+def in_turns(*timers: Callable[[], float], turns: int = 3) -> tuple[float, ...]:
+    """The best time of each. A shared machine slows down for seconds on end, which should not fall on one of them."""
+    return tuple(np.min([[timer() for timer in timers] for _ in range(turns)], axis=0))
+
+
 def chosen(names: Iterable[str]) -> list[str]:
     """The names that contain a text from the command line, or all of them if none does."""
     return [name for name in names if any(text in name for text in sys.argv[1:])] or list(names)

@@ -1,4 +1,4 @@
-"""Small fits that compile the kernels of a study of numbers or classes, in two processes of about equal work.
+"""Small fits that compile the commonest kernels, as many as the cores can do side by side, and at least two.
 
 They use the engines alone, so that the build needs neither scikit-learn nor pandas.
 """
@@ -6,6 +6,8 @@ They use the engines alone, so that the build needs neither scikit-learn nor pan
 from __future__ import annotations
 
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,7 @@ X = random.normal(size=(300, 20))
 y = X[:, :5].sum(axis=1) + random.normal(size=len(X))
 
 
-def validate(family: str, target: np.ndarray) -> None:
+def validate(family: str, target: np.ndarray, **options: Any) -> None:
     from riata.linear.design.rows import Block
     from riata.linear.families.registry import family_named
     from riata.linear.path import validation
@@ -22,8 +24,11 @@ def validate(family: str, target: np.ndarray) -> None:
     from riata.linear.settings import Settings
 
     halves = np.array_split(np.arange(len(X)), 2)
-    settings, splits = Settings.plain(X.shape[1], family=family_named(family)), [tuple(halves), tuple(halves[::-1])]
-    block = Block.of(X, target, np.ones(len(X)), settings.family)
+    splits = [tuple(halves), tuple(halves[::-1])]
+    settings = Settings.plain(X.shape[1], family=family_named(family), **options)
+    block = Block.of(X, target, np.ones(len(X)), settings.family, settings.outputs)
+    if not settings.family.quadratic:
+        block.response.curvature(np.zeros((settings.outputs, len(X))))
     by_rows = block, validation.folds_of_rows(block, splits)
     sample, folds = validation.folds_of_moments(block, splits) if settings.family.quadratic else by_rows
     whole = Fitter(sample, settings)
@@ -58,7 +63,20 @@ def linear() -> None:
     validate("gaussian", y)
 
 
+LEVELS = np.arange(X.shape[1]) // 2  # a category's indicators are penalised as a group
+JOBS = [
+    linear,
+    forests,
+    partial(validate, "binomial", y > 0, column_groups=LEVELS),
+    partial(validate, "gaussian", y, column_groups=LEVELS),
+    partial(validate, "cox", np.column_stack([np.zeros(len(X)), np.exp(-y), X[:, -1] < 1])),
+    partial(validate, "poisson", np.round(np.exp(y / 4))),
+]
+
 if __name__ == "__main__":
-    with ProcessPoolExecutor(2) as pool:
-        for job in [pool.submit(linear), pool.submit(forests)]:
-            job.result()
+    from riata.runtime.threads import thread_count
+
+    jobs = JOBS[: max(2, thread_count())]
+    with ProcessPoolExecutor(len(jobs)) as pool:
+        for running in [pool.submit(job) for job in jobs]:
+            running.result()

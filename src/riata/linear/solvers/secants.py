@@ -29,7 +29,8 @@ class Secants:
     """For one alpha and an elastic net, which is smooth on the variables that keep their signs."""
 
     def __init__(self, size: int) -> None:
-        self._pairs = _Pairs(*np.empty((2, _MEMORY, size)), *np.empty((2, _MEMORY)), np.zeros((2, size)))
+        (steps, changes), (curvatures, shares) = np.empty((2, _MEMORY, size)), np.empty((2, _MEMORY))
+        self._pairs = _Pairs(steps, changes, curvatures, shares, np.zeros((2, size)))
         self._count = -1
 
     def step(self, penalty: Any, problems: Subproblems, solve: Callable[[Subproblems], Any]) -> tuple[Floats, Floats]:
