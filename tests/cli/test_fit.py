@@ -116,10 +116,12 @@ def test_clean_numbers_are_read_once_and_tuned_to_the_least_held_out_error(frame
     assert coefficients(found) == pytest.approx(expected.coef_, rel=1e-6)
 
 
-@pytest.mark.parametrize("words", [[], ["--weight", "w"], ["--time", "d"]])
+@pytest.mark.parametrize("words", [[], ["--weight", "w"], ["--time", "d"], ["--group", "g"]])
 def test_rows_that_are_kept_between_passes_give_the_same_fit_from_fewer_readings(
     frame, as_if_large, monkeypatch, words
 ):
+    if "--group" in words:
+        frame["g"] = np.arange(ROWS) // 3
     frame.drop(columns=["y", "kind", "count"]).assign(w=frame["count"] + 0.5).to_parquet(
         "kept.parquet", row_group_size=300
     )

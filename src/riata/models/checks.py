@@ -11,6 +11,7 @@ from scipy import sparse
 from riata.blocks.source import BadRows, Batch
 from riata.errors import InputError
 from riata.linear.arrays import Floats
+from riata.linear.design.column_views import ColumnViews
 from riata.linear.design.rows import RowCount
 from riata.linear.families.family import Family
 from riata.models import frames, inputs
@@ -62,10 +63,14 @@ class Checks:
 
     def check_values(self, batch: Batch, names: list[str] | None) -> None:
         """Raise if the X of a checked batch has a value that no fit can use."""
-        X = batch.X if sparse.issparse(batch.X) else np.asarray(batch.X)
-        X = np.where(np.isnan(X), 0, X) if self.impute else X
-        if not float(max(X.max(), -X.min())) < inputs.LARGEST:
-            raise BadRows(*inputs.not_finite(X, names, batch.start).args)
+        # Stacking scattered columns would copy them for as long as the batch is kept.
+        parts = batch.X.vectors if isinstance(batch.X, ColumnViews) else [batch.X]
+        if not all(float(max(X.max(), -X.min())) < inputs.LARGEST for X in map(self._without_gaps, parts)):
+            raise BadRows(*inputs.not_finite(self._without_gaps(batch.X), names, batch.start).args)
+
+    def _without_gaps(self, X: Any) -> Any:
+        X = X if sparse.issparse(X) else np.asarray(X)
+        return np.where(np.isnan(X), 0, X) if self.impute else X
 
 
 class ClassTotals(NamedTuple):

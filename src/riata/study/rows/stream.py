@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from riata.blocks import Batch, Partition, Source
-from riata.blocks.columns import filled, rows_of
+from riata.blocks.columns import filled
 from riata.blocks.running import Task, current_client, run_tasks
 from riata.errors import InputError
 from riata.evaluation.scoring import Scorer
@@ -302,12 +302,13 @@ class StreamTraining(Training):
         readers = [partial(read, piece.finer() if copied else piece, start) for piece, start in rows.pieces]
         if kept:
             readers = [partial(_chosen, choice, *batch) for batch in kept]
-            counts = [None if choice else len(beside.y) for _, beside in kept]
+            counts = [len(beside.y) for _, beside in kept]
         partitions = [
             Partition(partial(_batches, reader, 0 if grouped else self.folds), count)
             for reader, count in zip(readers, counts, strict=True)
         ]
-        fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * rows.is_weighted}
+        weighted = rows.is_weighted or bool(kept and choice)
+        fields = {"X", "y", "groups" if grouped else "folds", *["weights"] * weighted}
         names, progress = encoder.get_feature_names_out().tolist(), partial(rows.progress, tr("Fitting the model"))
         return Source(partitions, names, progress=progress, width=len(names), known_fields=frozenset(fields))
 
@@ -326,7 +327,8 @@ def _every_batch(piece: Piece, start: int, shared: tuple[BatchReader, Encoding])
 
 
 def _chosen(choice: Choice | None, X: Any, rows: Beside) -> Iterator[tuple[Any, Beside]]:
-    yield (rows_of(X, chosen := choice(rows)), rows.take(chosen)) if choice else (X, rows)
+    """The other rows stay with no weight, which spares a copy at each pass."""
+    yield X, rows._replace(weights=choice(rows) * (1.0 if rows.weights is None else rows.weights)) if choice else rows
 
 
 def _batches(read: Callable[[], Iterator[tuple[Any, Beside]]], folds: int) -> Iterator[Batch]:
@@ -359,7 +361,8 @@ def _codes(piece: Piece, start: int, choice: Choice, shared: tuple[BatchReader, 
 
 
 def _sums(batch: Batch) -> np.ndarray:
-    return np.array([np.nansum(batch.X, axis=0), (~np.isnan(batch.X)).sum(axis=0)])
+    X = batch.X if batch.weights is None else batch.X[batch.weights > 0]
+    return np.array([np.nansum(X, axis=0), (~np.isnan(X)).sum(axis=0)])
 
 
 def _filled(means: np.ndarray, batch: Batch) -> Batch:
