@@ -20,6 +20,7 @@ from riata.runtime.processes import ahead, on_workers, worker_processes
 @pytest.fixture
 def jobs(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent)
+    monkeypatch.setattr(processes, "MOST_WORKERS", 1)
     return import_module("worker_jobs")
 
 
