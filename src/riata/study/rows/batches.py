@@ -94,11 +94,27 @@ class BatchReader:
         self, encoder: Encoding, piece: Piece, start: int, choice: Choice | None = None
     ) -> Iterator[tuple[Any, Beside]]:
         """The same rows, encoded. Plain numbers stay in Arrow's own columns."""
-        if encoder.levels_ or encoder.limits_ or any(column.kind == "text" for column in self.reader.columns):
+        if encoder.limits_ or not self._has_plain_numbers:
             for frame, beside in self.frames(piece, start, choice):
                 for rows in slices(len(frame), len(encoder.sources_)):
                     yield encoded(frame.iloc[rows], encoder), beside.take(rows)  # type: ignore[arg-type]
-            return
+        else:
+            yield from self._numbers(piece, start, choice)
+
+    def few_frames(self, piece: Piece, start: int, choice: Choice) -> Iterator[tuple[pd.DataFrame, Beside]]:
+        """As `frames`, for a choice of few rows. Of plain numbers, only those rows are copied."""
+        if not self._has_plain_numbers:
+            return self.frames(piece, start, choice)
+        names = [column.name for column in self.reader.columns[: self.width]]
+        batches = self._numbers(piece.finer(), start, choice)
+        return ((pd.DataFrame(np.array(X.vectors).T, columns=names), beside) for X, beside in batches)
+
+    @property
+    def _has_plain_numbers(self) -> bool:
+        kinds = [column.kind for column in self.reader.columns]
+        return "category" not in kinds[: self.width] and "text" not in kinds
+
+    def _numbers(self, piece: Piece, start: int, choice: Choice | None) -> Iterator[tuple[ColumnViews, Beside]]:
         for matrix in self.reader.matrices(piece):
             beside, kept = self._beside(matrix.vectors.__getitem__, len(matrix.vectors[0]), start, choice)
             start += len(matrix.vectors[0])

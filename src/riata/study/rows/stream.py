@@ -344,7 +344,7 @@ def _predict(
     piece: Piece, start: int, choice: Choice, shared: tuple[BatchReader, Mapping[str, Predicts]]
 ) -> list[tuple[Beside, dict[str, np.ndarray]]]:
     reader, fits = shared
-    chosen = ((frame, rows) for frame, rows in reader.frames(piece, start, choice) if len(frame))
+    chosen = ((frame, rows) for frame, rows in reader.few_frames(piece, start, choice) if len(frame))
     return [
         (rows, {name: rows.observed.expected(fit.predict(frame)) for name, fit in fits.items()})
         for frame, rows in chosen
