@@ -26,9 +26,9 @@ def validate(family: str, target: np.ndarray, **options: Any) -> None:
     halves = np.array_split(np.arange(len(X)), 2)
     splits = [tuple(halves), tuple(halves[::-1])]
     settings = Settings.plain(X.shape[1], family=family_named(family), **options)
-    block = Block.of(X, target, np.ones(len(X)), settings.family, settings.outputs)
+    block = Block.of(X, target, np.ones(len(X)), settings.family)
     if not settings.family.quadratic:
-        block.response.curvature(np.zeros((settings.outputs, len(X))))
+        block.response.curvature(np.zeros((1, len(X))))
     by_rows = block, validation.folds_of_rows(block, splits)
     sample, folds = validation.folds_of_moments(block, splits) if settings.family.quadratic else by_rows
     whole = Fitter(sample, settings)

@@ -13,7 +13,6 @@ from riata.cli.cluster import Scheduler, connected
 from riata.cli.outcome import Exposure, Threshold
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
-from riata.runtime.processes import worker_processes
 
 if TYPE_CHECKING:
     from riata.study import Study
@@ -119,6 +118,8 @@ def analyze(
       riata analyze sales.csv --target price --time date --models ridge,forest
       riata analyze 2023.csv --target outcome --test 2024.csv --out validated
     """
+    from riata.runtime.processes import worker_processes
+
     with connected(scheduler), worker_processes("riata.study.analysis"):
         from riata import study
 
@@ -174,6 +175,8 @@ def demo(
 
         collinear_demo(out, seed, terminal)
         return
+    from riata.runtime.processes import worker_processes
+
     with worker_processes("riata.study.analysis"):
         from riata.study.demo import run_demo
 

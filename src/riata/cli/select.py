@@ -11,7 +11,6 @@ from riata.cli.cluster import Scheduler, connected
 from riata.cli.outcome import Exposure
 from riata.cli.terminal import DEFAULT_FOLDER, Out, Seed, Terminal, with_terminal
 from riata.language import tr
-from riata.runtime.processes import worker_processes
 
 if TYPE_CHECKING:
     from riata.tables import ReadOptions
@@ -74,6 +73,8 @@ def select(
       riata select houses.xlsx --target price --method lasso,forward --count 10
       riata select sales.csv --target price --time date --weight units
     """
+    from riata.runtime.processes import worker_processes
+
     with connected(scheduler), worker_processes("riata.study.selecting"):
         from riata.report.names import REDUCED_FILE
         from riata.report.selection import headline, summary_lines, verdict

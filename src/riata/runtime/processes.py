@@ -23,6 +23,7 @@ from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
 from riata.language import current_language, speaking
+from riata.runtime.threads import limited_threads, one_blas_thread, thread_count
 
 Result = TypeVar("Result")
 MOST_WORKERS = 3  # each holds the libraries anew
@@ -80,8 +81,6 @@ class _Workers:
 @contextmanager
 def worker_processes(module: str) -> Iterator[None]:
     """Inside the block there is a worker for each spare core. They import `module` while the caller does."""
-    from riata.runtime.threads import thread_count  # which --help must not wait for
-
     count = min(thread_count() - 1, MOST_WORKERS)
     workers = _Workers(module, count) if count else None
     token = _workers.set(workers)
@@ -139,8 +138,6 @@ def _serve(module: str) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not pass for a reply
     gc.disable()
-    from riata.runtime.threads import limited_threads, one_blas_thread
-
     import_module(module)
     gc.freeze()
     gc.enable()

@@ -328,7 +328,9 @@ def _every_batch(piece: Piece, start: int, shared: tuple[BatchReader, Encoding])
 
 def _chosen(choice: Choice | None, X: Any, rows: Beside) -> Iterator[tuple[Any, Beside]]:
     """The other rows stay with no weight, which spares a copy at each pass."""
-    yield X, rows._replace(weights=choice(rows) * (1.0 if rows.weights is None else rows.weights)) if choice else rows
+    if choice:
+        rows = rows._replace(weights=choice(rows) * (1.0 if rows.weights is None else rows.weights))
+    yield X, rows
 
 
 def _batches(read: Callable[[], Iterator[tuple[Any, Beside]]], folds: int) -> Iterator[Batch]:
@@ -361,6 +363,7 @@ def _codes(piece: Piece, start: int, choice: Choice, shared: tuple[BatchReader, 
 
 
 def _sums(batch: Batch) -> np.ndarray:
+    """Rows of no weight may be held out."""
     X = batch.X if batch.weights is None else batch.X[batch.weights > 0]
     return np.array([np.nansum(X, axis=0), (~np.isnan(X)).sum(axis=0)])
 
